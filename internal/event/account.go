@@ -1,0 +1,24 @@
+package event
+
+import "strings"
+
+// debitNormal holds the five roots of the chart of accounts, and whether a debit raises the balance.
+var debitNormal = map[string]bool{
+	"assets":      true,
+	"expenses":    true,
+	"liabilities": false,
+	"revenue":     false,
+	"equity":      false,
+}
+
+// DebitNormal reports whether an account's balance is its debits less its credits, rather than the reverse.
+func DebitNormal(account string) bool {
+	root, _, _ := strings.Cut(account, ":")
+	return debitNormal[root]
+}
+
+func hasRoot(account string) bool {
+	root, _, _ := strings.Cut(account, ":")
+	_, known := debitNormal[root]
+	return known
+}

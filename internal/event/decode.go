@@ -1,0 +1,166 @@
+package event
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Settings say how a team's messages are read.
+type Settings struct {
+	Shapes      map[string]Shape // the types that can be booked
+	IgnoreTypes []string         // globs
+	Mapping     Mapping
+	MajorUnits  bool
+	Zone        *time.Location // for times that name none; nil is UTC
+}
+
+// Reading is what a message says. With a Refusal, or when Ignored, Event holds only as much as could be read.
+type Reading struct {
+	Event
+	Refusal *Refusal
+	Ignored bool
+}
+
+// Readable reports whether the message gave a whole event.
+func (r *Reading) Readable() bool { return r.Refusal == nil && !r.Ignored }
+
+// NeedsCurrency reports whether the amounts can be read only once the payment's currency is known.
+func (r *Reading) NeedsCurrency() bool { return r.Refusal != nil && r.Refusal.Reason == OutOfOrder }
+
+// Defaults stand in for what a message leaves out.
+type Defaults struct {
+	Key      Key    // a correction keeps the key of its original
+	Type     string // and its type, unless it names another
+	Currency string // the payment's, which scales amounts in major units
+}
+
+// Decode reads a message.
+func (s *Settings) Decode(m *Message) Reading {
+	return s.DecodeWith(m, Defaults{})
+}
+
+// DecodeWith reads a message whose gaps defaults may fill.
+func (s *Settings) DecodeWith(m *Message, defaults Defaults) Reading {
+	r := reader{settings: s}
+	r.readMessage(m)
+	opened := r.refusal == nil
+
+	var e Event
+	e.Type = cmp.Or(r.eventType(), defaults.Type)
+	e.Key = r.key(defaults.Key)
+	if s.ignores(e.Type) && (opened || len(m.Headers) > 0) {
+		return Reading{Event: e, Ignored: true}
+	}
+
+	shape, known := s.Shapes[e.Type]
+	switch {
+	case e.Type == "":
+		r.invalid(bodyType, "name the event's type in the body or in a header")
+	case !known:
+		r.refuse(UnknownType, "type is %q: send one of %s; or name it in --mapping or --ignore-types",
+			e.Type, strings.Join(slices.Sorted(maps.Keys(s.Shapes)), ", "))
+	}
+	if e.ID == "" {
+		r.invalid(bodyID, "give each event its own id, and the same one every time it is sent")
+	}
+
+	switch shape {
+	case Transfer:
+		r.readTransfer(&e)
+	case Journal:
+		r.readJournal(&e)
+	default:
+		r.readPayment(&e, shape, m.Key, defaults.Currency)
+	}
+	e.OccurredAt = r.occurredAt(m.Time)
+	e.Metadata = r.metadata()
+	return Reading{Event: e, Refusal: r.refusal}
+}
+
+func (r *reader) readMessage(m *Message) {
+	var objects []jsontext.Value
+	r.readHeaders(m.Headers)
+	switch {
+	case len(m.Value) == 0:
+		r.refuse(Malformed, "the message is empty (a tombstone)")
+	case len(m.Value) > MaxBytes:
+		r.refuse(TooLarge, "the message is %d bytes: the limit is %d", len(m.Value), MaxBytes)
+	default:
+		objects, r.refusal = r.readBody(m.Value, nil)
+	}
+	r.settings.Mapping.apply(&r.fields, objects, m.Headers)
+}
+
+func (s *Settings) ignores(eventType string) bool {
+	return eventType != "" && slices.ContainsFunc(s.IgnoreTypes, func(glob string) bool {
+		matches, _ := path.Match(strings.ToLower(glob), strings.ToLower(eventType))
+		return matches
+	})
+}
+
+func (r *reader) key(fallback Key) Key {
+	id := r.id(r.first(idempotencyKey, idempotencyKeyHeader, eventID, eventIDHeader, cloudEventID, idHeader, bodyID))
+	return Key{ID: cmp.Or(id, fallback.ID), Source: cmp.Or(r.id(cloudEventSource), fallback.Source)}
+}
+
+// eventType is the one type of ours that the message names. A body's "type" is often about something else (a card,
+// say), so a name that we do not know yields to one that we do, and the outermost of them is the one reported.
+func (r *reader) eventType() string {
+	var ours, foreign string
+	for _, f := range [...]field{cloudEventType, typeHeader, bodyType} {
+		for _, value := range [...]jsontext.Value{r.values[f], r.rivals[f]} {
+			if value == nil {
+				continue
+			}
+			name := unquote(value)
+			if len(name) > MaxIDBytes || !printable(name) {
+				name = []byte(show(name))
+			}
+			translated := r.settings.Mapping.translate(string(name))
+			switch _, known := r.settings.Shapes[translated]; {
+			case !known:
+				foreign = cmp.Or(foreign, string(name))
+			case ours != "" && ours != translated:
+				r.refuse(Invalid, "type is given twice, as %q and as %q: send it once", ours, translated)
+			default:
+				ours = translated
+			}
+		}
+	}
+	return cmp.Or(ours, foreign)
+}
+
+func (r *reader) occurredAt(sent time.Time) time.Time {
+	moment := r.time(r.first(occurredAt, timestamp, cloudEventTime))
+	if r.values[occurredAt] != nil && r.values[timestamp] != nil && !moment.Equal(r.time(timestamp)) {
+		r.refuse(Invalid, "occurred_at is %s but timestamp is %s: send one, or choose with --mapping",
+			show(r.values[occurredAt]), show(r.values[timestamp]))
+	}
+	if moment.IsZero() {
+		return sent.UTC().Truncate(time.Microsecond)
+	}
+	return moment
+}
+
+func (r *reader) metadata() []byte {
+	value := r.value(metadata)
+	if value != nil && value.Kind() != '{' {
+		r.invalid(metadata, "send an object")
+		return nil
+	}
+	return value
+}
+
+// WithoutType gives the headers that do not name a type.
+func (s *Settings) WithoutType(headers []Header) []Header {
+	return slices.DeleteFunc(slices.Clone(headers), func(h Header) bool {
+		f := headerFields[string(fold(nil, h.Name))]
+		return f == typeHeader || f == cloudEventType || strings.EqualFold(headerPrefix+h.Name, s.Mapping.places["type"])
+	})
+}

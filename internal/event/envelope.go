@@ -1,0 +1,97 @@
+package event
+
+import (
+	"bytes"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// maxEnvelopes allows for Kafka Connect's envelope around a CloudEvent around a body, each as a JSON string.
+const maxEnvelopes = 6
+
+var byteOrderMark = []byte("\uFEFF")
+
+// readBody notes the fields of a body and of the envelopes around it. It returns each object that it opened,
+// outermost first.
+func (fs *fields) readBody(body []byte, objects []jsontext.Value) ([]jsontext.Value, *Refusal) {
+	body = bytes.TrimPrefix(body, byteOrderMark)
+	for range maxEnvelopes {
+		if tooDeep(body) {
+			return objects, Refuse(TooLarge, "the event is nested more than %d deep", MaxDepth)
+		}
+		value := jsontext.Value(bytes.TrimSpace(body))
+		if holdsObject(value) && value.Kind() == '"' && value.IsValid() {
+			body = unquote(value)
+			continue
+		}
+		if value.Kind() != '{' {
+			return objects, Refuse(Malformed, "the message is not a JSON object: it reads %s", show(value))
+		}
+
+		var object fields
+		if err := object.readObject(value); err != nil {
+			return objects, Refuse(Malformed, "the message is not valid JSON: %v", err)
+		}
+		objects = append(objects, value)
+		body = object.values[nestedBody]
+		// An object that states an amount is the event itself, and its "data" is just a field that we do not know.
+		isEnvelope := object.first(amount, lines) == noField && holdsObject(body)
+		fs.absorb(&object, isEnvelope)
+		if !isEnvelope {
+			return objects, nil
+		}
+		if holdsObject(object.rivals[nestedBody]) {
+			return objects, Refuse(Invalid, `the message has two bodies, under "data" or "payload": send one`)
+		}
+	}
+	return objects, Refuse(TooLarge, "the event is wrapped in more than %d envelopes", maxEnvelopes)
+}
+
+// holdsObject reports whether value is an object, or a string with an object in it.
+func holdsObject(value jsontext.Value) bool {
+	return jsontext.Value(unquote(value)).Kind() == '{'
+}
+
+// What an envelope says of the event ranks as the same thing said in a header. So a CloudEvent reads alike in
+// its structured and binary forms, and an envelope's id outranks the id of the thing inside it.
+var (
+	envelopeRanks = map[field]field{
+		bodyID: idHeader, bodyType: typeHeader, occurredAt: cloudEventTime, timestamp: cloudEventTime,
+	}
+	cloudEventRanks = map[field]field{
+		bodyID: cloudEventID, bodyType: cloudEventType, envelopeSource: cloudEventSource, envelopeTime: cloudEventTime,
+	}
+)
+
+func (fs *fields) absorb(object *fields, isEnvelope bool) {
+	var ranks map[field]field
+	switch {
+	case object.values[specVersion] != nil:
+		ranks = cloudEventRanks
+	case isEnvelope:
+		ranks = envelopeRanks
+	}
+	for f, value := range &object.values {
+		if value == nil || field(f) == nestedBody {
+			continue
+		}
+		rank, moved := ranks[field(f)]
+		if !moved {
+			rank = field(f)
+		}
+		fs.set(rank, value)
+		fs.set(rank, object.rivals[field(f)])
+	}
+}
+
+// keyAsJSON reads a record's key, which Kafka Connect may have quoted or put in an envelope of its own.
+func keyAsJSON(key []byte) jsontext.Value {
+	var envelope fields
+	if jsontext.Value(key).Kind() == '{' && envelope.readObject(key) == nil {
+		if envelope.values[nestedBody] == nil {
+			return key
+		}
+		return envelope.values[nestedBody]
+	}
+	return asJSON(key)
+}
