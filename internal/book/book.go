@@ -1,0 +1,194 @@
+// Package book holds the only transaction that moves money. Consuming, retrying, replaying and previewing all call it.
+//
+// transaction.go is that transaction from top to bottom. The deciding in its middle (read.go, attempt.go, letters.go
+// and orders.go) works on a state in memory and does no I/O.
+package book
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"ledger/internal/dlq"
+	"ledger/internal/event"
+	"ledger/internal/history"
+	"ledger/internal/journal"
+	"ledger/internal/ledger"
+	"ledger/internal/offsets"
+	"ledger/internal/postgres"
+)
+
+// Settings are all that decides what becomes of a message.
+type Settings struct {
+	Decoder      event.Settings
+	Policy       ledger.Policy
+	MaxRetries   int
+	RetryBackoff time.Duration
+}
+
+// Booker books into one database.
+type Booker struct {
+	Settings
+	Pool *pgxpool.Pool
+	// Committed, if set, hears of each transaction that took effect.
+	Committed func(*Receipt)
+}
+
+// Record is a message and where it was read.
+type Record struct {
+	event.Message
+	dlq.Origin
+}
+
+// Order asks for something to be done to a letter.
+type Order struct {
+	LetterID   string
+	Action     history.Action // Retry, Replay, Discard or Note
+	Actor      string
+	Note       string
+	Correction []byte // a replay's stand-in for the message's value
+	Redact     bool   // a discard also erases the message
+}
+
+// Work is what one call books: records from a broker, or orders.
+type Work struct {
+	Records []Record // those of one partition are in its order
+	Spans   []offsets.Span
+
+	Orders []Order
+	// ReadThrough is a time by which everything then on the topic has been read. A letter's last retry waits for it.
+	ReadThrough time.Time
+
+	// DryRun does everything, and then rolls it back.
+	DryRun bool
+	// Assume, if set, gives what earlier parts of a dry run would have posted to the funds of transfers' senders.
+	Assume func(context.Context, pgx.Tx, []journal.Purse) ([]*journal.Balance, error)
+	// Also, if set, writes more in the same transaction. It is called for each part if the work has to be split.
+	Also func(context.Context, pgx.Tx, *Receipt) error
+}
+
+// Redelivered counts a message that already had an outcome.
+const Redelivered event.Outcome = "redelivered"
+
+// Receipt says what a booking did.
+type Receipt struct {
+	Outcomes map[event.Outcome]int
+	Results  []Result // one for each order
+	Changes  []journal.Change
+	Died     []*dlq.Letter
+	Size     int
+	Took     time.Duration
+}
+
+// Result is what came of one order.
+type Result struct {
+	Order     Order
+	Letter    *dlq.Letter // as it stands afterwards; nil if there is none
+	Denied    error       // why the order does not apply to this letter
+	Acted     bool        // false if the letter was already as the order would leave it
+	Entries   []*journal.Entry
+	Followers []Result
+}
+
+// The reasons for which an order is denied.
+var (
+	ErrNoLetter  = errors.New("there is no such dead letter")
+	ErrDiscarded = errors.New("the letter was discarded, and is never booked")
+	ErrResolved  = errors.New("the letter is already resolved")
+	ErrOtherID   = errors.New("a correction keeps the original's event id and source")
+)
+
+// Book does work, as if each record or order had a transaction of its own. After an error some of it may have been
+// committed; it is always safe to book the same work again.
+func (b *Booker) Book(ctx context.Context, work Work) (*Receipt, error) {
+	receipt, err := b.settle(ctx, work, mode{})
+	if err == nil || postgres.Blame(err) != postgres.Data {
+		return receipt, err
+	}
+
+	// Postgres refuses something in the work. Halve it until the one event is found.
+	if len(work.Records)+len(work.Orders) > 1 {
+		first, second := work.halves()
+		if receipt, err = b.Book(ctx, first); err != nil {
+			return nil, err
+		}
+		rest, err := b.Book(ctx, second)
+		if err != nil {
+			return nil, err
+		}
+		return receipt.plus(rest), nil
+	}
+	// The fault may lie with an event that follows this one in.
+	if receipt, err = b.settle(ctx, work, mode{noFollowers: true}); err == nil || postgres.Blame(err) != postgres.Data {
+		return receipt, err
+	}
+	return b.settle(ctx, work, mode{noFollowers: true, refusal: event.Refuse(event.Storage, "Postgres refuses the event: %v", err)})
+}
+
+// mode is how one try at the transaction differs from the usual.
+type mode struct {
+	alone       bool           // no other booking runs meanwhile
+	noFollowers bool           // letters are not brought in behind the event
+	refusal     *event.Refusal // stands in for the rules' verdict
+}
+
+// settle runs the transaction beside others, and if it loses a race, once more by itself, which cannot lose.
+func (b *Booker) settle(ctx context.Context, work Work, mode mode) (*Receipt, error) {
+	for {
+		receipt, err := b.transact(ctx, work, mode)
+		switch {
+		case err == nil:
+			if b.Committed != nil && !work.DryRun {
+				b.Committed(receipt)
+			}
+			return receipt, nil
+		case postgres.Blame(err) == postgres.Race && !mode.alone:
+			mode.alone = true
+		case postgres.LockTimedOut(err):
+			if evicted, evictErr := b.evictStalled(ctx); evictErr != nil || !evicted {
+				return nil, errors.Join(err, evictErr)
+			}
+		case postgres.ReadOnly(err):
+			b.Pool.Reset() // after a failover, the pool's connections may all lead to the old primary
+			return nil, err
+		default:
+			return nil, err
+		}
+	}
+}
+
+// halves splits work in two. Each half moves the offsets as far as its own records go.
+func (w Work) halves() (first, second Work) {
+	first, second = w, w
+	if middle := len(w.Orders) / 2; middle > 0 {
+		first.Orders, second.Orders = w.Orders[:middle], w.Orders[middle:]
+		return first, second
+	}
+	middle := len(w.Records) / 2
+	first.Records, second.Records, first.Spans = w.Records[:middle], w.Records[middle:], nil
+	for _, span := range w.Spans {
+		for _, later := range second.Records {
+			if later.PartitionID == span.PartitionID {
+				span.To, span.Epoch = later.Offset, offsets.NoEpoch
+				break
+			}
+		}
+		first.Spans = append(first.Spans, span)
+	}
+	return first, second
+}
+
+func (r *Receipt) plus(later *Receipt) *Receipt {
+	for outcome, count := range later.Outcomes {
+		r.Outcomes[outcome] += count
+	}
+	r.Results = append(r.Results, later.Results...)
+	r.Changes = append(r.Changes, later.Changes...)
+	r.Died = append(r.Died, later.Died...)
+	r.Size += later.Size
+	r.Took += later.Took
+	return r
+}

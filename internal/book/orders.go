@@ -1,0 +1,110 @@
+package book
+
+import (
+	"time"
+
+	"ledger/internal/dlq"
+	"ledger/internal/event"
+	"ledger/internal/history"
+)
+
+// obey carries out one order.
+func (s *state) obey(order Order, readThrough time.Time) Result {
+	letter := s.letters[order.LetterID]
+	if letter == nil {
+		return Result{Order: order, Denied: ErrNoLetter}
+	}
+	step := history.Step{Action: order.Action, Actor: order.Actor, Note: order.Note, Correction: order.Correction}
+
+	var result Result
+	switch order.Action {
+	case history.Retry:
+		// Another instance may have made this try since the order was given.
+		lastTryMustWait := int(letter.Attempts) >= s.MaxRetries && !letter.ReceivedAt.Before(readThrough)
+		if letter.State == dlq.Waiting && !letter.NextTryAt.After(s.now) && !lastTryMustWait {
+			result = s.try(letter, s.inputOf(letter), step)
+		}
+	case history.Replay:
+		result = s.replay(letter, step)
+	case history.Discard:
+		result = s.discard(letter, order.Redact, step)
+	default:
+		s.record(letter, step)
+		result.Acted = true
+	}
+	result.Order, result.Letter = order, letter.Letter
+	return result
+}
+
+func (s *state) replay(letter *heldLetter, step history.Step) Result {
+	if letter.State == dlq.Discarded {
+		return Result{Denied: ErrDiscarded}
+	}
+	in := s.inputOf(letter)
+	if step.Correction != nil {
+		original := in.reading.Key
+		in = s.correct(letter, step.Correction)
+		if original.ID != "" && in.reading.Key != original {
+			return Result{Denied: ErrOtherID}
+		}
+		// Saying "applied" to a correction that is not the one booked would mislead.
+		if letter.State == dlq.Resolved && !repeats(s.meaning(in), s.owners[in.reading.Key]) {
+			return Result{Denied: ErrResolved}
+		}
+	}
+	if letter.State == dlq.Resolved {
+		return Result{}
+	}
+	return s.try(letter, in, step)
+}
+
+// try attempts a pending letter, as it was sent or as step corrects it.
+func (s *state) try(letter *heldLetter, in *input, step history.Step) Result {
+	letter.Attempts++
+	first, corrected := len(s.writes.entries), step.Correction != nil
+	if corrected && !letter.repairs() {
+		in.Offset = -1 // what gets booked is not that record, so reading the record again can never call it `changed`
+	}
+	outcome, refusal := s.attempt(in, letter)
+
+	result := Result{Acted: true, Entries: s.writes.entries[first:]}
+	switch owner := s.owners[in.reading.Key]; {
+	case refusal == nil:
+		if letter.Corrected = corrected; corrected && letter.Key.ID == "" {
+			letter.Key = in.reading.Key
+		}
+		s.resolve(letter, outcome, step)
+		result.Followers = s.bringFollowers(in.reading.Subject, outcome)
+	case corrected:
+		// A correction that fails is kept in the history and never runs again by itself.
+		letter.Reason, letter.Error = refusal.Reason, refusal.Message
+		letter.Follows = letter.Follows && (letter.State == dlq.Waiting || refusal.Reason == event.OutOfOrder)
+		s.record(letter, step)
+	case owner != nil && letter.Reason == event.Conflict:
+		s.refuse(letter, conflict(s.meaning(in), owner), step)
+	default:
+		s.refuse(letter, refusal, step)
+	}
+	s.receipt.Outcomes[letter.Outcome()]++
+	return result
+}
+
+// discard closes a letter unbooked. One that was discarded before can still be redacted.
+func (s *state) discard(letter *heldLetter, redact bool, step history.Step) (result Result) {
+	if letter.State == dlq.Resolved {
+		return Result{Denied: ErrResolved}
+	}
+	if letter.Pending() {
+		s.close(letter, dlq.Discarded, step)
+		s.receipt.Outcomes[event.Discarded]++
+		result.Acted = true
+	}
+	if redact && !letter.Redacted {
+		letter.Redacted, letter.Message, step.Action = true, event.Message{Time: letter.Message.Time}, history.Redact
+		letter.Error = "redacted"
+		s.record(letter, step)
+		s.writes.redacted = append(s.writes.redacted, letter.ID)
+		result.Acted = true
+	}
+	return result
+}

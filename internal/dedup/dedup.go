@@ -1,0 +1,132 @@
+// Package dedup stores the events that own their keys, each with its outcome and content.
+package dedup
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
+
+	"ledger/internal/event"
+	"ledger/internal/postgres"
+)
+
+// Owner is the event that holds a key for good.
+type Owner struct {
+	event.Event
+	Number        int64
+	PaymentNumber int64
+	Outcome       event.Outcome
+	DecidedAt     time.Time
+	PartitionID   int32
+	Offset        int64
+}
+
+// details are the fields that too few events have to deserve a column.
+type details struct {
+	From      string        `json:"from,omitempty"`
+	To        string        `json:"to,omitempty"`
+	IfShort   event.IfShort `json:"if_short,omitempty"`
+	Unsettled int64         `json:"unsettled,omitempty"`
+	Lines     []event.Line  `json:"lines,omitempty"`
+}
+
+func (o *Owner) details() any {
+	if o.From == "" && o.Unsettled == 0 && len(o.Lines) == 0 {
+		return nil
+	}
+	return details{o.From, o.To, o.IfShort, o.Unsettled, o.Lines}
+}
+
+// Deciding needs the first of these lists. Showing an event needs both.
+const (
+	decidingColumns = "number, record_offset, partition_id, id, source, outcome, type, payment_id, payout, merchant_id, " +
+		"processor, currency, reference, amount, fee, occurred_at, details"
+	allColumns = decidingColumns + ", payment_number, decided_at, metadata"
+)
+
+func query(ctx context.Context, db postgres.DB, sql string, args ...any) ([]*Owner, error) {
+	rows, err := db.Query(ctx, sql, args...)
+	if err != nil {
+		return nil, err
+	}
+	var (
+		o       Owner
+		extra   *details
+		targets = []any{
+			&o.Number, &o.Offset, &o.PartitionID, &o.ID, &o.Source, (*string)(&o.Outcome), &o.Type, &o.Subject.ID,
+			&o.Subject.Payout, &o.MerchantID, &o.Processor, &o.Currency, &o.Reference, &o.Amount, &o.Fee, &o.OccurredAt, &extra,
+			(*zeronull.Int8)(&o.PaymentNumber), &o.DecidedAt, &o.Metadata,
+		}
+	)
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (*Owner, error) {
+		o, extra = Owner{}, nil
+		err := row.Scan(targets[:len(row.FieldDescriptions())]...)
+		if extra != nil {
+			o.From, o.To, o.IfShort, o.Unsettled, o.Lines = extra.From, extra.To, extra.IfShort, extra.Unsettled, extra.Lines
+		}
+		return new(o), err
+	})
+}
+
+// Load finds the owners of some event ids, under any source. It leaves out their metadata.
+func Load(ctx context.Context, db postgres.DB, ids []string) ([]*Owner, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	return query(ctx, db, `SELECT `+decidingColumns+` FROM events WHERE id = ANY($1)`, ids)
+}
+
+// LoadReferenced finds the applied events that have one of the pairs of payment and reference.
+func LoadReferenced(ctx context.Context, db postgres.DB, paymentNumbers []int64, references []string) ([]*Owner, error) {
+	if len(references) == 0 {
+		return nil, nil
+	}
+	return query(ctx, db, `SELECT `+decidingColumns+`
+		FROM unnest($1::bigint[], $2::text[]) AS wanted (payment_number, reference)
+		JOIN events USING (payment_number, reference) WHERE outcome = 'applied'`, paymentNumbers, references)
+}
+
+// Find gives the owner of a key, or nil.
+func Find(ctx context.Context, db postgres.DB, key event.Key) (*Owner, error) {
+	return postgres.First(query(ctx, db, `SELECT `+allColumns+` FROM events WHERE id = $1 AND source = $2`, key.ID, key.Source))
+}
+
+// OfPayment lists a payment's events in the order in which they were booked, after the one numbered after.
+func OfPayment(ctx context.Context, db postgres.DB, paymentNumber, after int64, limit int) ([]*Owner, error) {
+	// Sorting by an expression keeps the planner from walking all events in order to find this payment's.
+	return query(ctx, db, `SELECT `+allColumns+` FROM events WHERE payment_number = $1 AND number + 0 > $2
+		ORDER BY number + 0 LIMIT $3`, paymentNumber, after, limit)
+}
+
+// Insert stores new owners. If another transaction has taken one of their keys, the unique index refuses.
+func Insert(ctx context.Context, tx pgx.Tx, owners []*Owner) error {
+	return postgres.Copy(ctx, tx, "events", strings.Split(allColumns, ", "), owners, func(o *Owner, row []any) []any {
+		return append(row, o.Number, o.Offset, o.PartitionID, o.ID, o.Source, string(o.Outcome), o.Type, o.Subject.ID,
+			o.Subject.Payout, o.MerchantID, o.Processor, o.Currency, o.Reference, o.Amount, o.Fee, o.OccurredAt, o.details(),
+			zeronull.Int8(o.PaymentNumber), o.DecidedAt, o.Metadata)
+	})
+}
+
+// Repair is an owner whose amounts have changed.
+type Repair struct {
+	*Owner
+	Was event.Content
+}
+
+// Amend stores the new amounts of repaired events, and fails with a race if one is no longer as it was read.
+func Amend(ctx context.Context, tx pgx.Tx, repairs []Repair) error {
+	if len(repairs) == 0 {
+		return nil
+	}
+	var batch pgx.Batch
+	for _, r := range repairs {
+		was := Owner{Event: event.Event{Content: r.Was, IfShort: r.IfShort}}
+		batch.Queue(`UPDATE events SET amount = $2, fee = $3, details = $4
+			WHERE number = $1 AND amount = $5 AND fee = $6 AND details::jsonb IS NOT DISTINCT FROM $7`,
+			r.Number, r.Amount, r.Fee, r.details(), was.Amount, was.Fee, was.details()).Exec(postgres.RacedUnlessFound)
+	}
+	return tx.SendBatch(ctx, &batch).Close()
+}

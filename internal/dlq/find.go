@@ -1,0 +1,117 @@
+package dlq
+
+import (
+	"context"
+	"math/big"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"ledger/internal/event"
+	"ledger/internal/journal"
+	"ledger/internal/ledger"
+	"ledger/internal/postgres"
+)
+
+// Find gives one letter with its message, or nil.
+func Find(ctx context.Context, db postgres.DB, id string) (*Letter, error) {
+	return postgres.First(query(ctx, db, selectMessages+` FROM letters WHERE id = $1`, id))
+}
+
+// Filter chooses letters. What is left zero does not restrict them.
+type Filter struct {
+	State        State
+	Unbooked     bool // in any state but Resolved
+	Reason       event.Reason
+	Key          event.Key
+	Subject      event.Subject
+	MerchantID   string
+	Since, Until time.Time // of receipt; Until is exclusive
+}
+
+// Where is the filter as SQL, with placeholders that follow the arguments already given.
+func (f Filter) Where(args []any) (string, []any) {
+	conditions := []string{"true"}
+	add := func(applies bool, condition string, values ...any) {
+		if !applies {
+			return
+		}
+		for _, value := range values {
+			args = append(args, value)
+			condition = strings.Replace(condition, "?", "$"+strconv.Itoa(len(args)), 1)
+		}
+		conditions = append(conditions, condition)
+	}
+	add(f.State != "", "state = ?", f.State)
+	// A letter that was booked while it still waited was never a dead letter.
+	add(f.State == Resolved, "dead_at IS NOT NULL")
+	add(f.Unbooked, "state <> 'resolved'")
+	add(f.Reason != "", "reason = ?", f.Reason)
+	add(f.Key.ID != "", "event_id <> '' AND event_id = ? AND source = ?", f.Key.ID, f.Key.Source)
+	add(f.Subject.ID != "", "payment_id <> '' AND payment_id = ? AND payout = ?", f.Subject.ID, f.Subject.Payout)
+	add(f.MerchantID != "", "accounts @> ARRAY[?::text]", ledger.MerchantAccount(f.MerchantID))
+	add(!f.Since.IsZero(), "received_at >= ?", f.Since)
+	add(!f.Until.IsZero(), "received_at < ?", f.Until)
+	return strings.Join(conditions, " AND "), args
+}
+
+// List gives letters without their messages, in the order of their arrival, after the one that arrived as after.
+func List(ctx context.Context, db postgres.DB, filter Filter, after int64, limit int) ([]*Letter, error) {
+	where, args := filter.Where([]any{after, limit})
+	return query(ctx, db, selectLetters+` FROM letters WHERE arrival > $1 AND `+where+` ORDER BY arrival LIMIT $2`, args...)
+}
+
+// Touching counts the waiting and open letters that are known to concern an account.
+func Touching(ctx context.Context, db postgres.DB, account string) (count int64, err error) {
+	err = db.QueryRow(ctx, `SELECT count(*) FROM letters WHERE state IN ('waiting', 'open') AND accounts @> ARRAY[$1::text]`,
+		account).Scan(&count)
+	return count, err
+}
+
+// Due lists the waiting letters whose delay is over, as many as fit in maxBytes. A letter that has had lastTry
+// attempts is due only if it was received before the topic was readThrough.
+func Due(ctx context.Context, db postgres.DB, lastTry int, readThrough time.Time, limit, maxBytes int) ([]string, error) {
+	ids, err := postgres.Collect(ctx, db, func(id *string) []any { return []any{id} }, `
+		SELECT id FROM (
+			SELECT id, arrival, sum(size) OVER (ORDER BY arrival) - size AS bytes_before FROM (
+				SELECT id, arrival, coalesce(octet_length(value), 0) AS size FROM letters
+				WHERE state = 'waiting' AND next_try_at <= now() AND (attempts < $1 OR received_at < $2)
+				ORDER BY next_try_at LIMIT $3) AS due) AS sized
+		WHERE bytes_before < $4 ORDER BY arrival`, lastTry, readThrough, limit, maxBytes)
+	return postgres.Column(ids, func(id *string) string { return *id }), err
+}
+
+// Total is the waiting or open letters of one reason and currency.
+type Total struct {
+	State    State
+	Reason   event.Reason
+	Currency string // empty for letters whose currency is not known
+	Count    int64
+	Amount   big.Int
+	Oldest   time.Time // of all letters with this state and reason
+}
+
+func (t *Total) targets() []any {
+	return []any{&t.State, &t.Reason, &t.Currency, &t.Count, journal.Whole{Int: &t.Amount}, &t.Oldest}
+}
+
+// Totals sums up the waiting and open letters, without reading them.
+func Totals(ctx context.Context, db postgres.DB) ([]*Total, error) {
+	return postgres.Collect(ctx, db, (*Total).targets, `SELECT state, reason, currency, count, amount, (
+			SELECT received_at FROM letters AS l WHERE (l.state, l.reason) = (t.state, t.reason)
+			ORDER BY l.state, l.reason, l.arrival LIMIT 1)
+		FROM letter_totals AS t WHERE count > 0 ORDER BY state, reason, currency`)
+}
+
+// Summarize is Totals for the letters that a filter chooses. It reads them all, unless the filter names only a state.
+func Summarize(ctx context.Context, db postgres.DB, filter Filter) ([]*Total, error) {
+	if filter == (Filter{State: Open}) || filter == (Filter{State: Waiting}) {
+		totals, err := Totals(ctx, db)
+		return slices.DeleteFunc(totals, func(t *Total) bool { return t.State != filter.State }), err
+	}
+	where, args := filter.Where(nil)
+	return postgres.Collect(ctx, db, (*Total).targets, `
+		SELECT state, reason, currency, count(*), sum(abs(amount)), min(min(received_at)) OVER (PARTITION BY state, reason)
+		FROM letters WHERE `+where+` GROUP BY state, reason, currency ORDER BY state, reason, currency`, args...)
+}

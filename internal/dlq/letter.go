@@ -1,0 +1,123 @@
+// Package dlq stores letters: messages that could not be booked, whether they still wait or are dead.
+package dlq
+
+import (
+	"strconv"
+	"time"
+
+	"ledger/internal/event"
+	"ledger/internal/outbox"
+)
+
+// State is where a letter stands.
+type State string
+
+// The states. A letter is Open while it is dead and nobody has dealt with it.
+const (
+	Waiting   State = "waiting"
+	Open      State = "open"
+	Resolved  State = "resolved"
+	Discarded State = "discarded"
+)
+
+// Origin is where a message was read.
+type Origin struct {
+	PartitionID int32 // in our partitions table; unlike the name, it tells a recreated topic from the old one
+	Topic       string
+	Partition   int32
+	Offset      int64
+}
+
+// Letter is a message that could not be booked, and what has become of it.
+type Letter struct {
+	ID      string
+	Arrival int64
+	Version int64 // as it was read; 0 for one that is not stored yet
+
+	State      State
+	Reason     event.Reason
+	Error      string
+	Attempts   int32
+	Follows    bool          // it is tried whenever an event of its payment is booked
+	Resolution event.Outcome // once Resolved; empty if its message was read anew and became another letter
+	Corrected  bool
+	Redacted   bool
+
+	ReceivedAt time.Time
+	NextTryAt  time.Time
+	DeadAt     time.Time
+	ClosedAt   time.Time
+
+	Summary
+	Origin
+	Digest  string
+	Message event.Message
+
+	counted tally // what letter_totals holds for it
+}
+
+// Summary is as much of a letter's event as could be read.
+type Summary struct {
+	Key        event.Key
+	Type       string
+	Subject    event.Subject
+	MerchantID string
+	Currency   string
+	Amount     int64
+	Accounts   []string
+}
+
+// Pending reports whether the letter may yet be booked.
+func (l *Letter) Pending() bool { return l.State == Waiting || l.State == Open }
+
+// PendingReason is why the letter is not booked, or nothing once it is closed.
+func (l *Letter) PendingReason() event.Reason {
+	if l.Pending() {
+		return l.Reason
+	}
+	return ""
+}
+
+// Outcome is the letter's state in the words used for events.
+func (l *Letter) Outcome() event.Outcome {
+	switch l.State {
+	case Waiting:
+		return event.Waiting
+	case Open:
+		return event.Dead
+	case Discarded:
+		return event.Discarded
+	default:
+		return l.Resolution
+	}
+}
+
+// Topic names the topic that takes the dead letters of another.
+func Topic(source string) string { return source + ".dlq" }
+
+// Outgoing is the message that announces a letter's death.
+func (l *Letter) Outgoing() outbox.Message {
+	message := outbox.Message{Topic: Topic(l.Topic), Message: l.Message}
+	message.Headers = append(l.Message.Headers[:len(l.Message.Headers):len(l.Message.Headers)],
+		event.Header{Name: firstHeader, Value: []byte(l.ID)},
+		event.Header{Name: "dlq.reason", Value: []byte(l.Reason)},
+		event.Header{Name: "dlq.error", Value: []byte(l.Error)},
+		event.Header{Name: "dlq.attempts", Value: []byte(strconv.Itoa(int(l.Attempts)))},
+		event.Header{Name: "dlq.topic", Value: []byte(l.Topic)},
+		event.Header{Name: "dlq.partition", Value: []byte(strconv.Itoa(int(l.Partition)))},
+		event.Header{Name: "dlq.offset", Value: []byte(strconv.FormatInt(l.Offset, 10))},
+	)
+	return message
+}
+
+const firstHeader = "dlq.id"
+
+// Truncate cuts an outgoing letter that is too large for its topic down to our own headers.
+func Truncate(message outbox.Message) outbox.Message {
+	ours := len(message.Headers) - 1
+	for ours > 0 && message.Headers[ours].Name != firstHeader {
+		ours--
+	}
+	headers := append(message.Headers[ours:], event.Header{Name: "dlq.truncated", Value: []byte("true")})
+	return outbox.Message{Topic: message.Topic, Message: event.Message{Headers: headers}}
+}

@@ -1,0 +1,156 @@
+package dlq
+
+import (
+	"context"
+	"math/big"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
+
+	"ledger/internal/event"
+	"ledger/internal/journal"
+	"ledger/internal/postgres"
+)
+
+const (
+	changingColumns = "state, reason, error, attempts, follows, outcome, corrected, redacted, received_at, next_try_at, " +
+		"dead_at, closed_at, event_id, source, type, payment_id, payout, merchant_id, currency, amount, accounts"
+	fixedColumns   = "id, digest, partition_id, topic, partition, record_offset, sent_at"
+	messageColumns = "key, value, header_names, header_values"
+
+	selectLetters  = "SELECT arrival, version, " + changingColumns + ", " + fixedColumns
+	selectMessages = selectLetters + ", " + messageColumns
+)
+
+// changing points at the fields of changingColumns. pgx reads and writes through the same pointers.
+func (l *Letter) changing() []any {
+	return []any{
+		&l.State, &l.Reason, &l.Error, &l.Attempts, &l.Follows, &l.Resolution, &l.Corrected, &l.Redacted, &l.ReceivedAt,
+		nullable(&l.NextTryAt), nullable(&l.DeadAt), nullable(&l.ClosedAt), &l.Key.ID, &l.Key.Source, &l.Type, &l.Subject.ID,
+		&l.Subject.Payout, &l.MerchantID, &l.Currency, &l.Amount, &l.Accounts,
+	}
+}
+
+func (l *Letter) fixed() []any {
+	return []any{&l.ID, &l.Digest, &l.PartitionID, &l.Topic, &l.Partition, &l.Offset, nullable(&l.Message.Time)}
+}
+
+func nullable(t *time.Time) *zeronull.Timestamptz { return (*zeronull.Timestamptz)(t) }
+
+// query reads letters, with their messages if the query selects those.
+func query(ctx context.Context, db postgres.DB, sql string, args ...any) ([]*Letter, error) {
+	rows, err := db.Query(ctx, sql, args...)
+	if err != nil {
+		return nil, err
+	}
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (*Letter, error) {
+		l := new(Letter)
+		var names, values [][]byte
+		targets := append(append([]any{&l.Arrival, &l.Version}, l.changing()...), l.fixed()...)
+		targets = append(targets, &l.Message.Key, &l.Message.Value, &names, &values)
+		err := row.Scan(targets[:len(row.FieldDescriptions())]...)
+		l.Message.Headers, l.counted = event.JoinHeaders(names, values), l.tally()
+		return l, err
+	})
+}
+
+// Wanted names the letters that a booking must know about.
+type Wanted struct {
+	IDs       []string
+	EventIDs  []string
+	Digests   []string
+	Following []string // the ids of payments and payouts
+}
+
+// Load finds letters, with their messages, in the order of their arrival.
+func Load(ctx context.Context, db postgres.DB, wanted Wanted) ([]*Letter, error) {
+	if len(wanted.IDs)+len(wanted.EventIDs)+len(wanted.Digests)+len(wanted.Following) == 0 {
+		return nil, nil
+	}
+	return query(ctx, db, selectMessages+` FROM letters
+		WHERE id = ANY($1) OR event_id = ANY($2) AND event_id <> '' OR digest = ANY($3)
+			OR payment_id = ANY($4) AND payment_id <> '' AND follows
+		ORDER BY arrival + 0`, wanted.IDs, wanted.EventIDs, wanted.Digests, wanted.Following)
+}
+
+// Save writes letters, and fails with a race if another transaction has written one of them since it was read.
+// The transaction must hold the journal's head, which keeps writers of the totals from deadlocking.
+func Save(ctx context.Context, tx pgx.Tx, letters []*Letter) error {
+	var fresh []*Letter
+	var batch pgx.Batch
+	for _, l := range letters {
+		if l.Version == 0 {
+			fresh = append(fresh, l)
+			continue
+		}
+		batch.Queue(`UPDATE letters SET version = version + 1, (`+changingColumns+`) =
+			($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21)
+			WHERE id = $22 AND version = $23`, append(l.changing(), l.ID, l.Version)...).Exec(postgres.RacedUnlessFound)
+		if l.Redacted {
+			batch.Queue(`UPDATE letters SET (`+messageColumns+`) = (NULL, NULL, NULL, NULL) WHERE id = $1`, l.ID)
+		}
+	}
+	queueTotals(&batch, letters)
+	if batch.Len() > 0 {
+		if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
+			return err
+		}
+	}
+
+	columns := strings.Split("version, "+changingColumns+", "+fixedColumns+", "+messageColumns, ", ")
+	return postgres.Copy(ctx, tx, "letters", columns, fresh, func(l *Letter, row []any) []any {
+		names, values := event.SplitHeaders(l.Message.Headers)
+		row = append(append(append(row, 1), l.changing()...), l.fixed()...)
+		return append(row, l.Message.Key, l.Message.Value, names, values)
+	})
+}
+
+// group is a row of letter_totals.
+type group struct {
+	state    State
+	reason   event.Reason
+	currency string
+}
+
+// tally is one letter's part in the totals. Closed letters have none.
+type tally struct {
+	group
+	count, amount int64
+}
+
+func (l *Letter) tally() tally {
+	if !l.Pending() {
+		return tally{}
+	}
+	return tally{group{l.State, l.Reason, l.Currency}, 1, max(l.Amount, -l.Amount)}
+}
+
+func queueTotals(batch *pgx.Batch, letters []*Letter) {
+	type change struct {
+		count  int64
+		amount big.Int
+	}
+	changes := map[group]*change{}
+	add := func(t tally, sign int64) {
+		if t.count == 0 {
+			return
+		}
+		if changes[t.group] == nil {
+			changes[t.group] = new(change)
+		}
+		c := changes[t.group]
+		c.count += sign
+		c.amount.Add(&c.amount, big.NewInt(sign*t.amount))
+	}
+	for _, l := range letters {
+		add(l.counted, -1)
+		add(l.tally(), 1)
+	}
+	for g, c := range changes {
+		batch.Queue(`INSERT INTO letter_totals AS t VALUES ($1, $2, $3, $4, $5) ON CONFLICT (state, reason, currency)
+			DO UPDATE SET count = t.count + excluded.count, amount = t.amount + excluded.amount`,
+			g.state, g.reason, g.currency, c.count, journal.Numeric(&c.amount))
+	}
+}

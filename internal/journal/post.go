@@ -1,0 +1,144 @@
+package journal
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
+
+	"ledger/internal/postgres"
+)
+
+// Head is the end of the journal.
+type Head struct {
+	Seq      int64
+	BookedAt time.Time
+	Hash     []byte
+}
+
+// Lock takes the head until the transaction ends. BookedAt is the time to give new entries: it is read under the
+// lock, so it never runs backward along the journal.
+func Lock(ctx context.Context, tx pgx.Tx) (Head, error) {
+	var head Head
+	err := tx.QueryRow(ctx, `WITH locked AS MATERIALIZED (SELECT * FROM head FOR UPDATE)
+		SELECT seq, greatest(booked_at, clock_timestamp()), hash FROM locked`).Scan(&head.Seq, &head.BookedAt, &head.Hash)
+	return head, err
+}
+
+// pageLines keeps a page within what Postgres stores in the row itself.
+const pageLines = 100
+
+// page is a run of lines on one statement. The lines of one entry never span two pages.
+type page struct {
+	forward *Balance
+	seqs    []int64
+	amounts []int64
+}
+
+// Change is what a posting did to one balance.
+type Change struct{ Before, After *Balance }
+
+// Post numbers entries and writes them after head, which the transaction must have locked.
+// Each account is updated once, however many of the entries touch it.
+func Post(ctx context.Context, tx pgx.Tx, head Head, entries []*Entry) ([]Change, error) {
+	if len(entries) == 0 {
+		return nil, nil
+	}
+	var purses []Purse
+	statements := map[Purse]*[]page{}
+	for _, e := range entries {
+		head.Seq++
+		e.Seq, e.BookedAt = head.Seq, head.BookedAt
+		hash := e.Chain(head.Hash)
+		e.Seal, head.Hash = SealOf(hash), append(head.Hash[:0], hash[:]...)
+
+		for i, account := range e.Accounts {
+			purse := Purse{account, e.Currency}
+			statement := statements[purse]
+			if statement == nil {
+				statement = &[]page{{}}
+				statements[purse], purses = statement, append(purses, purse)
+			}
+			last := &(*statement)[len(*statement)-1]
+			if n := len(last.seqs); n >= pageLines && last.seqs[n-1] != e.Seq {
+				*statement = append(*statement, page{})
+				last = &(*statement)[len(*statement)-1]
+			}
+			last.seqs, last.amounts = append(last.seqs, e.Seq), append(last.amounts, e.Amounts[i])
+		}
+	}
+
+	before, err := Balances(ctx, tx, purses)
+	if err != nil {
+		return nil, err
+	}
+	var pages []page
+	changes := make([]Change, len(purses))
+	for i, purse := range purses {
+		running := before[purse].Clone()
+		for _, p := range *statements[purse] {
+			p.forward = running.Clone()
+			for _, amount := range p.amounts {
+				running.Add(amount)
+			}
+			pages = append(pages, p)
+		}
+		changes[i] = Change{before[purse], running}
+	}
+
+	if err := insertEntries(ctx, tx, entries); err != nil {
+		return nil, err
+	}
+	if err := insertPages(ctx, tx, pages); err != nil {
+		return nil, err
+	}
+	return changes, saveBalances(ctx, tx, head, changes)
+}
+
+// Balances gives the current balance of each purse, which is zero for one that was never used.
+func Balances(ctx context.Context, db postgres.DB, purses []Purse) (map[Purse]*Balance, error) {
+	balances := make(map[Purse]*Balance, len(purses))
+	if len(purses) == 0 {
+		return balances, nil
+	}
+	found, err := postgres.Collect(ctx, db, (*Balance).Targets, `
+		SELECT account, currency, coalesce(debits, 0), coalesce(credits, 0)
+		FROM unnest($1::text[], $2::text[]) AS wanted (account, currency) LEFT JOIN balances USING (account, currency)`,
+		postgres.Column(purses, func(p Purse) string { return p.Account }),
+		postgres.Column(purses, func(p Purse) string { return p.Currency }))
+	for _, balance := range found {
+		balances[balance.Purse] = balance
+	}
+	return balances, err
+}
+
+func insertEntries(ctx context.Context, tx pgx.Tx, entries []*Entry) error {
+	columns := []string{"seq", "event_number", "booked_at", "occurred_at", "seal", "reverses", "currency", "accounts", "amounts"}
+	return postgres.Copy(ctx, tx, "journal", columns, entries, func(e *Entry, row []any) []any {
+		return append(row, e.Seq, e.EventNumber, e.BookedAt, e.OccurredAt, e.Seal, zeronull.Int8(e.Reverses), e.Currency,
+			e.Accounts, e.Amounts)
+	})
+}
+
+func insertPages(ctx context.Context, tx pgx.Tx, pages []page) error {
+	columns := []string{"account", "currency", "last_seq", "debits_forward", "credits_forward", "seqs", "amounts"}
+	return postgres.Copy(ctx, tx, "pages", columns, pages, func(p page, row []any) []any {
+		return append(row, p.forward.Account, p.forward.Currency, p.seqs[len(p.seqs)-1], Numeric(&p.forward.Debits),
+			Numeric(&p.forward.Credits), p.seqs, p.amounts)
+	})
+}
+
+func saveBalances(ctx context.Context, tx pgx.Tx, head Head, changes []Change) error {
+	_, err := tx.Exec(ctx, `
+		WITH moved AS (UPDATE head SET seq = $1, booked_at = $2, hash = $3)
+		INSERT INTO balances SELECT * FROM unnest($4::text[], $5::text[], $6::numeric[], $7::numeric[])
+		ON CONFLICT (account, currency) DO UPDATE SET debits = excluded.debits, credits = excluded.credits`,
+		head.Seq, head.BookedAt, head.Hash,
+		postgres.Column(changes, func(c Change) string { return c.After.Account }),
+		postgres.Column(changes, func(c Change) string { return c.After.Currency }),
+		postgres.Column(changes, func(c Change) pgtype.Numeric { return Numeric(&c.After.Debits) }),
+		postgres.Column(changes, func(c Change) pgtype.Numeric { return Numeric(&c.After.Credits) }))
+	return err
+}

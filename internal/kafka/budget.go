@@ -1,0 +1,36 @@
+package kafka
+
+import (
+	"errors"
+	"sync/atomic"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+const budgetBytes = 4 << 20
+
+// ErrOverBudget says that a partition's records were left for a later fetch. It is no failure.
+var ErrOverBudget = errors.New("enough is decompressed for one poll")
+
+// Budget is a decompressor that stops once it has produced enough for one poll. A fetch is limited by its compressed
+// size, and a megabyte of that can be a gigabyte of records. The client fetches what was left again.
+type Budget struct {
+	inner kgo.Decompressor
+	spent atomic.Int64
+}
+
+// NewBudget makes a Budget for one client.
+func NewBudget() *Budget { return &Budget{inner: kgo.DefaultDecompressor()} }
+
+// Decompress implements kgo.Decompressor. A batch is never cut, so reading always gets on.
+func (b *Budget) Decompress(compressed []byte, codec kgo.CompressionCodecType) ([]byte, error) {
+	if b.spent.Load() >= budgetBytes {
+		return nil, ErrOverBudget
+	}
+	plain, err := b.inner.Decompress(compressed, codec)
+	b.spent.Add(int64(len(plain)))
+	return plain, err
+}
+
+// Renew must be called after each poll.
+func (b *Budget) Renew() { b.spent.Store(0) }

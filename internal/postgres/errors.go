@@ -1,0 +1,64 @@
+package postgres
+
+import (
+	"errors"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// ErrRaced says that another transaction changed something between our reading it and our writing it.
+var ErrRaced = errors.New("another transaction got there first")
+
+// RacedUnlessFound judges an update that names the row as it was read.
+func RacedUnlessFound(tag pgconn.CommandTag) error {
+	if tag.RowsAffected() == 0 {
+		return ErrRaced
+	}
+	return nil
+}
+
+// Fault is who is to blame for an error.
+type Fault int
+
+// The faults.
+const (
+	// Outage: nothing is wrong with the events, so wait and try them again. It is the answer to every error that
+	// we do not know, a failed COMMIT among them: the keys then tell whether it took effect.
+	Outage Fault = iota
+	// Race: another transaction won, so decide again from what it left.
+	Race
+	// Data: Postgres refuses something in one of the events.
+	Data
+)
+
+// Blame is the one place that decides between "this event" and "an outage".
+func Blame(err error) Fault {
+	if errors.Is(err, ErrRaced) {
+		return Race
+	}
+	var failure *pgconn.PgError
+	if !errors.As(err, &failure) {
+		return Outage
+	}
+	switch code := failure.Code; {
+	case code == "23505", code == "40001", code == "40P01": // unique violation, serialization failure, deadlock
+		return Race
+	case code == "2200H": // a sequence ran out, whatever the event
+		return Outage
+	case code[:2] == "22", code[:2] == "23", code == "P0001": // bad value, constraint, a trigger's RAISE
+		return Data
+	}
+	return Outage
+}
+
+// LockTimedOut reports whether a statement gave up waiting for a lock.
+func LockTimedOut(err error) bool {
+	var failure *pgconn.PgError
+	return errors.As(err, &failure) && failure.Code == "55P03"
+}
+
+// ReadOnly reports whether the server takes no writes.
+func ReadOnly(err error) bool {
+	var failure *pgconn.PgError
+	return errors.As(err, &failure) && failure.Code == "25006"
+}

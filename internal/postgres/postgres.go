@@ -1,0 +1,89 @@
+// Package postgres opens the database, and says what its errors mean for an event.
+package postgres
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+// DB is a pool or a transaction.
+type DB interface {
+	Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error)
+	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
+	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
+}
+
+const (
+	minPoolSize    = 10 // the booking workers, the loops, and room for the API
+	connectTimeout = 5 * time.Second
+)
+
+// Open makes a pool. It connects on first use, so a database that is away is no error here.
+func Open(ctx context.Context, url string) (*pgxpool.Pool, error) {
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		// pgx's own message quotes the URL, and can hide the password only in one that parses.
+		return nil, errors.New("the database URL cannot be read: write it as postgres://user:password@host:5432/database, " +
+			"with special characters percent-encoded")
+	}
+	config.MaxConns = max(config.MaxConns, minPoolSize)
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = connectTimeout
+	}
+	if config.ConnConfig.RuntimeParams["application_name"] == "" {
+		config.ConnConfig.RuntimeParams["application_name"] = "ledger"
+	}
+	return pgxpool.NewWithConfig(ctx, config)
+}
+
+// Snapshot runs read on one consistent view of the database.
+func Snapshot(ctx context.Context, pool *pgxpool.Pool, read func(pgx.Tx) error) error {
+	options := pgx.TxOptions{BeginQuery: "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off"}
+	return pgx.BeginTxFunc(ctx, pool, options, read)
+}
+
+// Collect runs a query and scans each row into a new T, at the places that targets names.
+func Collect[T any](ctx context.Context, db DB, targets func(*T) []any, sql string, args ...any) ([]*T, error) {
+	rows, err := db.Query(ctx, sql, args...)
+	if err != nil {
+		return nil, err
+	}
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (*T, error) {
+		item := new(T)
+		return item, row.Scan(targets(item)...)
+	})
+}
+
+// Copy inserts a row for each item, by COPY. values appends an item's columns to the slice that it is given.
+func Copy[T any](ctx context.Context, tx pgx.Tx, table string, columns []string, items []T, values func(T, []any) []any) error {
+	if len(items) == 0 {
+		return nil
+	}
+	row := make([]any, 0, len(columns))
+	_, err := tx.CopyFrom(ctx, pgx.Identifier{table}, columns, pgx.CopyFromSlice(len(items), func(i int) ([]any, error) {
+		return values(items[i], row), nil
+	}))
+	return err
+}
+
+// Column takes one value from each item, to be sent as an array and unnested.
+func Column[T, V any](items []T, value func(T) V) []V {
+	column := make([]V, len(items))
+	for i, item := range items {
+		column[i] = value(item)
+	}
+	return column
+}
+
+// First is the first row of a query's result, or nil.
+func First[T any](rows []*T, err error) (*T, error) {
+	if err != nil || len(rows) == 0 {
+		return nil, err
+	}
+	return rows[0], nil
+}
