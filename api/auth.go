@@ -1,0 +1,96 @@
+package api
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// Caller is who holds a token.
+type Caller struct {
+	Name string
+	Role string
+}
+
+const operator = "operator"
+
+var roles = []string{"reader", "producer", operator}
+
+// Tokens finds callers by the hash of their secret, so the time that a lookup takes says nothing about the secret.
+type Tokens map[[sha256.Size]byte]Caller
+
+// ParseTokens reads "name:role:secret,…". Its errors never quote a token.
+func ParseTokens(list string) (Tokens, error) {
+	tokens := Tokens{}
+	for i, token := range strings.FieldsFunc(list, func(c rune) bool { return c == ',' || c == '\n' }) {
+		parts := strings.SplitN(strings.TrimSpace(token), ":", 3)
+		if len(parts) == 1 && parts[0] == "" {
+			continue
+		}
+		if len(parts) != 3 || slices.Contains(parts, "") || !slices.Contains(roles, strings.ToLower(parts[1])) {
+			return nil, fmt.Errorf("token %d is not name:role:secret, with a role of %s", i+1, strings.Join(roles, ", "))
+		}
+		hash := sha256.Sum256([]byte(parts[2]))
+		if _, taken := tokens[hash]; taken {
+			return nil, fmt.Errorf("token %d has the same secret as an earlier one", i+1)
+		}
+		tokens[hash] = Caller{Name: parts[0], Role: strings.ToLower(parts[1])}
+	}
+	return tokens, nil
+}
+
+// IsLoopback reports whether a host, with or without a port, is this machine and no other.
+func IsLoopback(address string) bool {
+	host := (&url.URL{Host: address}).Hostname()
+	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
+}
+
+var (
+	publicPaths = []string{"/healthz", "/readyz", "/metrics", "/openapi.yaml"}
+	crossOrigin = http.NewCrossOriginProtection()
+)
+
+type callerKey struct{}
+
+func actor(r *http.Request) string { return r.Context().Value(callerKey{}).(Caller).Name }
+
+// authorize decides by method and not by route, so that a new route that changes something is closed by default.
+func (s *Server) authorize(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		reads := r.Method == http.MethodGet || r.Method == http.MethodHead
+		if reads && slices.Contains(publicPaths, r.URL.Path) {
+			next.ServeHTTP(w, r)
+			return
+		}
+		caller, err := s.identify(r)
+		if err == nil && !reads && caller.Role != operator {
+			err = problem(http.StatusForbidden, "this needs the role operator, and %q is a %s", caller.Name, caller.Role)
+		}
+		if err != nil {
+			fail(w, r, err)
+			return
+		}
+		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, caller)))
+	})
+}
+
+func (s *Server) identify(r *http.Request) (Caller, error) {
+	if len(s.Tokens) == 0 {
+		// Loopback keeps other machines out, but not a web page that the user's browser has open.
+		if !IsLoopback(r.Host) || crossOrigin.Check(r) != nil {
+			return Caller{}, problem(http.StatusForbidden, "without LEDGER_TOKENS the API answers only to localhost, and not to other sites")
+		}
+		return Caller{Name: "local", Role: operator}, nil
+	}
+	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	caller, known := s.Tokens[sha256.Sum256([]byte(strings.TrimSpace(secret)))]
+	if !known || !strings.EqualFold(scheme, "Bearer") {
+		return Caller{}, problem(http.StatusUnauthorized, "send a token of this service, as Authorization: Bearer SECRET")
+	}
+	return caller, nil
+}

@@ -1,0 +1,145 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"ledger/internal/dlq"
+	"ledger/internal/journal"
+)
+
+// view settles which entries a request counts. A cursor carries the first page's view, and then that stands.
+func view(ctx context.Context, tx pgx.Tx, from cursor, at, effectiveAt string, throughSeq *int64) (journal.View, error) {
+	bookedBy, atErr := ParseMoment("at", at)
+	occurredBy, effectiveErr := ParseMoment("effective_at", effectiveAt)
+	if err := cmp.Or(atErr, effectiveErr); err != nil {
+		return journal.View{}, err
+	}
+	head, err := journal.ReadHead(ctx, tx)
+	if err != nil {
+		return journal.View{}, err
+	}
+
+	seq := *cmp.Or(from.Seq, throughSeq, &head.Seq)
+	switch {
+	case seq < 0:
+		return journal.View{}, problem(http.StatusBadRequest, "through_seq is %d: give 0 or more", seq)
+	case seq > head.Seq:
+		return journal.View{}, problem(http.StatusConflict, "the journal ends at entry %d, so an answer through %d could still change", head.Seq, seq)
+	case from.Seq != nil:
+		occurredBy = from.ByThen
+	case !bookedBy.IsZero():
+		then, err := journal.SeqAt(ctx, tx, bookedBy)
+		if err != nil {
+			return journal.View{}, err
+		}
+		seq = min(seq, then)
+	}
+	return journal.View{Seq: seq, IsHead: seq == head.Seq, EffectiveAt: occurredBy}, nil
+}
+
+// ShowBalance is a balance as the API gives it.
+func ShowBalance(b *journal.Balance) Balance {
+	return Balance{Account: b.Account, Currency: b.Currency, Debits: &b.Debits, Credits: &b.Credits, Balance: b.Net()}
+}
+
+// ListBalances implements ServerInterface.
+func (s *Server) ListBalances(w http.ResponseWriter, r *http.Request, params ListBalancesParams) {
+	s.read(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) {
+		page, err := readPage(params.Limit, params.Cursor)
+		if err != nil {
+			return nil, err
+		}
+		view, err := view(ctx, tx, page.cursor, params.At, params.EffectiveAt, params.ThroughSeq)
+		if err != nil {
+			return nil, err
+		}
+		filter := journal.Filter{Prefix: params.Prefix, Currency: strings.ToUpper(params.Currency), After: page.purse()}
+		balances, err := journal.List(ctx, tx, view, filter, page.probe())
+		balances, next := cut(page, balances, func(last *journal.Balance) cursor {
+			return cursor{Account: last.Account, Currency: last.Currency, Seq: &view.Seq, ByThen: view.EffectiveAt}
+		})
+		return BalanceList{Seq: view.Seq, Items: each(balances, ShowBalance), Next: next}, err
+	})
+}
+
+// knownAccount refuses a name that nothing was ever posted to or is waiting for, so that a typo does not read as zero.
+func knownAccount(ctx context.Context, tx pgx.Tx, account string) error {
+	used, err := journal.List(ctx, tx, journal.View{IsHead: true}, journal.Filter{Account: account}, 1)
+	if err != nil || len(used) > 0 {
+		return err
+	}
+	if open, err := dlq.Touching(ctx, tx, account); err != nil || open > 0 {
+		return err
+	}
+	return problem(http.StatusNotFound, "nothing was ever posted to %q: /v1/balances lists the accounts", account)
+}
+
+// GetAccount implements ServerInterface.
+func (s *Server) GetAccount(w http.ResponseWriter, r *http.Request, account string, params GetAccountParams) {
+	s.read(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) {
+		view, err := view(ctx, tx, cursor{}, params.At, params.EffectiveAt, params.ThroughSeq)
+		if err != nil {
+			return nil, err
+		}
+		if err := knownAccount(ctx, tx, account); err != nil {
+			return nil, err
+		}
+		balances, err := journal.List(ctx, tx, view, journal.Filter{Account: account}, maxLimit)
+		if err != nil {
+			return nil, err
+		}
+		open, err := dlq.Touching(ctx, tx, account)
+		return Account{Account: account, Seq: view.Seq, Balances: each(balances, ShowBalance), OpenEvents: open}, err
+	})
+}
+
+// GetStatement implements ServerInterface.
+func (s *Server) GetStatement(w http.ResponseWriter, r *http.Request, account string, params GetStatementParams) {
+	s.read(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) {
+		page, err := readPage(params.Limit, params.Cursor)
+		if err != nil {
+			return nil, err
+		}
+		view, err := view(ctx, tx, page.cursor, params.At, "", params.ThroughSeq)
+		if err != nil {
+			return nil, err
+		}
+		if err := knownAccount(ctx, tx, account); err != nil {
+			return nil, err
+		}
+		purse := journal.Purse{Account: account, Currency: strings.ToUpper(params.Currency)}
+		lines, err := journal.Statement(ctx, tx, view, purse, page.After, page.Nth, page.probe())
+		lines, next := cut(page, lines, func(last journal.StatementLine) cursor {
+			return cursor{After: last.Seq, Nth: last.Nth, Seq: &view.Seq}
+		})
+		return Statement{Account: account, Seq: view.Seq, Next: next, Items: each(lines, func(l journal.StatementLine) StatementLine {
+			return StatementLine{
+				Seq: l.Seq, BookedAt: l.BookedAt.UTC(), OccurredAt: l.OccurredAt.UTC(), EventID: l.Key.ID, Source: l.Key.Source,
+				Type: l.Type, PaymentID: l.Subject.PaymentID(), PayoutID: l.Subject.PayoutID(), Reverses: l.Reverses,
+				Currency: l.Currency, Debit: max(l.Amount, 0), Credit: max(-l.Amount, 0), Balance: l.Balance.Net(),
+			}
+		})}, err
+	})
+}
+
+// GetTrialBalance implements ServerInterface.
+func (s *Server) GetTrialBalance(w http.ResponseWriter, r *http.Request, params GetTrialBalanceParams) {
+	s.read(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) {
+		view, err := view(ctx, tx, cursor{}, params.At, params.EffectiveAt, params.ThroughSeq)
+		if err != nil {
+			return nil, err
+		}
+		totals, err := journal.Trial(ctx, tx, view)
+		trial := TrialBalance{Seq: view.Seq, Balanced: true}
+		for _, total := range totals {
+			trial.Items = append(trial.Items, TrialTotal{Currency: total.Currency, Debits: &total.Debits, Credits: &total.Credits})
+			trial.Balanced = trial.Balanced && total.Net().Sign() == 0
+		}
+		return trial, err
+	})
+}

@@ -1,0 +1,180 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"ledger/internal/dedup"
+	"ledger/internal/dlq"
+	"ledger/internal/event"
+	"ledger/internal/journal"
+	"ledger/internal/payment"
+	"ledger/internal/postgres"
+)
+
+func showEvent(e *event.Event, outcome event.Outcome) Event {
+	return Event{
+		ID: e.ID, Source: e.Source, Outcome: outcome, Type: e.Type, PaymentID: e.Subject.PaymentID(), PayoutID: e.Subject.PayoutID(),
+		MerchantID: e.MerchantID, Processor: e.Processor, Reference: e.Reference, From: e.From, To: e.To, IfShort: string(e.IfShort),
+		Currency: e.Currency, Amount: e.Amount, Fee: e.Fee, Unsettled: e.Unsettled, Lines: each(e.Lines, showLine),
+		Metadata: e.Metadata, OccurredAt: e.OccurredAt.UTC(),
+	}
+}
+
+// showOwners gives events that own their keys, each with its journal entries.
+func showOwners(ctx context.Context, tx pgx.Tx, owners ...*dedup.Owner) ([]Event, error) {
+	entries, err := journal.OfEvents(ctx, tx, each(owners, func(o *dedup.Owner) int64 { return o.Number }))
+	return each(owners, func(owner *dedup.Owner) Event {
+		shown := showEvent(&owner.Event, owner.Outcome)
+		shown.DecidedAt = owner.DecidedAt.UTC()
+		for _, entry := range entries {
+			if entry.EventNumber == owner.Number {
+				shown.Entries = append(shown.Entries, showEntry(entry))
+			}
+		}
+		return shown
+	}), err
+}
+
+func showUnbooked(l *dlq.Letter) Event {
+	return Event{
+		ID: l.Key.ID, Source: l.Key.Source, Outcome: l.Outcome(), Reason: l.Reason, Error: l.Error, LetterID: l.ID, Type: l.Type,
+		PaymentID: l.Subject.PaymentID(), PayoutID: l.Subject.PayoutID(), MerchantID: l.MerchantID, Currency: l.Currency, Amount: l.Amount,
+	}
+}
+
+// GetEvent implements ServerInterface.
+func (s *Server) GetEvent(w http.ResponseWriter, r *http.Request, id string, params GetEventParams) {
+	var wait time.Duration
+	if params.Wait != "" {
+		var err error
+		if wait, err = time.ParseDuration(params.Wait); err != nil || wait < 0 || wait > longestWait {
+			fail(w, r, problem(http.StatusBadRequest, "wait is %q: give a duration such as 5s, up to 60s", params.Wait))
+			return
+		}
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), wait+requestTimeout)
+	defer cancel()
+
+	// No connection is held between looks, so many waiting clients do not drain the pool.
+	var found *Event
+	var err error
+	deadline := time.Now().Add(wait)
+	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
+		err = postgres.Snapshot(ctx, s.Booker.Pool, func(tx pgx.Tx) (err error) {
+			found, err = findEvent(ctx, tx, event.Key{ID: id, Source: params.Source})
+			return err
+		})
+		if err != nil || found != nil && found.Outcome != event.Waiting || !time.Now().Before(deadline) || closed(s.Stopping) {
+			break
+		}
+		time.Sleep(min(pause, time.Until(deadline)))
+	}
+	if err == nil && found == nil {
+		err = problem(http.StatusNotFound, "no event %q has been read; if it has a CloudEvents source, give that too", id)
+	}
+	answer(w, r, http.StatusOK, func(context.Context) (any, error) { return found, err })
+}
+
+// findEvent gives a key's outcome: its owner's, or else that of the letter that is nearest to being booked.
+func findEvent(ctx context.Context, tx pgx.Tx, key event.Key) (*Event, error) {
+	owner, err := dedup.Find(ctx, tx, key)
+	if err != nil {
+		return nil, err
+	}
+	letters, err := dlq.List(ctx, tx, dlq.Filter{Key: key}, 0, defaultLimit)
+	if err != nil {
+		return nil, err
+	}
+	var shown *Event
+	if owner != nil {
+		owned, err := showOwners(ctx, tx, owner)
+		if err != nil {
+			return nil, err
+		}
+		shown = &owned[0]
+	}
+	for _, state := range []dlq.State{dlq.Waiting, dlq.Open, dlq.Discarded} {
+		if at := slices.IndexFunc(letters, func(l *dlq.Letter) bool { return l.State == state }); shown == nil && at >= 0 {
+			shown = new(showUnbooked(letters[at]))
+		}
+	}
+	if shown == nil {
+		ignored, err := dedup.FindIgnored(ctx, tx, key)
+		if err != nil || ignored == nil {
+			return nil, err
+		}
+		shown = &Event{ID: key.ID, Source: key.Source, Outcome: event.Ignored, Type: ignored.Type, DecidedAt: ignored.DecidedAt.UTC()}
+	}
+	shown.DeadLetters = each(slices.DeleteFunc(letters, func(l *dlq.Letter) bool { return l.DeadAt.IsZero() }), showLetter)
+	return shown, nil
+}
+
+// GetPayment implements ServerInterface.
+func (s *Server) GetPayment(w http.ResponseWriter, r *http.Request, id string, params GetPaymentParams) {
+	s.getSubject(w, r, event.Subject{ID: id}, params)
+}
+
+// GetPayout implements ServerInterface.
+func (s *Server) GetPayout(w http.ResponseWriter, r *http.Request, id string, params GetPayoutParams) {
+	s.getSubject(w, r, event.Subject{ID: id, Payout: true}, GetPaymentParams(params))
+}
+
+func (s *Server) getSubject(w http.ResponseWriter, r *http.Request, subject event.Subject, params GetPaymentParams) {
+	s.read(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) {
+		page, err := readPage(params.Limit, params.Cursor)
+		if err != nil {
+			return nil, err
+		}
+		p, err := payment.Find(ctx, tx, subject)
+		if err != nil {
+			return nil, err
+		}
+		if p == nil {
+			p = new(payment.Stored) // its events may all be unreadable
+		}
+		history, next, err := historyOf(ctx, tx, subject, p.Number, page)
+		if err == nil && len(history) == 0 && params.Cursor == "" {
+			return nil, problem(http.StatusNotFound, "no event of %s %q has been read", subject.Noun(), subject.ID)
+		}
+		return Payment{
+			PaymentID: subject.PaymentID(), PayoutID: subject.PayoutID(), MerchantID: p.MerchantID, Currency: p.Currency,
+			Processor: p.Processor, Authorized: p.Authorized, Captured: p.Captured, Refunded: p.Refunded, RefundFailed: p.RefundFailed,
+			Disputed: p.Disputed, DisputeWon: p.DisputeWon, Paid: p.Paid, TakenBack: p.TakenBack, Sent: p.Sent, Returned: p.Returned,
+			Fees: p.Fees, Unsettled: p.Unsettled, History: history, Next: next,
+		}, err
+	})
+}
+
+// historyOf pages through a payment's booked events, and then through its unbooked letters, where the cursor's Nth is 1.
+func historyOf(ctx context.Context, tx pgx.Tx, subject event.Subject, number int64, page page) ([]Event, *string, error) {
+	type item struct {
+		Event
+		cursor
+	}
+	var items []item
+	if page.Nth == 0 {
+		owners, err := dedup.OfPayment(ctx, tx, number, page.After, page.probe())
+		if err != nil {
+			return nil, nil, err
+		}
+		events, err := showOwners(ctx, tx, owners...)
+		if err != nil {
+			return nil, nil, err
+		}
+		for i, owner := range owners {
+			items = append(items, item{events[i], cursor{After: owner.Number}})
+		}
+		page.After = 0
+	}
+	letters, err := dlq.List(ctx, tx, dlq.Filter{Subject: subject, Unbooked: true}, page.After, page.probe())
+	for _, letter := range letters {
+		items = append(items, item{showUnbooked(letter), cursor{After: letter.Arrival, Nth: 1}})
+	}
+	items, next := cut(page, items, func(last item) cursor { return last.cursor })
+	return each(items, func(i item) Event { return i.Event }), next, err
+}

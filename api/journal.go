@@ -1,0 +1,52 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/jackc/pgx/v5"
+
+	"ledger/internal/event"
+	"ledger/internal/journal"
+)
+
+func showLine(line event.Line) Line {
+	return Line{Account: line.Account, Currency: line.Currency, Debit: max(line.Amount, 0), Credit: max(-line.Amount, 0)}
+}
+
+func showEntry(e *journal.Entry) Entry {
+	entry := Entry{
+		Seq: e.Seq, BookedAt: e.BookedAt.UTC(), OccurredAt: e.OccurredAt.UTC(), EventID: e.Key.ID, Source: e.Key.Source, Type: e.Type,
+		PaymentID: e.Subject.PaymentID(), PayoutID: e.Subject.PayoutID(), Reverses: e.Reverses,
+	}
+	for i, account := range e.Accounts {
+		entry.Lines = append(entry.Lines, showLine(event.Line{Account: account, Currency: e.Currency, Amount: e.Amounts[i]}))
+	}
+	return entry
+}
+
+// ListJournal implements ServerInterface.
+func (s *Server) ListJournal(w http.ResponseWriter, r *http.Request, params ListJournalParams) {
+	s.read(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) {
+		page, err := readPage(params.Limit, params.Cursor)
+		if err != nil {
+			return nil, err
+		}
+		has, err := journal.Has(ctx, tx, page.After, page.Seal)
+		if err != nil {
+			return nil, err
+		}
+		if !has {
+			return nil, problem(http.StatusConflict, "entry %d is not the one that this cursor ended at: the database was "+
+				"restored to an earlier point, so read the journal again from there", page.After)
+		}
+
+		after := func(last *journal.Entry) cursor { return cursor{After: last.Seq, Seal: last.Seal} }
+		entries, err := journal.After(ctx, tx, page.After, page.probe())
+		entries, next := cut(page, entries, after)
+		if len(entries) > 0 {
+			page.cursor = after(entries[len(entries)-1])
+		}
+		return Journal{Items: each(entries, showEntry), Next: next, Resume: page.String()}, err
+	})
+}

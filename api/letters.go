@@ -1,0 +1,183 @@
+package api
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/hex"
+	"net/http"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/jackc/pgx/v5"
+
+	"ledger/internal/dedup"
+	"ledger/internal/dlq"
+	"ledger/internal/event"
+	"ledger/internal/history"
+	"ledger/internal/ledger"
+	"ledger/internal/payment"
+	"ledger/internal/postgres"
+)
+
+func showLetter(l *dlq.Letter) Letter {
+	return Letter{
+		ID: l.ID, State: l.State, Outcome: l.Outcome(), Reason: l.Reason, Error: l.Error, Attempts: l.Attempts,
+		EventID: l.Key.ID, Source: l.Key.Source, Type: l.Type, PaymentID: l.Subject.PaymentID(), PayoutID: l.Subject.PayoutID(),
+		MerchantID: l.MerchantID, Amount: l.Amount, Currency: l.Currency, Topic: l.Topic, Partition: l.Partition, Offset: l.Offset,
+		ReceivedAt: l.ReceivedAt.UTC(), NextTryAt: l.NextTryAt.UTC(), DeadAt: l.DeadAt.UTC(), ClosedAt: l.ClosedAt.UTC(),
+		Corrected: l.Corrected, Redacted: l.Redacted,
+	}
+}
+
+func showBytes(raw []byte) Bytes {
+	unprintable := func(c rune) bool { return unicode.IsControl(c) && c != '\n' && c != '\r' && c != '\t' }
+	if utf8.Valid(raw) && !bytes.ContainsFunc(raw, unprintable) {
+		return Bytes{Text: string(raw)}
+	}
+	return Bytes{Hex: hex.EncodeToString(raw)}
+}
+
+func showStep(s *history.Step) Step {
+	return Step{
+		At: s.At.UTC(), Action: string(s.Action), Target: s.Target, Actor: s.Actor, Note: s.Note, Outcome: s.Outcome,
+		Reason: s.Reason, Error: s.Error, Correction: showBytes(s.Correction),
+	}
+}
+
+func readFilter(params SummarizeLettersParams) (dlq.Filter, error) {
+	filter := dlq.Filter{
+		State:      cmp.Or(dlq.State(strings.ToLower(string(params.State))), dlq.Open),
+		Reason:     event.Reason(strings.ToLower(string(params.Reason))),
+		Subject:    event.Subject{ID: params.PaymentID},
+		MerchantID: params.MerchantID,
+	}
+	if states := []dlq.State{dlq.Open, dlq.Waiting, dlq.Resolved, dlq.Discarded}; !slices.Contains(states, filter.State) {
+		return filter, problem(http.StatusBadRequest, "state is %q: give one of %v", params.State, states)
+	}
+	if filter.Reason != "" && !slices.Contains(event.Reasons, filter.Reason) {
+		return filter, problem(http.StatusBadRequest, "reason is %q: give one of %v", params.Reason, event.Reasons)
+	}
+	if !storable(params.PaymentID + params.MerchantID) {
+		return filter, problem(http.StatusBadRequest, "an id holds no NUL")
+	}
+	var sinceErr, untilErr error
+	filter.Since, sinceErr = ParseMoment("since", params.Since)
+	filter.Until, untilErr = ParseMoment("until", params.Until)
+	return filter, cmp.Or(sinceErr, untilErr)
+}
+
+// ListLetters implements ServerInterface.
+func (s *Server) ListLetters(w http.ResponseWriter, r *http.Request, params ListLettersParams) {
+	s.read(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) {
+		page, pageErr := readPage(params.Limit, params.Cursor)
+		filter, err := readFilter(SummarizeLettersParams{
+			State: params.State, Reason: params.Reason, PaymentID: params.PaymentID, MerchantID: params.MerchantID,
+			Since: params.Since, Until: params.Until,
+		})
+		if err := cmp.Or(pageErr, err); err != nil {
+			return nil, err
+		}
+		letters, err := dlq.List(ctx, tx, filter, page.After, page.probe())
+		letters, next := cut(page, letters, func(last *dlq.Letter) cursor { return cursor{After: last.Arrival} })
+		return LetterList{Items: each(letters, showLetter), Next: next}, err
+	})
+}
+
+// SummarizeLetters implements ServerInterface.
+func (s *Server) SummarizeLetters(w http.ResponseWriter, r *http.Request, params SummarizeLettersParams) {
+	s.read(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) {
+		filter, err := readFilter(params)
+		if err != nil {
+			return nil, err
+		}
+		var summary Summary
+		if err := tx.QueryRow(ctx, `SELECT now()`).Scan(&summary.AsOf); err != nil {
+			return nil, err
+		}
+		summary.AsOf = summary.AsOf.UTC()
+		totals, err := dlq.Summarize(ctx, tx, filter)
+		for i, total := range totals {
+			if i == 0 || total.Reason != totals[i-1].Reason {
+				summary.Items = append(summary.Items, ReasonSummary{Reason: total.Reason, Oldest: total.Oldest.UTC(), Stuck: map[string]Total{}})
+			}
+			item := &summary.Items[len(summary.Items)-1]
+			item.Count, summary.Count = item.Count+total.Count, summary.Count+total.Count
+			if total.Currency != "" && total.Amount.Sign() != 0 {
+				item.Stuck[total.Currency] = &total.Amount
+			}
+		}
+		return summary, err
+	})
+}
+
+func findLetter(ctx context.Context, db postgres.DB, id string) (*dlq.Letter, error) {
+	letter, err := dlq.Find(ctx, db, id)
+	if err == nil && letter == nil {
+		err = problem(http.StatusNotFound, "there is no dead letter %q", id)
+	}
+	return letter, err
+}
+
+// GetLetter implements ServerInterface.
+func (s *Server) GetLetter(w http.ResponseWriter, r *http.Request, id string) {
+	s.read(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) {
+		letter, err := findLetter(ctx, tx, id)
+		if err != nil {
+			return nil, err
+		}
+		steps, err := history.Of(ctx, tx, id)
+		if err != nil {
+			return nil, err
+		}
+		shown := showLetter(letter)
+		shown.Key, shown.Value, shown.History = showBytes(letter.Message.Key), showBytes(letter.Message.Value), each(steps, showStep)
+		shown.Headers = each(letter.Message.Headers, func(h event.Header) Header { return Header{Name: h.Name, Value: showBytes(h.Value)} })
+		if (letter.Reason == event.Conflict || letter.Reason == event.Changed) && letter.State != dlq.Resolved && !letter.Redacted {
+			shown.Conflict, err = s.conflictOf(ctx, tx, letter)
+		}
+		return shown, err
+	})
+}
+
+// conflictOf sets a letter's event beside the one that owns its key or its reference.
+func (s *Server) conflictOf(ctx context.Context, tx pgx.Tx, letter *dlq.Letter) (*Conflict, error) {
+	sent := s.Booker.Decoder.DecodeWith(&letter.Message, event.Defaults{Currency: letter.Currency})
+	owner, err := dedup.Find(ctx, tx, letter.Key)
+	if err == nil && owner == nil && ledger.OwnsReference(&sent.Content) {
+		owner, err = referenceOwner(ctx, tx, &sent.Content)
+	}
+	if err != nil || owner == nil {
+		return nil, err
+	}
+	booked, err := showOwners(ctx, tx, owner)
+	return &Conflict{Booked: booked[0], Sent: showEvent(&sent.Event, letter.Outcome()), Fields: sent.Differences(&owner.Content)}, err
+}
+
+func referenceOwner(ctx context.Context, tx pgx.Tx, c *event.Content) (*dedup.Owner, error) {
+	p, err := payment.Find(ctx, tx, c.Subject)
+	if err != nil || p == nil {
+		return nil, err
+	}
+	owners, err := dedup.LoadReferenced(ctx, tx, []int64{p.Number}, []string{c.Reference})
+	return postgres.First(slices.DeleteFunc(owners, func(o *dedup.Owner) bool { return o.Type != c.Type }), err)
+}
+
+// GetLetterBytes implements ServerInterface.
+func (s *Server) GetLetterBytes(w http.ResponseWriter, r *http.Request, id string) {
+	ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
+	defer cancel()
+	letter, err := findLetter(ctx, s.Booker.Pool, id)
+	if err == nil && letter.Redacted {
+		err = problem(http.StatusGone, "the letter's bytes were redacted")
+	}
+	if err != nil {
+		fail(w, r, err)
+		return
+	}
+	w.Header().Set("Content-Type", "application/octet-stream")
+	w.Header().Set("Content-Disposition", "attachment")
+	_, _ = w.Write(letter.Message.Value)
+}

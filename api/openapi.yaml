@@ -1,0 +1,788 @@
+openapi: 3.0.3
+info:
+  title: ledger
+  version: "1"
+  description: |
+    Balances, the journal and dead letters of a double-entry ledger.
+
+    Amounts are integers in the currency's ISO 4217 minor unit. Totals have no upper bound, so read them without a
+    float. Ids in paths are percent-encoded. A list takes `limit` and `cursor`, and its `next` is the cursor of the
+    following page, or null on the last. Errors are RFC 9457 problem documents.
+
+    Any token may read. Everything else needs the role `operator`.
+security:
+  - token: []
+
+paths:
+  /v1/balances:
+    get:
+      operationId: listBalances
+      summary: Balances, by account and currency
+      parameters:
+        - { name: prefix, in: query, description: Only accounts whose name begins with this., schema: { type: string } }
+        - $ref: "#/components/parameters/currency_param"
+        - $ref: "#/components/parameters/at_param"
+        - $ref: "#/components/parameters/effective_at_param"
+        - $ref: "#/components/parameters/through_seq_param"
+        - $ref: "#/components/parameters/limit_param"
+        - $ref: "#/components/parameters/cursor_param"
+      responses:
+        "200": { description: A page. All pages keep the first one's seq., content: { application/json: { schema: { $ref: "#/components/schemas/BalanceList" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/accounts/{account}:
+    get:
+      operationId: getAccount
+      summary: One account
+      parameters:
+        - $ref: "#/components/parameters/account_param"
+        - $ref: "#/components/parameters/at_param"
+        - $ref: "#/components/parameters/effective_at_param"
+        - $ref: "#/components/parameters/through_seq_param"
+      responses:
+        "200": { description: The account., content: { application/json: { schema: { $ref: "#/components/schemas/Account" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/accounts/{account}/entries:
+    get:
+      operationId: getStatement
+      summary: An account's statement, oldest line first
+      parameters:
+        - $ref: "#/components/parameters/account_param"
+        - $ref: "#/components/parameters/currency_param"
+        - $ref: "#/components/parameters/at_param"
+        - $ref: "#/components/parameters/through_seq_param"
+        - $ref: "#/components/parameters/limit_param"
+        - $ref: "#/components/parameters/cursor_param"
+      responses:
+        "200": { description: A page. All pages keep the first one's seq., content: { application/json: { schema: { $ref: "#/components/schemas/Statement" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/trial-balance:
+    get:
+      operationId: getTrialBalance
+      summary: All debits and credits, per currency
+      parameters:
+        - $ref: "#/components/parameters/at_param"
+        - $ref: "#/components/parameters/effective_at_param"
+        - $ref: "#/components/parameters/through_seq_param"
+      responses:
+        "200": { description: The totals., content: { application/json: { schema: { $ref: "#/components/schemas/TrialBalance" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/journal:
+    get:
+      operationId: listJournal
+      summary: The journal, oldest entry first
+      description: Entries become visible in the order of seq, so a cursor never skips one. A cursor from after the point to which the database was restored gets 409.
+      parameters:
+        - $ref: "#/components/parameters/limit_param"
+        - $ref: "#/components/parameters/cursor_param"
+      responses:
+        "200": { description: A page., content: { application/json: { schema: { $ref: "#/components/schemas/Journal" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/payments/{id}:
+    get:
+      operationId: getPayment
+      summary: A payment's totals and history
+      parameters:
+        - $ref: "#/components/parameters/id_param"
+        - $ref: "#/components/parameters/limit_param"
+        - $ref: "#/components/parameters/cursor_param"
+      responses:
+        "200": { description: The payment., content: { application/json: { schema: { $ref: "#/components/schemas/Payment" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/payouts/{id}:
+    get:
+      operationId: getPayout
+      summary: A payout's totals and history
+      parameters:
+        - $ref: "#/components/parameters/id_param"
+        - $ref: "#/components/parameters/limit_param"
+        - $ref: "#/components/parameters/cursor_param"
+      responses:
+        "200": { description: The payout., content: { application/json: { schema: { $ref: "#/components/schemas/Payment" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/events/{id}:
+    get:
+      operationId: getEvent
+      summary: What became of an event
+      parameters:
+        - $ref: "#/components/parameters/id_param"
+        - { name: source, in: query, description: "The CloudEvents source, if the event had one.", schema: { type: string } }
+        - { name: wait, in: query, description: "How long to wait while the event is absent or waiting, up to 60s.", schema: { type: string, example: 5s } }
+      responses:
+        "200": { description: The outcome., content: { application/json: { schema: { $ref: "#/components/schemas/Event" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/dlq:
+    get:
+      operationId: listLetters
+      summary: Dead letters, in the order of their arrival
+      parameters:
+        - $ref: "#/components/parameters/state_param"
+        - $ref: "#/components/parameters/reason_param"
+        - $ref: "#/components/parameters/payment_id_param"
+        - $ref: "#/components/parameters/merchant_id_param"
+        - $ref: "#/components/parameters/since_param"
+        - $ref: "#/components/parameters/until_param"
+        - $ref: "#/components/parameters/limit_param"
+        - $ref: "#/components/parameters/cursor_param"
+      responses:
+        "200": { description: A page., content: { application/json: { schema: { $ref: "#/components/schemas/LetterList" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/dlq/summary:
+    get:
+      operationId: summarizeLetters
+      summary: Dead letters by reason, with the money that is stuck
+      parameters:
+        - $ref: "#/components/parameters/state_param"
+        - $ref: "#/components/parameters/reason_param"
+        - $ref: "#/components/parameters/payment_id_param"
+        - $ref: "#/components/parameters/merchant_id_param"
+        - $ref: "#/components/parameters/since_param"
+        - $ref: "#/components/parameters/until_param"
+      responses:
+        "200": { description: The summary., content: { application/json: { schema: { $ref: "#/components/schemas/Summary" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/dlq/{id}:
+    get:
+      operationId: getLetter
+      summary: One dead letter, with its message and history
+      parameters:
+        - $ref: "#/components/parameters/id_param"
+      responses:
+        "200": { description: The letter., content: { application/json: { schema: { $ref: "#/components/schemas/Letter" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/dlq/{id}/raw:
+    get:
+      operationId: getLetterBytes
+      summary: The exact bytes of a dead letter's value
+      parameters:
+        - $ref: "#/components/parameters/id_param"
+      responses:
+        "200": { description: The bytes. A redacted letter gets 410., content: { application/octet-stream: { schema: { type: string, format: binary } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/dlq/{id}/replay:
+    post:
+      operationId: replayLetter
+      summary: Try to book a dead letter
+      description: A letter that is already resolved gives its outcome and books nothing. A discarded one gets 409.
+      parameters:
+        - $ref: "#/components/parameters/id_param"
+      requestBody: { content: { application/json: { schema: { $ref: "#/components/schemas/ReplayRequest" } } } }
+      responses:
+        "200": { description: "What came of it, whether or not it was booked.", content: { application/json: { schema: { $ref: "#/components/schemas/ReplayResult" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/dlq/{id}/discard:
+    post:
+      operationId: discardLetter
+      summary: Close a dead letter unbooked, for good
+      description: A resolved letter gets 409.
+      parameters:
+        - $ref: "#/components/parameters/id_param"
+      requestBody: { required: true, content: { application/json: { schema: { $ref: "#/components/schemas/DiscardRequest" } } } }
+      responses:
+        "200": { description: The letter., content: { application/json: { schema: { $ref: "#/components/schemas/Letter" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/dlq/{id}/notes:
+    post:
+      operationId: noteLetter
+      summary: Add a note to a dead letter's history
+      parameters:
+        - $ref: "#/components/parameters/id_param"
+      requestBody: { required: true, content: { application/json: { schema: { $ref: "#/components/schemas/NoteRequest" } } } }
+      responses:
+        "200": { description: The letter., content: { application/json: { schema: { $ref: "#/components/schemas/Letter" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/replays:
+    post:
+      operationId: startReplay
+      summary: Replay all open dead letters that a filter chooses now
+      requestBody: { required: true, content: { application/json: { schema: { $ref: "#/components/schemas/JobRequest" } } } }
+      responses:
+        "202": { description: The job., content: { application/json: { schema: { $ref: "#/components/schemas/Job" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/replays/{id}:
+    get:
+      operationId: getReplay
+      summary: A bulk replay's progress
+      parameters:
+        - $ref: "#/components/parameters/number_param"
+      responses:
+        "200": { description: The job., content: { application/json: { schema: { $ref: "#/components/schemas/Job" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+    delete:
+      operationId: cancelReplay
+      summary: Cancel a bulk replay; what it has booked stays
+      parameters:
+        - $ref: "#/components/parameters/number_param"
+        - { name: note, in: query, schema: { type: string } }
+      responses:
+        "200": { description: The job., content: { application/json: { schema: { $ref: "#/components/schemas/Job" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/replays/{id}/items:
+    get:
+      operationId: listReplayItems
+      summary: The outcome of each letter in a bulk replay
+      parameters:
+        - $ref: "#/components/parameters/number_param"
+        - $ref: "#/components/parameters/limit_param"
+        - $ref: "#/components/parameters/cursor_param"
+      responses:
+        "200": { description: A page., content: { application/json: { schema: { $ref: "#/components/schemas/JobItemList" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/replays/{id}/changes:
+    get:
+      operationId: listReplayChanges
+      summary: What a bulk replay has posted to each account, or as a dry run would have
+      parameters:
+        - $ref: "#/components/parameters/number_param"
+        - $ref: "#/components/parameters/limit_param"
+        - $ref: "#/components/parameters/cursor_param"
+      responses:
+        "200": { description: A page., content: { application/json: { schema: { $ref: "#/components/schemas/JobChangeList" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/gaps:
+    get:
+      operationId: listGaps
+      summary: Stretches of the topic that Kafka lost
+      parameters:
+        - { name: acknowledged, in: query, description: "List those that were acknowledged, in place of the others.", schema: { type: boolean } }
+        - $ref: "#/components/parameters/limit_param"
+        - $ref: "#/components/parameters/cursor_param"
+      responses:
+        "200": { description: A page., content: { application/json: { schema: { $ref: "#/components/schemas/GapList" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/gaps/{id}/acknowledge:
+    post:
+      operationId: acknowledgeGap
+      summary: Say that a gap has been dealt with
+      parameters:
+        - $ref: "#/components/parameters/number_param"
+      requestBody: { required: true, content: { application/json: { schema: { $ref: "#/components/schemas/NoteRequest" } } } }
+      responses:
+        "200": { description: The gap., content: { application/json: { schema: { $ref: "#/components/schemas/Gap" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/audit:
+    get:
+      operationId: listAudit
+      summary: What operators did, newest first
+      parameters:
+        - $ref: "#/components/parameters/limit_param"
+        - $ref: "#/components/parameters/cursor_param"
+      responses:
+        "200": { description: A page., content: { application/json: { schema: { $ref: "#/components/schemas/StepList" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/status:
+    get:
+      operationId: getStatus
+      summary: Whether the books are complete, for the whole group
+      responses:
+        "200": { description: The status., content: { application/json: { schema: { $ref: "#/components/schemas/Status" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /healthz:
+    get:
+      operationId: getHealth
+      summary: The process is alive, whatever Kafka and Postgres do
+      security: []
+      responses:
+        "200": { description: Alive., content: { text/plain: { schema: { type: string } } } }
+  /readyz:
+    get:
+      operationId: getReadiness
+      summary: Postgres answers and has the right schema
+      security: []
+      responses:
+        "200": { description: Ready., content: { text/plain: { schema: { type: string } } } }
+        default: { $ref: "#/components/responses/Failure" }
+  /metrics:
+    get:
+      operationId: getMetrics
+      summary: Prometheus metrics
+      security: []
+      responses:
+        "200": { description: The metrics., content: { text/plain: { schema: { type: string } } } }
+  /openapi.yaml:
+    get:
+      operationId: getDocument
+      summary: This document
+      security: []
+      responses:
+        "200": { description: The document., content: { application/yaml: { schema: { type: object } } } }
+
+components:
+  securitySchemes:
+    token: { type: http, scheme: bearer, description: A secret from LEDGER_TOKENS. }
+
+  parameters:
+    id_param: { name: id, in: path, required: true, schema: { type: string } }
+    number_param: { name: id, in: path, required: true, schema: { type: integer, format: int64 } }
+    account_param: { name: account, in: path, required: true, schema: { type: string } }
+    limit_param: { name: limit, in: query, x-go-type-skip-optional-pointer: false, schema: { type: integer, minimum: 1, maximum: 1000, default: 100 } }
+    cursor_param: { name: cursor, in: query, description: The next of the page before., schema: { type: string } }
+    currency_param: { name: currency, in: query, schema: { type: string } }
+    at_param: { name: at, in: query, description: Count only entries booked by this moment., schema: { $ref: "#/components/schemas/Moment" } }
+    effective_at_param: { name: effective_at, in: query, description: "Count only events that occurred by this moment. With through_seq, the answer never changes.", schema: { $ref: "#/components/schemas/Moment" } }
+    through_seq_param: { name: through_seq, in: query, x-go-type-skip-optional-pointer: false, description: Count only entries up to this one., schema: { type: integer, format: int64, minimum: 0 } }
+    state_param: { name: state, in: query, description: The default is open., schema: { $ref: "#/components/schemas/State" } }
+    reason_param: { name: reason, in: query, schema: { $ref: "#/components/schemas/Reason" } }
+    payment_id_param: { name: payment_id, in: query, schema: { type: string } }
+    merchant_id_param: { name: merchant_id, in: query, schema: { type: string } }
+    since_param: { name: since, in: query, description: Received at or after this moment., schema: { $ref: "#/components/schemas/Moment" } }
+    until_param: { name: until, in: query, description: Received before this moment., schema: { $ref: "#/components/schemas/Moment" } }
+
+  responses:
+    Failure:
+      description: What went wrong. 503 means that the same request may succeed later.
+      content: { application/problem+json: { schema: { $ref: "#/components/schemas/Problem" } } }
+
+  schemas:
+    Problem:
+      type: object
+      required: [title, status, detail]
+      properties:
+        title: { type: string }
+        status: { type: integer }
+        detail: { type: string }
+
+    Moment:
+      description: "RFC 3339, a date (its first instant, in UTC), or a duration such as 48h or 7d, meaning that long ago."
+      type: string
+    Next:
+      description: The cursor of the following page, or null on the last.
+      type: string
+      nullable: true
+      x-go-type-skip-optional-pointer: false
+    Total:
+      type: integer
+      x-go-type: "*big.Int"
+      x-go-type-import: { path: math/big }
+    RawJSON:
+      x-go-type: jsontext.Value
+      x-go-type-import: { path: github.com/go-json-experiment/json/jsontext }
+    Outcome:
+      type: string
+      enum: [applied, duplicate, rejected, ignored, waiting, dead, discarded]
+      x-go-type: event.Outcome
+      x-go-type-import: { path: ledger/internal/event }
+    Reason:
+      type: string
+      enum: [malformed, too_large, invalid, unknown_type, conflict, mismatch, changed, out_of_order, exceeds, insufficient_funds, storage]
+      x-go-type: event.Reason
+      x-go-type-import: { path: ledger/internal/event }
+    State:
+      type: string
+      enum: [waiting, open, resolved, discarded]
+      x-go-type: dlq.State
+      x-go-type-import: { path: ledger/internal/dlq }
+
+    Balance:
+      type: object
+      required: [account, currency, debits, credits, balance]
+      properties:
+        account: { type: string }
+        currency: { type: string }
+        debits: { $ref: "#/components/schemas/Total" }
+        credits: { $ref: "#/components/schemas/Total" }
+        balance: { $ref: "#/components/schemas/Total" }
+      description: balance is positive on the account's normal side.
+    BalanceList:
+      type: object
+      required: [seq, items, next]
+      properties:
+        seq: { type: integer, format: int64, description: The last journal entry that is counted. }
+        items: { type: array, items: { $ref: "#/components/schemas/Balance" } }
+        next: { $ref: "#/components/schemas/Next" }
+    Account:
+      type: object
+      required: [account, seq, balances, open_events]
+      properties:
+        account: { type: string }
+        seq: { type: integer, format: int64 }
+        balances: { type: array, items: { $ref: "#/components/schemas/Balance" } }
+        open_events: { type: integer, format: int64, description: Waiting and dead events that are known to touch it. }
+    StatementLine:
+      type: object
+      required: [seq, booked_at, occurred_at, event_id, type, currency, debit, credit, balance]
+      properties:
+        seq: { type: integer, format: int64 }
+        booked_at: { type: string, format: date-time }
+        occurred_at: { type: string, format: date-time }
+        event_id: { type: string }
+        source: { type: string }
+        type: { type: string }
+        payment_id: { type: string }
+        payout_id: { type: string }
+        reverses: { type: integer, format: int64 }
+        currency: { type: string }
+        debit: { type: integer, format: int64 }
+        credit: { type: integer, format: int64 }
+        balance: { $ref: "#/components/schemas/Total" }
+    Statement:
+      type: object
+      required: [account, seq, items, next]
+      properties:
+        account: { type: string }
+        seq: { type: integer, format: int64 }
+        items: { type: array, items: { $ref: "#/components/schemas/StatementLine" } }
+        next: { $ref: "#/components/schemas/Next" }
+    TrialTotal:
+      type: object
+      required: [currency, debits, credits]
+      properties:
+        currency: { type: string }
+        debits: { $ref: "#/components/schemas/Total" }
+        credits: { $ref: "#/components/schemas/Total" }
+    TrialBalance:
+      type: object
+      required: [seq, balanced, items, next]
+      properties:
+        seq: { type: integer, format: int64 }
+        balanced: { type: boolean }
+        items: { type: array, items: { $ref: "#/components/schemas/TrialTotal" } }
+        next: { $ref: "#/components/schemas/Next" }
+
+    Line:
+      type: object
+      required: [account, currency, debit, credit]
+      properties:
+        account: { type: string }
+        currency: { type: string }
+        debit: { type: integer, format: int64 }
+        credit: { type: integer, format: int64 }
+    Entry:
+      description: One balanced movement in one currency. An event that moves several currencies has an entry for each.
+      type: object
+      required: [seq, booked_at, occurred_at, event_id, type, lines]
+      properties:
+        seq: { type: integer, format: int64 }
+        booked_at: { type: string, format: date-time }
+        occurred_at: { type: string, format: date-time }
+        event_id: { type: string }
+        source: { type: string }
+        type: { type: string }
+        payment_id: { type: string }
+        payout_id: { type: string }
+        reverses: { type: integer, format: int64, description: The entry that this one undoes in a repair. }
+        lines: { type: array, items: { $ref: "#/components/schemas/Line" } }
+    Journal:
+      type: object
+      required: [items, next, resume]
+      properties:
+        items: { type: array, items: { $ref: "#/components/schemas/Entry" } }
+        next: { $ref: "#/components/schemas/Next" }
+        resume: { type: string, description: "The cursor after this page, also on the last: keep it to follow the journal." }
+
+    Event:
+      description: An event with its outcome. One that is booked shows its content after defaults; any other, as much as could be read.
+      type: object
+      required: [id, outcome]
+      properties:
+        id: { type: string }
+        source: { type: string }
+        outcome: { $ref: "#/components/schemas/Outcome" }
+        reason: { $ref: "#/components/schemas/Reason" }
+        error: { type: string }
+        letter_id: { type: string }
+        type: { type: string }
+        payment_id: { type: string }
+        payout_id: { type: string }
+        merchant_id: { type: string }
+        processor: { type: string }
+        reference: { type: string }
+        from: { type: string }
+        to: { type: string }
+        if_short: { type: string }
+        currency: { type: string }
+        amount: { type: integer, format: int64 }
+        fee: { type: integer, format: int64 }
+        unsettled: { type: integer, format: int64 }
+        lines: { type: array, items: { $ref: "#/components/schemas/Line" } }
+        metadata: { $ref: "#/components/schemas/RawJSON" }
+        occurred_at: { type: string, format: date-time }
+        decided_at: { type: string, format: date-time }
+        entries: { type: array, items: { $ref: "#/components/schemas/Entry" } }
+        dead_letters: { type: array, description: The first 100 under its key., items: { $ref: "#/components/schemas/Letter" } }
+    Payment:
+      type: object
+      required: [authorized, captured, refunded, refund_failed, disputed, dispute_won, paid, taken_back, fees, unsettled, history, next]
+      properties:
+        payment_id: { type: string }
+        payout_id: { type: string }
+        merchant_id: { type: string }
+        currency: { type: string }
+        processor: { type: string }
+        authorized: { type: integer, format: int64 }
+        captured: { type: integer, format: int64 }
+        refunded: { type: integer, format: int64 }
+        refund_failed: { type: integer, format: int64 }
+        disputed: { type: integer, format: int64 }
+        dispute_won: { type: integer, format: int64 }
+        paid: { type: integer, format: int64, description: By the processor. }
+        taken_back: { type: integer, format: int64, description: By the processor. }
+        sent: { type: integer, format: int64, description: Of a payout. }
+        returned: { type: integer, format: int64, description: Of a payout. }
+        fees: { type: integer, format: int64, description: "Charged, less given back." }
+        unsettled: { type: integer, format: int64, description: Its share of receivable. }
+        history: { type: array, description: "Events in the order of booking, then the waiting, dead and discarded ones.", items: { $ref: "#/components/schemas/Event" } }
+        next: { $ref: "#/components/schemas/Next" }
+
+    Bytes:
+      description: Exact bytes, as text where they are printable UTF-8 and otherwise as hex.
+      type: object
+      properties:
+        text: { type: string }
+        hex: { type: string }
+    Header:
+      type: object
+      required: [name, value]
+      properties:
+        name: { type: string }
+        value: { $ref: "#/components/schemas/Bytes" }
+    Step:
+      type: object
+      required: [at, action, target]
+      properties:
+        at: { type: string, format: date-time }
+        action: { type: string, description: "read, retry, follow or overtake by the service; replay, discard, redact, note, acknowledge, start_replay, cancel_replay or rewind by an operator." }
+        target: { type: string, description: "A letter's id, or gaps/ID, replays/ID or groups/NAME." }
+        actor: { type: string }
+        note: { type: string }
+        outcome: { $ref: "#/components/schemas/Outcome" }
+        reason: { $ref: "#/components/schemas/Reason" }
+        error: { type: string }
+        correction: { $ref: "#/components/schemas/Bytes" }
+    StepList:
+      type: object
+      required: [items, next]
+      properties:
+        items: { type: array, items: { $ref: "#/components/schemas/Step" } }
+        next: { $ref: "#/components/schemas/Next" }
+    Letter:
+      description: Lists leave out the fields from key on.
+      type: object
+      required: [id, state, reason, error, attempts, topic, partition, offset, received_at]
+      properties:
+        id: { type: string }
+        state: { $ref: "#/components/schemas/State" }
+        outcome: { $ref: "#/components/schemas/Outcome" }
+        reason: { $ref: "#/components/schemas/Reason" }
+        error: { type: string }
+        attempts: { type: integer, format: int32 }
+        event_id: { type: string }
+        source: { type: string }
+        type: { type: string }
+        payment_id: { type: string }
+        payout_id: { type: string }
+        merchant_id: { type: string }
+        amount: { type: integer, format: int64 }
+        currency: { type: string }
+        topic: { type: string }
+        partition: { type: integer, format: int32 }
+        offset: { type: integer, format: int64 }
+        received_at: { type: string, format: date-time }
+        next_try_at: { type: string, format: date-time }
+        dead_at: { type: string, format: date-time }
+        closed_at: { type: string, format: date-time }
+        corrected: { type: boolean }
+        redacted: { type: boolean }
+        key: { $ref: "#/components/schemas/Bytes" }
+        value: { $ref: "#/components/schemas/Bytes" }
+        headers: { type: array, items: { $ref: "#/components/schemas/Header" } }
+        history: { type: array, items: { $ref: "#/components/schemas/Step" } }
+        conflict: { $ref: "#/components/schemas/Conflict" }
+    Conflict:
+      description: Both sides of a conflict or a change.
+      type: object
+      x-go-type-skip-optional-pointer: false
+      required: [booked, sent, fields]
+      properties:
+        booked: { $ref: "#/components/schemas/Event" }
+        sent: { $ref: "#/components/schemas/Event" }
+        fields: { type: array, description: Those in which they differ., items: { type: string } }
+    LetterList:
+      type: object
+      required: [items, next]
+      properties:
+        items: { type: array, items: { $ref: "#/components/schemas/Letter" } }
+        next: { $ref: "#/components/schemas/Next" }
+    ReasonSummary:
+      type: object
+      required: [reason, count, oldest, stuck]
+      properties:
+        reason: { $ref: "#/components/schemas/Reason" }
+        count: { type: integer, format: int64 }
+        oldest: { type: string, format: date-time }
+        stuck: { type: object, description: The readable amounts by currency., additionalProperties: { $ref: "#/components/schemas/Total" } }
+    Summary:
+      type: object
+      required: [count, as_of, items, next]
+      properties:
+        count: { type: integer, format: int64 }
+        as_of: { type: string, format: date-time, description: Give this as until to replay no letter that came later. }
+        items: { type: array, items: { $ref: "#/components/schemas/ReasonSummary" } }
+        next: { $ref: "#/components/schemas/Next" }
+
+    NoteRequest:
+      type: object
+      additionalProperties: false
+      required: [note]
+      properties:
+        note: { type: string, maxLength: 2000 }
+    DiscardRequest:
+      type: object
+      additionalProperties: false
+      required: [note]
+      properties:
+        note: { type: string, maxLength: 2000 }
+        redact: { type: boolean, description: "Also erase the stored key, value, headers, errors and corrections." }
+    ReplayRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        dry_run: { type: boolean, description: "Book it, and roll it back." }
+        event: { $ref: "#/components/schemas/RawJSON" }
+        note: { type: string, maxLength: 2000 }
+      description: event is a whole corrected event, read in place of the letter's value. It keeps the original's id.
+    BalanceChange:
+      type: object
+      required: [account, currency, before, after]
+      properties:
+        account: { type: string }
+        currency: { type: string }
+        before: { $ref: "#/components/schemas/Total" }
+        after: { $ref: "#/components/schemas/Total" }
+    Follower:
+      type: object
+      required: [letter_id, event_id, type, outcome, entries]
+      properties:
+        letter_id: { type: string }
+        event_id: { type: string }
+        type: { type: string }
+        outcome: { $ref: "#/components/schemas/Outcome" }
+        entries: { type: array, items: { $ref: "#/components/schemas/Entry" } }
+    ReplayResult:
+      type: object
+      required: [reason, dry_run, replayed, entries, balances, followers]
+      properties:
+        outcome: { $ref: "#/components/schemas/Outcome" }
+        reason: { type: string, nullable: true, x-go-type-skip-optional-pointer: false, description: "Why it was not booked, or null." }
+        error: { type: string }
+        dry_run: { type: boolean }
+        replayed: { type: boolean, description: False if the letter was resolved before this call. }
+        entries: { type: array, items: { $ref: "#/components/schemas/Entry" } }
+        balances: { type: array, description: The followers' entries count too., items: { $ref: "#/components/schemas/BalanceChange" } }
+        followers: { type: array, description: Letters of its payment that were booked behind it., items: { $ref: "#/components/schemas/Follower" } }
+
+    JobRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        reason: { $ref: "#/components/schemas/Reason" }
+        payment_id: { type: string }
+        merchant_id: { type: string }
+        since: { $ref: "#/components/schemas/Moment" }
+        until: { $ref: "#/components/schemas/Moment" }
+        dry_run: { type: boolean }
+        rate: { type: integer, minimum: 1, maximum: 1000000, default: 2000, description: Letters a second. }
+        note: { type: string, maxLength: 2000 }
+    Job:
+      type: object
+      required: [id, state, actor, dry_run, rate, total, done, outcomes, started_at]
+      properties:
+        id: { type: integer, format: int64 }
+        state: { type: string, description: "running, done or canceled." }
+        actor: { type: string }
+        note: { type: string }
+        dry_run: { type: boolean }
+        rate: { type: integer }
+        total: { type: integer, format: int64 }
+        done: { type: integer, format: int64 }
+        outcomes: { type: object, description: The finished items by outcome., additionalProperties: { type: integer, format: int64 } }
+        started_at: { type: string, format: date-time }
+        finished_at: { type: string, format: date-time }
+    JobItem:
+      type: object
+      required: [letter_id]
+      properties:
+        letter_id: { type: string }
+        outcome: { $ref: "#/components/schemas/Outcome" }
+        reason: { $ref: "#/components/schemas/Reason" }
+    JobItemList:
+      type: object
+      required: [items, next]
+      properties:
+        items: { type: array, items: { $ref: "#/components/schemas/JobItem" } }
+        next: { $ref: "#/components/schemas/Next" }
+    JobChange:
+      type: object
+      required: [account, currency, change]
+      properties:
+        account: { type: string }
+        currency: { type: string }
+        change: { $ref: "#/components/schemas/Total" }
+    JobChangeList:
+      type: object
+      required: [items, next]
+      properties:
+        items: { type: array, items: { $ref: "#/components/schemas/JobChange" } }
+        next: { $ref: "#/components/schemas/Next" }
+
+    Gap:
+      type: object
+      required: [id, kind, topic, partition, from_offset, to_offset, found_at]
+      properties:
+        id: { type: integer, format: int64 }
+        kind: { type: string, description: "retention, recreated or truncated." }
+        topic: { type: string }
+        partition: { type: integer, format: int32 }
+        from_offset: { type: integer, format: int64 }
+        to_offset: { type: integer, format: int64, nullable: true, x-go-type-skip-optional-pointer: false, description: Exclusive. Null for a recreated topic. }
+        found_at: { type: string, format: date-time }
+        acknowledged_at: { type: string, format: date-time }
+    GapList:
+      type: object
+      required: [items, next]
+      properties:
+        items: { type: array, items: { $ref: "#/components/schemas/Gap" } }
+        next: { $ref: "#/components/schemas/Next" }
+    PartitionStatus:
+      type: object
+      required: [topic, partition, position, end, lag]
+      properties:
+        topic: { type: string }
+        partition: { type: integer, format: int32 }
+        position: { type: integer, format: int64, description: Where reading would resume. }
+        end: { type: integer, format: int64 }
+        lag: { type: integer, format: int64 }
+    Status:
+      type: object
+      required: [lag, waiting, dlq_depth, outbox_depth, gaps, seq, partitions]
+      properties:
+        lag: { type: integer, format: int64, nullable: true, x-go-type-skip-optional-pointer: false, description: Null while Kafka cannot be asked. }
+        waiting: { type: integer, format: int64 }
+        dlq_depth: { type: integer, format: int64 }
+        outbox_depth: { type: integer, format: int64 }
+        gaps: { type: integer, format: int64, description: Those that nobody has acknowledged. }
+        seq: { type: integer, format: int64, description: The journal's last entry. }
+        kafka_error: { type: string }
+        partitions: { type: array, items: { $ref: "#/components/schemas/PartitionStatus" } }

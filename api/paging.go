@@ -1,0 +1,101 @@
+package api
+
+import (
+	"cmp"
+	"encoding/base64"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"ledger/internal/journal"
+)
+
+const (
+	defaultLimit = 100
+	maxLimit     = 1000
+)
+
+// cursor is where a page ends. Each list uses the fields that it needs.
+type cursor struct {
+	After    int64     `json:"a,omitzero"`
+	Nth      int       `json:"n,omitzero"`
+	Seal     int64     `json:"h,omitzero"`
+	Account  string    `json:"k,omitzero"`
+	Currency string    `json:"c,omitzero"`
+	Seq      *int64    `json:"s,omitzero"`
+	ByThen   time.Time `json:"e,omitzero"`
+}
+
+func (c cursor) String() string {
+	text, _ := json.Marshal(c) // numbers, a time and text that came from Postgres cannot fail
+	return base64.RawURLEncoding.EncodeToString(text)
+}
+
+func (c cursor) purse() journal.Purse { return journal.Purse{Account: c.Account, Currency: c.Currency} }
+
+// page is the part of a list that a request asks for.
+type page struct {
+	cursor
+	limit int
+}
+
+func readPage(limit *int, text string) (page, error) {
+	p := page{limit: *cmp.Or(limit, new(defaultLimit))}
+	if p.limit < 1 || p.limit > maxLimit {
+		return p, problem(http.StatusBadRequest, "limit is %d: give 1 to %d", p.limit, maxLimit)
+	}
+	if text != "" {
+		raw, err := base64.RawURLEncoding.DecodeString(text)
+		if err != nil || json.Unmarshal(raw, &p.cursor) != nil || !storable(p.Account+p.Currency) {
+			return p, problem(http.StatusBadRequest, "the cursor is not one that this list gave: pass next as it came")
+		}
+	}
+	return p, nil
+}
+
+// probe is how many items to ask a store for: one more than the page holds tells whether another follows.
+func (p page) probe() int { return p.limit + 1 }
+
+// cut trims a probe's items to the page, and gives the cursor of the next one.
+func cut[T any](p page, items []T, after func(last T) cursor) ([]T, *string) {
+	if len(items) <= p.limit {
+		return items, nil
+	}
+	return items[:p.limit], new(after(items[p.limit-1]).String())
+}
+
+func each[T, V any](items []T, show func(T) V) []V {
+	shown := make([]V, len(items))
+	for i, item := range items {
+		shown[i] = show(item)
+	}
+	return shown
+}
+
+// ParseMoment reads a time, a date, or a duration that means that long ago. Empty text is the zero time.
+func ParseMoment(name, text string) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
+	}
+	if days, err := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 16); err == nil && strings.HasSuffix(text, "d") {
+		return time.Now().AddDate(0, 0, -int(days)), nil
+	}
+	if ago, err := time.ParseDuration(text); err == nil && ago > 0 {
+		return time.Now().Add(-ago), nil
+	}
+	// The first space stands for T. A second is the + of an offset that was not percent-encoded.
+	spelled := strings.ToUpper(text)
+	if len(spelled) > len(time.DateOnly) {
+		spelled = spelled[:len(time.DateOnly)] + "T" + strings.ReplaceAll(spelled[len(time.DateOnly)+1:], " ", "+")
+	}
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
+		if moment, err := time.Parse(layout, spelled); err == nil && moment.Year() > 1 {
+			return moment, nil
+		}
+	}
+	return time.Time{}, problem(http.StatusBadRequest,
+		"%s is %q: give a time (2026-03-01T10:00:00Z), a date (2026-03-01) or how long ago (48h, 7d)", name, text)
+}

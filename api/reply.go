@@ -1,0 +1,117 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/jackc/pgx/v5"
+	"github.com/rs/zerolog"
+
+	"ledger/internal/postgres"
+)
+
+// Error makes a Problem an error, in the server and in its clients.
+func (p *Problem) Error() string { return p.Detail }
+
+func problem(status int, format string, args ...any) *Problem {
+	return &Problem{Status: status, Title: http.StatusText(status), Detail: fmt.Sprintf(format, args...)}
+}
+
+// fail answers with a problem document. Any other error came from Postgres, and its text stays in the log.
+func fail(w http.ResponseWriter, r *http.Request, err error) {
+	failure, ours := errors.AsType[*Problem](err)
+	if !ours {
+		if r.Context().Err() == nil {
+			zerolog.Ctx(r.Context()).Warn().Err(err).Str("path", r.URL.EscapedPath()).Msg("a request failed")
+		}
+		failure = problem(http.StatusServiceUnavailable, "Postgres did not complete the request, and the service's log says why: send it again")
+	}
+	switch failure.Status {
+	case http.StatusUnauthorized:
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	case http.StatusServiceUnavailable:
+		w.Header().Set("Retry-After", "2")
+	}
+	write(w, failure.Status, "application/problem+json", failure)
+}
+
+// Lenient lets metadata through as producers sent it. Bad UTF-8 in it is shown as U+FFFD.
+var Lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true), json.Deterministic(true))
+
+func write(w http.ResponseWriter, status int, contentType string, body any) {
+	w.Header().Set("Content-Type", contentType)
+	w.WriteHeader(status)
+	// An error here means that the client has gone.
+	_ = json.MarshalEncode(jsontext.NewEncoder(w, Lenient), body, Lenient)
+}
+
+// answer replies with what do gives.
+func answer(w http.ResponseWriter, r *http.Request, status int, do func(context.Context) (any, error)) {
+	ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
+	defer cancel()
+	body, err := do(ctx)
+	if err != nil {
+		fail(w, r, err)
+		return
+	}
+	write(w, status, "application/json", body)
+}
+
+// read replies from one snapshot of the database.
+func (s *Server) read(w http.ResponseWriter, r *http.Request, do func(context.Context, pgx.Tx) (any, error)) {
+	answer(w, r, http.StatusOK, func(ctx context.Context) (body any, err error) {
+		err = postgres.Snapshot(ctx, s.Booker.Pool, func(tx pgx.Tx) (err error) {
+			body, err = do(ctx, tx)
+			return err
+		})
+		return body, err
+	})
+}
+
+// change replies once a transaction has committed.
+func (s *Server) change(w http.ResponseWriter, r *http.Request, status int, do func(context.Context, pgx.Tx) (any, error)) {
+	answer(w, r, status, func(ctx context.Context) (body any, err error) {
+		err = pgx.BeginFunc(ctx, s.Booker.Pool, func(tx pgx.Tx) (err error) {
+			body, err = do(ctx, tx)
+			return err
+		})
+		return body, err
+	})
+}
+
+// decode reads a request's body, and answers for it if that fails. An unknown field is refused: a misspelled dry_run
+// must not book money.
+func decode(w http.ResponseWriter, r *http.Request, into any) bool {
+	text, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		fail(w, r, problem(http.StatusRequestEntityTooLarge, "a body may have at most %d bytes", maxBodyBytes))
+		return false
+	}
+	if err == nil && len(bytes.TrimSpace(text)) > 0 {
+		err = json.Unmarshal(text, into, json.RejectUnknownMembers(true))
+	}
+	if err != nil {
+		fail(w, r, problem(http.StatusBadRequest, "the body does not fit this route: %v", err))
+	}
+	return err == nil
+}
+
+const maxNoteLength = 2000
+
+func checkNote(note string, required bool) error {
+	switch {
+	case required && strings.TrimSpace(note) == "":
+		return problem(http.StatusBadRequest, `say why, as {"note": "…"}: it goes into the audit trail`)
+	case utf8.RuneCountInString(note) > maxNoteLength || !storable(note):
+		return problem(http.StatusBadRequest, "a note is at most %d characters, without NUL", maxNoteLength)
+	}
+	return nil
+}

@@ -1,0 +1,135 @@
+package api
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/go-chi/chi/v5"
+	"github.com/go-chi/chi/v5/middleware"
+
+	"ledger/internal/book"
+	"ledger/internal/metrics"
+	"ledger/internal/status"
+	"ledger/migrations"
+)
+
+//go:embed openapi.yaml
+var document []byte
+
+const (
+	requestTimeout = 30 * time.Second
+	longestWait    = time.Minute
+	maxBodyBytes   = 512 << 10
+)
+
+// Server answers the routes of openapi.yaml.
+type Server struct {
+	Booker  *book.Booker
+	Status  status.Reader
+	Metrics *metrics.Metrics
+	Tokens  Tokens
+	// Started is closed once the database has passed the checks that a start makes.
+	Started <-chan struct{}
+	// Stopping is closed when a shutdown begins, and cuts waits short.
+	Stopping <-chan struct{}
+}
+
+// HTTP is the server with its timeouts. Requests inherit ctx.
+func (s *Server) HTTP(ctx context.Context) *http.Server {
+	router := chi.NewRouter()
+	router.Use(s.observe, middleware.Recoverer, middleware.GetHead, s.authorize, plainText)
+	router.NotFound(func(w http.ResponseWriter, r *http.Request) {
+		fail(w, r, problem(http.StatusNotFound, "there is no such route: /openapi.yaml lists them"))
+	})
+	router.MethodNotAllowed(func(w http.ResponseWriter, r *http.Request) {
+		for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodDelete} {
+			if router.Match(chi.NewRouteContext(), method, r.URL.EscapedPath()) {
+				w.Header().Add("Allow", method)
+			}
+		}
+		fail(w, r, problem(http.StatusMethodNotAllowed, "this route does not take %s", r.Method))
+	})
+	handler := HandlerWithOptions(s, ChiServerOptions{
+		BaseRouter: router,
+		ErrorHandlerFunc: func(w http.ResponseWriter, r *http.Request, err error) {
+			fail(w, r, problem(http.StatusBadRequest, "%v", err))
+		},
+	})
+	return &http.Server{
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("X-Content-Type-Options", "nosniff")
+			handler.ServeHTTP(w, r)
+		}),
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ReadHeaderTimeout: 5 * time.Second,
+		ReadTimeout:       requestTimeout,
+		WriteTimeout:      longestWait + requestTimeout,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    16 << 10,
+	}
+}
+
+func (s *Server) observe(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		started, recorder := time.Now(), middleware.NewWrapResponseWriter(w, r.ProtoMajor)
+		next.ServeHTTP(recorder, r)
+		s.Metrics.Answered(chi.RouteContext(r.Context()).RoutePattern(), recorder.Status(), time.Since(started))
+	})
+}
+
+// plainText refuses a path or a query that Postgres could not hold as text. No id is like that.
+func plainText(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		query, err := url.ParseQuery(r.URL.RawQuery)
+		if err != nil || !storable(r.URL.Path) || !storable(fmt.Sprint(query)) {
+			fail(w, r, problem(http.StatusBadRequest, "the URL must be percent-encoded UTF-8, without NUL"))
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+func storable(text string) bool { return utf8.ValidString(text) && !strings.ContainsRune(text, 0) }
+
+// GetHealth never looks at Kafka or Postgres: restarting the process would mend neither.
+func (s *Server) GetHealth(w http.ResponseWriter, _ *http.Request) {
+	_, _ = fmt.Fprintln(w, "ok")
+}
+
+// GetReadiness leaves Kafka out, so that balances and status can still be read while it is away.
+func (s *Server) GetReadiness(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
+	defer cancel()
+	if err := migrations.Check(ctx, s.Booker.Pool); err != nil || !closed(s.Started) || closed(s.Stopping) {
+		fail(w, r, problem(http.StatusServiceUnavailable, "the service is starting or stopping, or cannot use Postgres: its log says which"))
+		return
+	}
+	_, _ = fmt.Fprintln(w, "ok")
+}
+
+func closed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
+}
+
+// GetMetrics implements ServerInterface.
+func (s *Server) GetMetrics(w http.ResponseWriter, r *http.Request) {
+	s.Metrics.Handler().ServeHTTP(w, r)
+}
+
+// GetDocument implements ServerInterface.
+func (s *Server) GetDocument(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "application/yaml")
+	_, _ = w.Write(document)
+}

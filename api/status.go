@@ -1,0 +1,87 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"net/http"
+
+	"github.com/jackc/pgx/v5"
+
+	"ledger/internal/history"
+	"ledger/internal/offsets"
+	"ledger/internal/status"
+)
+
+// GetStatus implements ServerInterface.
+func (s *Server) GetStatus(w http.ResponseWriter, r *http.Request) {
+	answer(w, r, http.StatusOK, func(ctx context.Context) (any, error) {
+		now, err := s.Status.Read(ctx)
+		var lag int64
+		shown := Status{
+			Lag: &lag, Waiting: now.Waiting.Depth, DlqDepth: now.Dead.Depth, OutboxDepth: now.Outbox.Depth, Gaps: now.Gaps, Seq: now.Head.Seq,
+			Partitions: each(now.Partitions, func(p status.Partition) PartitionStatus {
+				lag += p.Lag()
+				return PartitionStatus{Topic: p.Topic, Partition: p.Partition, Position: p.Position, End: p.End, Lag: p.Lag()}
+			}),
+		}
+		if now.KafkaError != nil {
+			shown.Lag, shown.KafkaError = nil, now.KafkaError.Error()
+		}
+		return shown, err
+	})
+}
+
+func showGap(g *offsets.Gap) Gap {
+	return Gap{
+		ID: g.ID, Kind: string(g.Kind), Topic: g.Topic, Partition: g.Partition, FromOffset: g.From, ToOffset: g.To,
+		FoundAt: g.FoundAt.UTC(), AcknowledgedAt: g.AcknowledgedAt.UTC(),
+	}
+}
+
+// ListGaps implements ServerInterface.
+func (s *Server) ListGaps(w http.ResponseWriter, r *http.Request, params ListGapsParams) {
+	s.read(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) {
+		page, err := readPage(params.Limit, params.Cursor)
+		if err != nil {
+			return nil, err
+		}
+		gaps, err := offsets.Gaps(ctx, tx, params.Acknowledged, page.After, page.probe())
+		gaps, next := cut(page, gaps, func(last *offsets.Gap) cursor { return cursor{After: last.ID} })
+		return GapList{Items: each(gaps, showGap), Next: next}, err
+	})
+}
+
+// AcknowledgeGap implements ServerInterface.
+func (s *Server) AcknowledgeGap(w http.ResponseWriter, r *http.Request, id int64) {
+	var request NoteRequest
+	if !decode(w, r, &request) {
+		return
+	}
+	s.change(w, r, http.StatusOK, func(ctx context.Context, tx pgx.Tx) (any, error) {
+		if err := checkNote(request.Note, true); err != nil {
+			return nil, err
+		}
+		gap, err := offsets.Acknowledge(ctx, tx, id, actor(r), request.Note)
+		if err != nil {
+			return nil, err
+		}
+		if gap == nil {
+			return nil, problem(http.StatusNotFound, "there is no gap %d", id)
+		}
+		return showGap(gap), nil
+	})
+}
+
+// ListAudit implements ServerInterface.
+func (s *Server) ListAudit(w http.ResponseWriter, r *http.Request, params ListAuditParams) {
+	s.read(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) {
+		page, err := readPage(params.Limit, params.Cursor)
+		if err != nil {
+			return nil, err
+		}
+		steps, err := history.Audit(ctx, tx, cmp.Or(page.After, math.MaxInt64), page.probe())
+		steps, next := cut(page, steps, func(last *history.Step) cursor { return cursor{After: last.ID} })
+		return StepList{Items: each(steps, showStep), Next: next}, err
+	})
+}

@@ -1,0 +1,238 @@
+package consume
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"ledger/internal/book"
+	"ledger/internal/dlq"
+	"ledger/internal/kafka"
+	"ledger/internal/offsets"
+)
+
+// lane is an assigned partition. At most one batch holds it at a time, which keeps its order.
+type lane struct {
+	stored    offsets.Partition // as it was when the lane resumed
+	position  int64             // all before it is booked
+	committed int64             // what Kafka was last told
+	records   []*kgo.Record
+	busy      bool
+	failed    bool // a batch was not booked, so none after it may be
+}
+
+// queue holds fetched records until a worker takes them.
+type queue struct {
+	mu      sync.Mutex
+	changed *sync.Cond
+	lanes   []*lane // the one that has waited longest comes first
+	bytes   int
+	closed  bool
+}
+
+// batch is what one worker has in hand. lanes[i] belongs to Spans[i].
+type batch struct {
+	book.Work
+	lanes []*lane
+}
+
+func newQueue() *queue {
+	q := new(queue)
+	q.changed = sync.NewCond(&q.mu)
+	return q
+}
+
+// change runs do under the lock, and then wakes whoever waits on the queue.
+func (q *queue) change(do func()) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	do()
+	q.changed.Broadcast()
+}
+
+func (q *queue) close() { q.change(func() { q.closed = true }) }
+
+// sizeOf counts a record's own fields too, which outweigh a small value.
+func sizeOf(record *kgo.Record) int {
+	size := 200 + len(record.Key) + len(record.Value)
+	for _, header := range record.Headers {
+		size += 40 + len(header.Key) + len(header.Value)
+	}
+	return size
+}
+
+func (q *queue) find(topic string, partition int32) *lane {
+	at := slices.IndexFunc(q.lanes, func(l *lane) bool { return l.stored.Topic == topic && l.stored.Partition == partition })
+	if at < 0 {
+		return nil
+	}
+	return q.lanes[at]
+}
+
+func (q *queue) drop(l *lane) {
+	for _, record := range l.records {
+		q.bytes -= sizeOf(record)
+	}
+	l.records = nil
+	q.lanes = slices.DeleteFunc(q.lanes, func(other *lane) bool { return other == l })
+}
+
+// open starts a lane, in place of any that the partition had.
+func (q *queue) open(stored offsets.Partition, position int64) {
+	q.change(func() {
+		if old := q.find(stored.Topic, stored.Partition); old != nil {
+			q.drop(old)
+		}
+		q.lanes = append(q.lanes, &lane{stored: stored, position: position, committed: -1})
+	})
+}
+
+// remove ends some partitions' lanes, and returns them once their batches are done or patience has run out.
+func (q *queue) remove(partitions map[string][]int32, patience time.Duration) (removed []lane) {
+	deadline := time.Now().Add(patience)
+	defer time.AfterFunc(patience, func() { q.change(func() {}) }).Stop()
+	q.change(func() {
+		var lanes []*lane
+		for _, l := range slices.Clone(q.lanes) {
+			if slices.Contains(partitions[l.stored.Topic], l.stored.Partition) {
+				q.drop(l)
+				lanes = append(lanes, l)
+			}
+		}
+		for _, l := range lanes {
+			for l.busy && time.Now().Before(deadline) {
+				q.changed.Wait()
+			}
+			removed = append(removed, *l)
+		}
+	})
+	return removed
+}
+
+// waitForRoom is the back-pressure. It reports false once the queue is closed.
+func (q *queue) waitForRoom() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for q.bytes >= queueBytes && !q.closed {
+		q.changed.Wait()
+	}
+	return !q.closed
+}
+
+// add queues fetched records. It fails on any that do not belong to the log that their lane resumed in.
+func (q *queue) add(fetches kgo.Fetches) (err error) {
+	q.change(func() {
+		for _, fetch := range fetches {
+			for _, topic := range fetch.Topics {
+				for _, partition := range topic.Partitions {
+					if len(partition.Records) == 0 {
+						continue
+					}
+					l := q.find(topic.Topic, partition.Partition)
+					if l == nil || topic.TopicID != [16]byte{} && topic.TopicID != l.stored.TopicID {
+						err = fmt.Errorf("partition %d of %q is not the one that was resumed", partition.Partition, topic.Topic)
+						return
+					}
+					l.records = append(l.records, partition.Records...)
+					for _, record := range partition.Records {
+						q.bytes += sizeOf(record)
+					}
+				}
+			}
+		}
+	})
+	return err
+}
+
+// take waits for records that no other worker is ahead of, and returns up to limit of them. It returns nil once the
+// queue is closed.
+func (q *queue) take(limit int) (taken *batch) {
+	q.change(func() {
+		ready := func(l *lane) bool { return len(l.records) > 0 && !l.busy && !l.failed }
+		for !q.closed && !slices.ContainsFunc(q.lanes, ready) {
+			q.changed.Wait()
+		}
+		if q.closed {
+			return
+		}
+		taken = new(batch)
+		bytes := 0
+		for _, l := range q.lanes {
+			if !ready(l) {
+				continue
+			}
+			count := 0
+			for ; count < len(l.records) && count < limit && bytes < batchBytes; count++ {
+				bytes += sizeOf(l.records[count])
+			}
+			if count > 0 {
+				taken.add(l, count)
+				limit -= count
+			}
+		}
+		q.bytes -= bytes
+		q.lanes = append(slices.DeleteFunc(q.lanes, func(l *lane) bool { return slices.Contains(taken.lanes, l) }), taken.lanes...)
+	})
+	return taken
+}
+
+// add moves a lane's first records into the batch.
+func (b *batch) add(l *lane, count int) {
+	b.Records = slices.Grow(b.Records, count)
+	for _, record := range l.records[:count] {
+		if !record.Attrs.IsControl() {
+			origin := dlq.Origin{PartitionID: l.stored.ID, Topic: record.Topic, Partition: record.Partition, Offset: record.Offset}
+			b.Records = append(b.Records, book.Record{Message: kafka.Message(record), Origin: origin})
+		}
+	}
+	last := l.records[count-1]
+	b.lanes = append(b.lanes, l)
+	b.Spans = append(b.Spans, offsets.Span{
+		PartitionID: l.stored.ID, Lineage: l.stored.Lineage, From: l.position, To: last.Offset + 1, Epoch: last.LeaderEpoch,
+	})
+	clear(l.records[:count])
+	l.records, l.busy = l.records[count:], true
+}
+
+// finish frees a batch's lanes.
+func (q *queue) finish(b *batch, booked bool) {
+	q.change(func() {
+		for i, l := range b.lanes {
+			l.busy, l.failed = false, !booked
+			if booked {
+				l.position = b.Spans[i].To
+			}
+		}
+	})
+}
+
+// holdsAny reports whether one of a batch's lanes is still assigned.
+func (q *queue) holdsAny(b *batch) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return slices.ContainsFunc(b.lanes, func(l *lane) bool { return slices.Contains(q.lanes, l) })
+}
+
+// snapshot copies the lanes as they stand.
+func (q *queue) snapshot() (lanes []lane) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, l := range q.lanes {
+		lanes = append(lanes, *l)
+	}
+	return lanes
+}
+
+// markCommitted notes that Kafka has the positions of a snapshot.
+func (q *queue) markCommitted(lanes []lane) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, told := range lanes {
+		if l := q.find(told.stored.Topic, told.stored.Partition); l != nil {
+			l.committed = told.position
+		}
+	}
+}

@@ -1,0 +1,141 @@
+package consume
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/rs/zerolog"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"ledger/internal/kafka"
+	"ledger/internal/loop"
+	"ledger/internal/offsets"
+)
+
+const (
+	checkInterval = 2 * time.Second
+	askTimeout    = 20 * time.Second
+)
+
+// resume is given the group's commits for newly assigned partitions, and says where each is to be read from.
+func (s *session) resume(ctx context.Context, commits map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
+	var partitions []assigned
+	if err := loop.Insist(ctx, "resuming", func() (err error) {
+		ctx, cancel := context.WithTimeout(ctx, askTimeout)
+		defer cancel()
+		partitions, err = s.adopt(ctx, commits)
+		return err
+	}); err != nil {
+		return nil, err
+	}
+
+	for _, p := range partitions {
+		position := p.stored.Resume(commits[p.Topic][p.Partition].EpochOffset().Offset, p.Start)
+		from := kgo.NoResetOffset().At(position)
+		if position == p.stored.Next {
+			from = from.WithEpoch(p.stored.Epoch) // lets the client notice a truncation before its first record
+		}
+		commits[p.Topic][p.Partition] = from
+		s.queue.open(*p.stored, position)
+		zerolog.Ctx(ctx).Debug().Str("topic", p.Topic).Int32("partition", p.Partition).Int64("offset", position).Msg("resumed")
+	}
+	s.progressed.Raise()
+	return commits, nil
+}
+
+type assigned struct {
+	kafka.Log
+	stored *offsets.Partition
+}
+
+// adopt brings the stored offsets of some partitions in line with what Kafka holds.
+func (s *session) adopt(ctx context.Context, wanted map[string]map[int32]kgo.Offset) ([]assigned, error) {
+	// Postgres before Kafka: see offsets.Log.
+	stored, err := offsets.List(ctx, s.Booker.Pool, s.Topics)
+	if err != nil {
+		return nil, err
+	}
+	logs, err := kafka.Logs(ctx, s.admin, s.Topics)
+	if err != nil {
+		return nil, err
+	}
+	var partitions []assigned
+	for topic, numbers := range wanted {
+		for number := range numbers {
+			at := slices.IndexFunc(logs, func(l kafka.Log) bool { return l.Topic == topic && l.Partition == number })
+			if at < 0 {
+				return nil, fmt.Errorf("partition %d of %q is not in Kafka's metadata", number, topic)
+			}
+			partitions = append(partitions, assigned{logs[at], offsets.Match(stored, logs[at])})
+		}
+	}
+
+	var startsAt kadm.ListedOffsets
+	if !s.StartAt.IsZero() {
+		if startsAt, err = s.admin.ListOffsetsAfterMilli(ctx, s.StartAt.UnixMilli(), s.Topics...); cmp.Or(err, startsAt.Error()) != nil {
+			return nil, cmp.Or(err, startsAt.Error())
+		}
+	}
+	for i := range partitions {
+		p := &partitions[i]
+		log := offsets.Log{Log: p.Log, StartAt: startsAt[p.Topic][p.Partition].Offset}
+		if log.Intact, err = s.intact(ctx, *p); err != nil {
+			return nil, err
+		}
+		var gaps []offsets.Gap
+		options := pgx.TxOptions{BeginQuery: `BEGIN; SET LOCAL idle_in_transaction_session_timeout = '10s'`}
+		if err := pgx.BeginTxFunc(ctx, s.Booker.Pool, options, func(tx pgx.Tx) (err error) {
+			p.stored, gaps, err = offsets.Adopt(ctx, tx, log, p.stored)
+			return err
+		}); err != nil {
+			return nil, err
+		}
+		for _, gap := range gaps {
+			zerolog.Ctx(ctx).Error().Int64("gap", gap.ID).Str("kind", string(gap.Kind)).Str("topic", gap.Topic).
+				Int32("partition", gap.Partition).Int64("from_offset", gap.From).Msg("Kafka has lost records: see `ledger gaps`")
+		}
+	}
+	return partitions, nil
+}
+
+// intact is the offset up to which Kafka's log is still the one that was read.
+func (s *session) intact(ctx context.Context, p assigned) (int64, error) {
+	if p.stored == nil || p.stored.Epoch == offsets.NoEpoch {
+		return p.End, nil
+	}
+	var request kadm.OffsetForLeaderEpochRequest
+	request.Add(p.Topic, p.Partition, p.stored.Epoch)
+	answers, err := s.admin.OffsetForLeaderEpoch(ctx, request)
+	answer, answered := answers[p.Topic][p.Partition]
+	if err := cmp.Or(err, answer.Err); err != nil || !answered {
+		return 0, cmp.Or(err, errors.New("no answer about a leader epoch"))
+	}
+	// A leader that has never heard of the epoch holds another log, and any of it may be new.
+	return max(answer.EndOffset, 0), nil
+}
+
+// checkPositions notices a database that went back in time under a quiet topic, where no batch would.
+func (s *session) checkPositions(ctx context.Context) (bool, error) {
+	lanes := s.queue.snapshot()
+	if len(lanes) == 0 {
+		return false, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	stored, err := offsets.List(ctx, s.Booker.Pool, s.Topics)
+	if err != nil {
+		return false, err
+	}
+	for _, l := range lanes {
+		if !slices.ContainsFunc(stored, func(p *offsets.Partition) bool { return p.Lineage == l.stored.Lineage && p.Next >= l.position }) {
+			s.end(offsets.ErrResume)
+		}
+	}
+	return false, nil
+}

@@ -1,0 +1,159 @@
+// Package service puts the parts together: the consumer, the retry loop, bulk replays, the outbox relay and the API.
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/rs/zerolog"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"ledger/api"
+	"ledger/internal/book"
+	"ledger/internal/consume"
+	"ledger/internal/dlq"
+	"ledger/internal/loop"
+	"ledger/internal/metrics"
+	"ledger/internal/offsets"
+	"ledger/internal/outbox"
+	"ledger/internal/postgres"
+	"ledger/internal/replay"
+	"ledger/internal/status"
+	"ledger/migrations"
+)
+
+const (
+	drainTimeout = 10 * time.Second
+	// The broker is left to say what is too large, since its limit may be above the client's default.
+	largestLetter = 32 << 20
+)
+
+// Config is all that one instance needs.
+type Config struct {
+	DatabaseURL     string
+	Consumer        consume.Consumer // without its Booker
+	Booking         book.Settings
+	AcceptKeyChange bool
+	Tokens          api.Tokens
+}
+
+// Run serves on listener until ctx ends. It waits through outages, and fails only on what a person must mend.
+func Run(ctx context.Context, config Config, listener net.Listener) error {
+	pool, err := postgres.Open(ctx, config.DatabaseURL)
+	if err != nil {
+		return err
+	}
+	defer pool.Close()
+	consumer := config.Consumer
+	client, err := consumer.Cluster.Producer(kgo.ProducerBatchMaxBytes(largestLetter), kgo.AllowAutoTopicCreation())
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	admin := kadm.NewClient(client)
+
+	reader := status.Reader{Pool: pool, Admin: admin, Topics: consumer.Topics, Group: consumer.Group}
+	counters, outgoing := metrics.New(reader), loop.NewSignal()
+	booker := &book.Booker{Settings: config.Booking, Pool: pool, Committed: func(receipt *book.Receipt) {
+		counters.Booked(receipt)
+		if len(receipt.Died) > 0 {
+			outgoing.Raise()
+			logDeaths(ctx, receipt.Died)
+		}
+	}}
+
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	started := make(chan struct{})
+	routes := api.Server{Booker: booker, Status: reader, Metrics: counters, Tokens: config.Tokens, Started: started, Stopping: ctx.Done()}
+	requests, dropRequests := context.WithCancel(context.WithoutCancel(ctx))
+	defer dropRequests()
+	server := routes.HTTP(requests)
+	go func() { stop(fmt.Errorf("serve HTTP: %w", server.Serve(listener))) }()
+	zerolog.Ctx(ctx).Info().Str("http", listener.Addr().String()).Strs("topics", consumer.Topics).Str("group", consumer.Group).Msg("starting")
+
+	var tasks sync.WaitGroup
+	if err := loop.Insist(ctx, "starting", func() (err error) {
+		consumer.StartAt, err = checkDatabase(ctx, pool, config)
+		return err
+	}); err != nil {
+		stop(err)
+	} else {
+		close(started)
+		consumer.Booker = booker
+		retrier := replay.Retrier{Booker: booker, Admin: admin, Topics: consumer.Topics}
+		relay := outbox.Relay{Pool: pool, Producer: client, Shrink: dlq.Truncate}
+		tasks.Go(func() { consumer.Run(ctx) })
+		tasks.Go(func() { retrier.Run(ctx) })
+		tasks.Go(func() {
+			loop.Run(ctx, "replaying in bulk", 100*time.Millisecond, nil, replay.Bulk{Booker: booker}.Pass)
+		})
+		tasks.Go(func() { loop.Run(ctx, "publishing dead letters", time.Second, outgoing, relay.Pass) })
+	}
+
+	<-ctx.Done()
+	draining, cancel := context.WithTimeout(requests, drainTimeout)
+	defer cancel()
+	if server.Shutdown(draining) != nil {
+		dropRequests()
+	}
+	tasks.Wait()
+	if cause := context.Cause(ctx); !errors.Is(cause, context.Canceled) {
+		return cause
+	}
+	zerolog.Ctx(ctx).Info().Msg("stopped")
+	return nil
+}
+
+// checkDatabase holds this start to the schema and to the settings of the first. It returns the --start-at that stands.
+func checkDatabase(ctx context.Context, pool *pgxpool.Pool, config Config) (time.Time, error) {
+	if err := migrations.Check(ctx, pool); err != nil {
+		if _, wrong := errors.AsType[migrations.VersionError](err); wrong {
+			err = backoff.Permanent(err)
+		}
+		return time.Time{}, err
+	}
+
+	keys := config.Booking.Decoder.Mapping.KeySettings()
+	stored, err := offsets.Remember(ctx, pool, "keys", keys)
+	switch {
+	case err != nil:
+		return time.Time{}, err
+	case stored != keys && !config.AcceptKeyChange:
+		return time.Time{}, backoff.Permanent(fmt.Errorf("--mapping chooses events' keys by %s, but these books were kept with %s. "+
+			"An event that is read again under a new key is booked twice: restore the mapping, or start once with --accept-key-change", keys, stored))
+	case stored != keys:
+		if err := offsets.Replace(ctx, pool, "keys", keys); err != nil {
+			return time.Time{}, err
+		}
+	}
+
+	wanted := config.Consumer.StartAt
+	if stored, err = offsets.Remember(ctx, pool, "start_at", wanted.UTC().Format(time.RFC3339Nano)); err != nil {
+		return time.Time{}, err
+	}
+	startAt, err := time.Parse(time.RFC3339Nano, stored)
+	if !wanted.IsZero() && !wanted.Equal(startAt) {
+		zerolog.Ctx(ctx).Warn().Str("stored", stored).Msg("--start-at counts only on first use, and the stored time stands")
+	}
+	return startAt, err
+}
+
+// logDeaths names the first few, so that a flood of poison is not a flood of log. Errors quote messages, and stay out.
+func logDeaths(ctx context.Context, letters []*dlq.Letter) {
+	const most = 5
+	for _, letter := range letters[:min(most, len(letters))] {
+		zerolog.Ctx(ctx).Warn().Str("letter", letter.ID).Str("reason", string(letter.Reason)).Str("topic", letter.Topic).
+			Int32("partition", letter.Partition).Int64("offset", letter.Offset).Msg("dead letter")
+	}
+	if len(letters) > most {
+		zerolog.Ctx(ctx).Warn().Int("count", len(letters)-most).Msg("more dead letters")
+	}
+}
