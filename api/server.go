@@ -20,8 +20,10 @@ import (
 	"ledger/migrations"
 )
 
+// Document is the OpenAPI document.
+//
 //go:embed openapi.yaml
-var document []byte
+var Document []byte
 
 const (
 	requestTimeout = 30 * time.Second
@@ -131,5 +133,5 @@ func (s *Server) GetMetrics(w http.ResponseWriter, r *http.Request) {
 // GetDocument implements ServerInterface.
 func (s *Server) GetDocument(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "application/yaml")
-	_, _ = w.Write(document)
+	_, _ = w.Write(Document)
 }

@@ -19,19 +19,20 @@ type DB interface {
 }
 
 const (
-	minPoolSize    = 10 // the booking workers, the loops, and room for the API
+	spareConns     = 8 // for the background loops and the API
 	connectTimeout = 5 * time.Second
 )
 
-// Open makes a pool. It connects on first use, so a database that is away is no error here.
-func Open(ctx context.Context, url string) (*pgxpool.Pool, error) {
+// Open makes a pool with room for some booking workers.
+// It connects on first use, so a database that is away is no error here.
+func Open(ctx context.Context, url string, workers int) (*pgxpool.Pool, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
 		// pgx's own message quotes the URL, and can hide the password only in one that parses.
 		return nil, errors.New("the database URL cannot be read: write it as postgres://user:password@host:5432/database, " +
 			"with special characters percent-encoded")
 	}
-	config.MaxConns = max(config.MaxConns, minPoolSize)
+	config.MaxConns = max(config.MaxConns, int32(workers+spareConns))
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = connectTimeout
 	}

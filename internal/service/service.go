@@ -46,7 +46,7 @@ type Config struct {
 
 // Run serves on listener until ctx ends. It waits through outages, and fails only on what a person must mend.
 func Run(ctx context.Context, config Config, listener net.Listener) error {
-	pool, err := postgres.Open(ctx, config.DatabaseURL)
+	pool, err := postgres.Open(ctx, config.DatabaseURL, config.Consumer.Workers)
 	if err != nil {
 		return err
 	}

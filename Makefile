@@ -1,0 +1,45 @@
+# Tools and jars are fetched into .cache on first use.
+CACHE := $(CURDIR)/.cache
+KAFKA := $(CACHE)/kafka
+LINTER := $(CACHE)/bin/golangci-lint
+GENERATOR := $(CACHE)/bin/oapi-codegen
+
+.PHONY: build run test test-kafka bench lint generate verify-generated
+
+build:
+	go build -o bin/ledger ./cmd/ledger
+
+run: build
+	@exec bin/ledger dev --demo
+
+# TESTFLAGS=-race adds the race detector, to the binary under test too.
+test:
+	go test $(TESTFLAGS) ./...
+
+test-kafka: $(KAFKA)
+	LEDGER_TEST_KAFKA=$(KAFKA) go test $(TESTFLAGS) -count=1 -timeout 15m ./internal/e2e
+
+BENCH ?= Throughput
+bench: $(KAFKA)
+	LEDGER_TEST_KAFKA=$(KAFKA) go test ./internal/bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 2h $(BENCHFLAGS)
+
+lint: $(LINTER)
+	go vet ./...
+	$(LINTER) run
+
+generate: $(GENERATOR)
+	cd api && $(GENERATOR) -config oapi-codegen.yaml openapi.yaml
+
+verify-generated: generate
+	git diff --exit-code api/openapi.gen.go
+
+$(KAFKA): internal/testkit/kafka/pom.xml
+	rm -rf $@ $@.part
+	mvn --batch-mode --quiet --file $< dependency:copy-dependencies -DoutputDirectory=$@.part
+	mv $@.part $@
+
+$(LINTER):
+	GOBIN=$(CACHE)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+
+$(GENERATOR):
+	GOBIN=$(CACHE)/bin go install github.com/oapi-codegen/oapi-codegen/v2/cmd/oapi-codegen@v2.9.0

@@ -1,0 +1,44 @@
+package main
+
+import (
+	"context"
+	"strings"
+
+	"ledger/api"
+	"ledger/internal/client"
+	"ledger/internal/event"
+)
+
+type balanceCommand struct {
+	Account     string `arg:"" optional:"" help:"An account, or the start of several accounts' names."`
+	Currency    string `help:"Only this currency."`
+	At          string `placeholder:"TIME" help:"Count only what was booked by then."`
+	EffectiveAt string `placeholder:"TIME" help:"Count only what occurred by then."`
+	ThroughSeq  string `placeholder:"SEQ" help:"Count only up to this journal entry."`
+	apiFlags
+}
+
+func (c balanceCommand) Run(ctx context.Context) error {
+	list, err := client.GetAll[api.Balance](ctx, c.client(), client.Path("balances"), client.Query{
+		"prefix": c.Account, "currency": c.Currency, "at": c.At, "effective_at": c.EffectiveAt, "through_seq": c.ThroughSeq,
+	}, 0)
+	// A whole name means that account and those under it: m_1 is not also m_10.
+	var named []api.Balance
+	for _, b := range list.Items {
+		if b.Account == c.Account || strings.HasPrefix(b.Account, c.Account+":") {
+			named = append(named, b)
+		}
+	}
+	if len(named) > 0 {
+		list.Items = named
+	}
+	return c.show(list, err, func() { printBalances(list.Items) })
+}
+
+func printBalances(balances []api.Balance) {
+	t := newTable("ACCOUNT", "CURRENCY", ">DEBITS", ">CREDITS", ">BALANCE")
+	for _, b := range balances {
+		t.add(b.Account, b.Currency, event.Major(b.Debits, b.Currency), event.Major(b.Credits, b.Currency), event.Major(b.Balance, b.Currency))
+	}
+	t.print("No balances.")
+}

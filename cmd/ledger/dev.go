@@ -1,0 +1,136 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"ledger/api"
+	"ledger/internal/event"
+	"ledger/internal/kafka"
+	"ledger/internal/ledger"
+	"ledger/internal/local"
+	"ledger/internal/service"
+)
+
+// demoEvents keep their ids, so publishing them at every start books them only once.
+//
+//go:embed demo.jsonl
+var demoEvents string
+
+const devPartitions = 4
+
+type devCommand struct {
+	Dir          string `default:".ledger" help:"Where Postgres and the broker keep their data."`
+	KafkaAddr    string `default:"127.0.0.1:9092" help:"Where the broker listens."`
+	PostgresPort int    `placeholder:"PORT" help:"Where Postgres listens; the default is a free port."`
+	Demo         bool   `help:"Publish sample traffic, into books kept apart from those of a plain dev."`
+	serviceFlags
+}
+
+func (c devCommand) Run(ctx context.Context) error {
+	config, err := c.config()
+	if err != nil {
+		return err
+	}
+	if !api.IsLoopback(c.KafkaAddr) {
+		return usage("--kafka-addr %s is open to other machines, and this broker checks nobody: listen on 127.0.0.1", c.KafkaAddr)
+	}
+	dir := filepath.Join(c.Dir, "dev")
+	if c.Demo {
+		dir = filepath.Join(c.Dir, "demo")
+	}
+	// Everything that can be refused is claimed before anything is started.
+	apiListener, err := c.listen()
+	if err != nil {
+		return err
+	}
+	brokerListener, err := listen("--kafka-addr", c.KafkaAddr)
+	if err != nil {
+		return err
+	}
+	probe, err := listen("--postgres-port", "127.0.0.1:"+strconv.Itoa(c.PostgresPort))
+	if err != nil {
+		return err
+	}
+	lock, err := claim(dir)
+	if err := cmp.Or(err, probe.Close()); err != nil {
+		return err
+	}
+	defer func() { _ = lock.Close() }()
+
+	database := local.Postgres{Dir: filepath.Join(dir, "postgres"), Port: c.PostgresPort}
+	if err := database.Start(ctx); err != nil {
+		return err
+	}
+	defer database.Stop()
+	broker, err := local.StartBroker(brokerListener, filepath.Join(dir, "broker"))
+	if err != nil {
+		return err
+	}
+	defer broker.Close()
+
+	config.DatabaseURL = database.URL("ledger")
+	config.Consumer.Cluster = kafka.Cluster{Brokers: broker.ListenAddrs()}
+	config.Consumer.SessionTimeout = min(c.SessionTimeout, 3*time.Second) // after a kill, the old member is still in the group
+	if err := database.CreateDatabase(ctx, "ledger"); err != nil {
+		return err
+	}
+	if err := c.prepare(ctx, config); err != nil {
+		return err
+	}
+	c.greet(config, apiListener.Addr(), dir)
+	tuneCollector()
+	return service.Run(ctx, config, apiListener)
+}
+
+// claim keeps a second dev out of a folder for as long as the file stays open.
+func claim(dir string) (*os.File, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	lock, err := os.Create(filepath.Join(dir, "lock"))
+	if err == nil && errors.Is(syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
+		err = fmt.Errorf("another `ledger dev` is using %s: stop it, or choose another --dir", dir)
+	}
+	return lock, err
+}
+
+func (c devCommand) prepare(ctx context.Context, config service.Config) error {
+	cluster, topics := config.Consumer.Cluster, config.Consumer.Topics
+	if err := migrate(ctx, config.DatabaseURL); err != nil {
+		return err
+	}
+	if err := local.CreateTopics(ctx, cluster, devPartitions, topics...); err != nil || !c.Demo {
+		return err
+	}
+	_, err := publish(ctx, cluster, topics[0], &event.Settings{Shapes: ledger.Shapes()}, strings.NewReader(demoEvents))
+	return err
+}
+
+func (c devCommand) greet(config service.Config, apiAddress net.Addr, dir string) {
+	fmt.Printf(`
+ledger is running. Ctrl-C stops it; its data stays in %s.
+
+  API       http://%s
+  Kafka     %s, topic %s
+  Postgres  %s
+
+  curl http://%[2]s/v1/balances
+`, dir, apiAddress, config.Consumer.Cluster.Brokers[0], strings.Join(config.Consumer.Topics, ", "), config.DatabaseURL)
+	if c.Demo {
+		fmt.Printf(`  curl http://%s/v1/payments/pay_1002    # its refund came before its capture
+  curl http://%[1]s/v1/dlq                  # a poison message, and the reason
+`, apiAddress)
+	}
+	fmt.Println()
+}

@@ -1,0 +1,196 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+
+	"ledger/api"
+	"ledger/internal/client"
+	"ledger/internal/event"
+)
+
+type dlqCommand struct {
+	List    dlqListCommand    `cmd:"" default:"withargs" help:"List dead letters, under a summary by reason."`
+	Show    dlqShowCommand    `cmd:"" help:"Show one, with its message and every attempt."`
+	Replay  dlqReplayCommand  `cmd:"" help:"Try to book one, or all that a filter chooses."`
+	Discard dlqDiscardCommand `cmd:"" help:"Close one unbooked, for good."`
+	Note    dlqNoteCommand    `cmd:"" help:"Add a note to one."`
+	Job     dlqJobCommand     `cmd:"" help:"Follow or cancel a bulk replay."`
+	Audit   dlqAuditCommand   `cmd:"" help:"List what operators did."`
+}
+
+type filterFlags struct {
+	Reason     string `group:"Filter" help:"Only this reason."`
+	PaymentID  string `group:"Filter" aliases:"payment" placeholder:"ID" help:"Only this payment's."`
+	MerchantID string `group:"Filter" aliases:"merchant" placeholder:"ID" help:"Only this merchant's."`
+	Since      string `group:"Filter" placeholder:"TIME" help:"Only those received from then on: a time, a date, or how long ago (48h)."`
+	Until      string `group:"Filter" placeholder:"TIME" help:"Only those received before then."`
+}
+
+func (f filterFlags) query(state string) client.Query {
+	return client.Query{
+		"state": state, "reason": f.Reason, "payment_id": f.PaymentID, "merchant_id": f.MerchantID, "since": f.Since, "until": f.Until,
+	}
+}
+
+type dlqListCommand struct {
+	State string `group:"Filter" default:"open" help:"open, waiting, resolved or discarded."`
+	filterFlags
+	Limit int `default:"50" help:"The most to list; 0 lists all."`
+	apiFlags
+}
+
+func (c dlqListCommand) Run(ctx context.Context) error {
+	summary, summaryErr := client.Get[api.Summary](ctx, c.client(), client.Path("dlq", "summary"), c.query(c.State))
+	list, err := client.GetAll[api.Letter](ctx, c.client(), client.Path("dlq"), c.query(c.State), c.Limit)
+	document := map[string]any{"summary": summary.Items, "items": list.Items, "next": list.Next}
+	return c.show(document, cmp.Or(summaryErr, err), func() {
+		if len(list.Items) == 0 {
+			fmt.Printf("No %s letters.\n", strings.ToLower(c.State))
+			return
+		}
+		printSummary(summary)
+		fmt.Println()
+		t := newTable("ID", "RECEIVED", "REASON", "EVENT", "PAYMENT", ">AMOUNT", "ERROR")
+		for _, l := range list.Items {
+			t.add(l.ID, l.ReceivedAt, l.Reason, l.EventID, l.PaymentID+l.PayoutID, money(l.Amount, l.Currency), fmt.Sprintf("%.70s", l.Error))
+		}
+		t.print("")
+		if list.Next != nil {
+			fmt.Printf("These are the first %d of %d: see --limit.\n", len(list.Items), summary.Count)
+		}
+	})
+}
+
+func printSummary(summary api.Summary) {
+	t := newTable("REASON", ">COUNT", "OLDEST", "MONEY STUCK")
+	for _, item := range summary.Items {
+		var stuck []string
+		for _, currency := range slices.Sorted(maps.Keys(item.Stuck)) {
+			stuck = append(stuck, event.Major(item.Stuck[currency], currency)+" "+currency)
+		}
+		t.add(item.Reason, item.Count, item.Oldest, strings.Join(stuck, ", "))
+	}
+	t.print("")
+}
+
+type dlqShowCommand struct {
+	ID  string `arg:"" help:"The letter's id."`
+	Raw bool   `help:"Write only the exact bytes of its value, to edit as a correction."`
+	apiFlags
+}
+
+func (c dlqShowCommand) Run(ctx context.Context) error {
+	if c.Raw {
+		raw, err := c.client().Bytes(ctx, http.MethodGet, client.Path("dlq", c.ID, "raw"), nil, nil)
+		if err == nil && isTerminal(os.Stdout) {
+			raw = []byte(printable(string(raw), '\n') + "\n")
+		}
+		if err == nil {
+			_, err = os.Stdout.Write(raw)
+		}
+		return err
+	}
+	l, err := client.Get[api.Letter](ctx, c.client(), client.Path("dlq", c.ID), nil)
+	return c.show(l, err, func() {
+		pairs := []any{
+			"Letter", l.ID, "State", l.State, "Reason", l.Reason, "Error", l.Error, "Next try", l.NextTryAt, "Event", l.EventID,
+			"Source", l.Source, "Type", l.Type, "Payment", l.PaymentID, "Payout", l.PayoutID, "Merchant", l.MerchantID,
+			"Amount", money(l.Amount, l.Currency), "Read at", fmt.Sprintf("%s, partition %d, offset %d", l.Topic, l.Partition, l.Offset),
+			"Key", bytesText(l.Key),
+		}
+		for _, header := range l.Headers {
+			pairs = append(pairs, "Header", header.Name+": "+bytesText(header.Value))
+		}
+		facts(pairs...)
+		fmt.Printf("\n%s\n\n", printable(cmp.Or(bytesText(l.Value), "(no value)"), '\n', '\t'))
+		if l.Conflict != nil {
+			printConflict(l.Conflict)
+		}
+		printSteps(l.History, "")
+	})
+}
+
+func bytesText(b api.Bytes) string {
+	if b.Hex != "" {
+		return "hex " + b.Hex
+	}
+	return b.Text
+}
+
+func printConflict(c *api.Conflict) {
+	fields := func(e api.Event) map[string]any {
+		return map[string]any{
+			"type": e.Type, "payment_id": e.PaymentID, "payout_id": e.PayoutID, "merchant_id": e.MerchantID, "processor": e.Processor,
+			"currency": e.Currency, "reference": e.Reference, "from": e.From, "to": e.To, "amount": e.Amount, "fee": e.Fee,
+			"unsettled": e.Unsettled, "lines": e.Lines,
+		}
+	}
+	t := newTable("DIFFERS IN", "BOOKED AS "+printable(c.Booked.ID), "THIS LETTER")
+	for _, field := range c.Fields {
+		t.add(field, fields(c.Booked)[field], fields(c.Sent)[field])
+	}
+	t.print("")
+	fmt.Println()
+}
+
+func printSteps(steps []api.Step, ifEmpty string) {
+	t := newTable("AT", "ACTION", "BY", "ON", "OUTCOME", "REASON", "NOTE")
+	for _, step := range steps {
+		if step.Correction != (api.Bytes{}) {
+			step.Note = strings.TrimSpace(step.Note + " with " + bytesText(step.Correction))
+		}
+		t.add(step.At, step.Action, step.Actor, step.Target, step.Outcome, step.Reason, step.Note)
+	}
+	t.print(ifEmpty)
+}
+
+type dlqDiscardCommand struct {
+	ID     string `arg:"" help:"The letter's id."`
+	Note   string `required:"" help:"Why, for the audit trail."`
+	Redact bool   `help:"Also erase its stored bytes."`
+	apiFlags
+}
+
+func (c dlqDiscardCommand) Run(ctx context.Context) error {
+	request := api.DiscardRequest{Note: c.Note, Redact: c.Redact}
+	letter, err := client.Call[api.Letter](ctx, c.client(), http.MethodPost, client.Path("dlq", c.ID, "discard"), nil, request)
+	return c.show(letter, err, func() {
+		fmt.Println("Discarded", letter.ID)
+		if letter.Redacted {
+			fmt.Println("Its bytes are erased here. Kafka keeps its copies until retention removes them.")
+		}
+	})
+}
+
+type dlqNoteCommand struct {
+	ID   string   `arg:"" help:"The letter's id."`
+	Text []string `arg:"" optional:"" help:"The note."`
+	Note string   `help:"The note, as a flag."`
+	apiFlags
+}
+
+func (c dlqNoteCommand) Run(ctx context.Context) error {
+	request := api.NoteRequest{Note: cmp.Or(strings.Join(c.Text, " "), c.Note)}
+	if request.Note == "" {
+		return usage("give the note after the letter's id")
+	}
+	letter, err := client.Call[api.Letter](ctx, c.client(), http.MethodPost, client.Path("dlq", c.ID, "notes"), nil, request)
+	return c.show(letter, err, func() { fmt.Println("Noted on", letter.ID) })
+}
+
+type dlqAuditCommand struct {
+	Limit int `default:"50" help:"The most to list, newest first; 0 lists all."`
+	apiFlags
+}
+
+func (c dlqAuditCommand) Run(ctx context.Context) error {
+	list, err := client.GetAll[api.Step](ctx, c.client(), client.Path("audit"), nil, c.Limit)
+	return c.show(list, err, func() { printSteps(list.Items, "No operator has done anything yet.") })
+}

@@ -1,0 +1,97 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path"
+	"strings"
+	"syscall"
+	"time"
+
+	"ledger/internal/event"
+	"ledger/internal/kafka"
+	"ledger/internal/ledger"
+)
+
+type databaseFlags struct {
+	DatabaseURL string `required:"" placeholder:"URL" help:"Postgres, as postgres://user:password@host/database."`
+}
+
+type brokerFlags struct {
+	KafkaBrokers []string `default:"127.0.0.1:9092" placeholder:"HOST:PORT" help:"Kafka brokers to begin with."`
+}
+
+func (f brokerFlags) cluster() kafka.Cluster {
+	var cluster kafka.Cluster
+	for _, broker := range f.KafkaBrokers {
+		cluster.Brokers = append(cluster.Brokers, strings.TrimSpace(broker))
+	}
+	return cluster
+}
+
+type groupFlags struct {
+	Topic []string `default:"payment-events" help:"A topic to read; may be repeated."`
+	Group string   `default:"ledger" help:"The consumer group."`
+}
+
+// readingFlags say how messages are read.
+type readingFlags struct {
+	Mapping     string   `group:"Reading" placeholder:"FILE" help:"Where your messages keep our fields, and what they call our types."`
+	AmountUnit  string   `group:"Reading" default:"minor" enum:"minor,major" help:"minor reads 1050 as 10.50; major reads 10.50."`
+	TimeZone    string   `group:"Reading" default:"UTC" help:"The zone of times that name none."`
+	IgnoreTypes []string `group:"Reading" placeholder:"GLOB" help:"Types to pass over, such as customer.*."`
+}
+
+func (f readingFlags) decoder() (event.Settings, error) {
+	settings := event.Settings{Shapes: ledger.Shapes(), MajorUnits: f.AmountUnit == "major"}
+	var err error
+	if settings.Zone, err = time.LoadLocation(f.TimeZone); err != nil {
+		return settings, usage("--time-zone is %q: give a name such as Europe/Paris", f.TimeZone)
+	}
+	for _, glob := range f.IgnoreTypes {
+		if _, err := path.Match(glob, ""); err != nil {
+			return settings, usage("--ignore-types has %q, which is not a glob", glob)
+		}
+		settings.IgnoreTypes = append(settings.IgnoreTypes, strings.TrimSpace(glob))
+	}
+	if f.Mapping == "" {
+		return settings, nil
+	}
+	text, err := os.ReadFile(f.Mapping)
+	if err == nil {
+		settings.Mapping, err = event.ParseMapping(text, settings.Shapes)
+	}
+	if err != nil {
+		return settings, usage("--mapping: %w", err)
+	}
+	return settings, nil
+}
+
+// policyFlags are the choices that a team has in the rules.
+type policyFlags struct {
+	DefaultMerchant    string `group:"Rules" placeholder:"ID" help:"The merchant of payments whose events name none."`
+	OvercapturePercent int64  `group:"Rules" default:"0" help:"How far captures may pass the authorized amount."`
+}
+
+func (f policyFlags) policy() (ledger.Policy, error) {
+	if f.OvercapturePercent < 0 || f.OvercapturePercent > 1000 {
+		return ledger.Policy{}, usage("--overcapture-percent is %d: give 0 to 1000", f.OvercapturePercent)
+	}
+	if len(f.DefaultMerchant) > event.MaxIDBytes || printable(f.DefaultMerchant) != f.DefaultMerchant {
+		return ledger.Policy{}, usage("--default-merchant is at most %d bytes, without control characters", event.MaxIDBytes)
+	}
+	return ledger.Policy{DefaultMerchant: f.DefaultMerchant, OvercapturePercent: f.OvercapturePercent}, nil
+}
+
+func listen(flag, address string) (net.Listener, error) {
+	listener, err := net.Listen("tcp", address)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, fmt.Errorf("%s is already in use: stop what listens there, or choose another port with %s", address, flag)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", flag, err)
+	}
+	return listener, nil
+}

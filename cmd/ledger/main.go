@@ -1,0 +1,102 @@
+// Command ledger books payment events from Kafka into a double-entry ledger in Postgres.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+	"time"
+	_ "time/tzdata" // --time-zone must work on a machine without a zone database
+
+	"github.com/alecthomas/kong"
+	"github.com/rs/zerolog"
+	"golang.org/x/term"
+)
+
+type commands struct {
+	LogLevel zerolog.Level `help:"debug, info, warn or error." default:"info"`
+
+	Serve   serveCommand   `cmd:"" group:"Run" help:"Book the topic and serve the API."`
+	Dev     devCommand     `cmd:"" group:"Run" help:"Serve with a Postgres and a broker of its own."`
+	Migrate migrateCommand `cmd:"" group:"Run" help:"Bring the database's schema up to date."`
+	Send    sendCommand    `cmd:"" group:"Run" help:"Publish a file of JSON Lines, each keyed by its payment."`
+
+	Balance balanceCommand `cmd:"" group:"Ask" help:"Show balances."`
+	Payment paymentCommand `cmd:"" group:"Ask" help:"Show a payment's totals and history."`
+	Status  statusCommand  `cmd:"" group:"Ask" help:"Show whether the books are complete."`
+
+	DLQ    dlqCommand    `cmd:"" group:"Mend" name:"dlq" help:"List, show, replay and discard dead letters."`
+	Gaps   gapsCommand   `cmd:"" group:"Mend" help:"List and acknowledge records that Kafka lost."`
+	Rewind rewindCommand `cmd:"" group:"Mend" help:"Move a stopped group back, to read the topic again."`
+}
+
+const (
+	exitFailed      = 1
+	exitUsage       = 2
+	exitDifferences = 3
+)
+
+// exitError ends the program with a status other than exitFailed.
+type exitError struct {
+	error
+	status int
+}
+
+func usage(format string, args ...any) error { return exitError{fmt.Errorf(format, args...), exitUsage} }
+
+func main() {
+	var cli commands
+	parser := kong.Must(&cli, kong.Name("ledger"), kong.DefaultEnvars("LEDGER"),
+		kong.Description("Books payment events from Kafka into a double-entry ledger in Postgres, each exactly once."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}))
+	arguments := os.Args[1:]
+	if len(arguments) == 0 {
+		arguments = []string{"--help"}
+	}
+	command, err := parser.Parse(arguments)
+	if err != nil {
+		err = usage("%w (see --help)", err)
+	} else {
+		command.BindTo(newLogger(cli.LogLevel).WithContext(untilSignaled()), (*context.Context)(nil))
+		err = command.Run()
+	}
+	if err == nil {
+		return
+	}
+	fmt.Fprintln(os.Stderr, "ledger:", printable(err.Error(), '\n'))
+	if exit, chosen := errors.AsType[exitError](err); chosen {
+		os.Exit(exit.status)
+	}
+	os.Exit(exitFailed)
+}
+
+// untilSignaled ends at the first signal. A second one cuts the shutdown short, which loses nothing.
+func untilSignaled() context.Context {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx
+}
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+func newLogger(level zerolog.Level) zerolog.Logger {
+	zerolog.TimeFieldFormat = time.RFC3339Nano
+	logger := zerolog.New(os.Stderr)
+	if isTerminal(os.Stderr) {
+		logger = zerolog.New(zerolog.ConsoleWriter{Out: os.Stderr, TimeFormat: time.TimeOnly})
+	}
+	return logger.Level(level).With().Timestamp().Logger()
+}
+
+// tuneCollector trades a little memory for speed. Booking allocates fast and keeps little, so by default the collector
+// would run hundreds of times a second. GOGC and GOMEMLIMIT override this.
+func tuneCollector() {
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetGCPercent(400)
+		debug.SetMemoryLimit(100 << 20)
+	}
+}

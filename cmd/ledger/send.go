@@ -1,0 +1,104 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"ledger/internal/event"
+	"ledger/internal/jsonl"
+	"ledger/internal/kafka"
+)
+
+type sendCommand struct {
+	File *os.File `arg:"" help:"One event on each line; - reads standard input."`
+	brokerFlags
+	Topic string `default:"payment-events" help:"The topic to publish to."`
+	Force bool   `help:"Send lines that are not JSON too. They become dead letters."`
+	readingFlags
+}
+
+func (c sendCommand) Run(ctx context.Context) error {
+	decoder, err := c.decoder()
+	if err != nil {
+		return err
+	}
+	// The file is looked over before any of it is sent, and a pipe can be read only once.
+	spool, err := os.CreateTemp("", "ledger-send-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = spool.Close() }()
+	if err := os.Remove(spool.Name()); err != nil {
+		return err
+	}
+	if err := c.lookOver(io.TeeReader(c.File, spool), &decoder); err != nil {
+		return fmt.Errorf("%w; nothing was sent", err)
+	}
+	if _, err := spool.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	count, err := publish(ctx, c.cluster(), c.Topic, &decoder, spool)
+	if err == nil {
+		fmt.Printf("Sent %s to %s.\n", plural(count, "event"), c.Topic)
+	}
+	return err
+}
+
+// lookOver refuses a file that is not JSON Lines, and warns of events that the service will refuse.
+func (c sendCommand) lookOver(file io.Reader, decoder *event.Settings) error {
+	const mostWarnings = 10
+	warnings := 0
+	return jsonl.Each(file, func(number int, line []byte) error {
+		switch reading := decoder.Decode(&event.Message{Value: line}); {
+		case reading.Refusal == nil || reading.NeedsCurrency():
+		case reading.Refusal.Reason == event.Malformed && !c.Force:
+			return fmt.Errorf("line %d: %s (write one event on each line, or use --force)", number, reading.Refusal.Message)
+		case warnings < mostWarnings:
+			warnings++
+			fmt.Fprintf(os.Stderr, "line %d will be a dead letter: %s\n", number, printable(reading.Refusal.Message))
+		}
+		return nil
+	})
+}
+
+// publish sends each line as it is, under the record key that keeps its payment's events in order.
+func publish(ctx context.Context, cluster kafka.Cluster, topic string, decoder *event.Settings, file io.Reader) (count int, err error) {
+	producer, err := cluster.Producer(kgo.RecordDeliveryTimeout(30*time.Second), kgo.MaxBufferedBytes(16<<20))
+	if err != nil {
+		return 0, err
+	}
+	defer producer.Close()
+	asking, cancel := context.WithTimeout(ctx, 15*time.Second)
+	defer cancel()
+	if _, err := kafka.Logs(asking, kadm.NewClient(producer), []string{topic}); err != nil {
+		return 0, fmt.Errorf("nothing was sent (see --kafka-brokers and --topic): %w", err)
+	}
+
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	err = jsonl.Each(file, func(number int, line []byte) error {
+		record := &kgo.Record{Topic: topic, Value: line}
+		if key := decoder.Decode(&event.Message{Value: line}).PartitionKey(); key != "" {
+			record.Key = []byte(key)
+		}
+		count++
+		producer.Produce(ctx, record, func(_ *kgo.Record, err error) {
+			if err != nil {
+				fail(fmt.Errorf("line %d was not acknowledged: %w", number, err))
+			}
+		})
+		return ctx.Err()
+	})
+	if err := errors.Join(err, producer.Flush(ctx), ctx.Err()); err != nil {
+		return 0, fmt.Errorf("%w; it is safe to send the whole file again", cmp.Or(context.Cause(ctx), err))
+	}
+	return count, nil
+}

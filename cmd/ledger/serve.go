@@ -1,0 +1,95 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"slices"
+	"time"
+
+	"ledger/api"
+	"ledger/internal/book"
+	"ledger/internal/consume"
+	"ledger/internal/dlq"
+	"ledger/internal/service"
+)
+
+// serviceFlags are those that serve and dev share.
+type serviceFlags struct {
+	groupFlags
+	HTTPAddr string `name:"http-addr" default:"127.0.0.1:8080" help:"Where the API listens. Beyond loopback it needs tokens."`
+	Tokens   string `placeholder:"NAME:ROLE:SECRET,…" help:"API tokens; the roles are reader, producer and operator. Prefer the environment variable."`
+
+	StartAt        string        `group:"Consuming" placeholder:"TIME" help:"Where a new ledger begins on the topic; the default is its start."`
+	BatchSize      int           `group:"Consuming" default:"2000" help:"The most events in one transaction."`
+	Workers        int           `group:"Consuming" default:"2" help:"Transactions in flight, each on other partitions."`
+	SessionTimeout time.Duration `group:"Consuming" default:"15s" help:"How long the group waits for a silent member."`
+	MaxRetries     int           `group:"Consuming" default:"6" help:"Further tries for an event that may succeed later."`
+	RetryBackoff   time.Duration `group:"Consuming" default:"5s" help:"The delay before the first of them, which then doubles."`
+
+	readingFlags
+	AcceptKeyChange bool `group:"Reading" help:"Start although --mapping now chooses other keys. Events read again may be booked twice."`
+	policyFlags
+}
+
+const (
+	maxBatchSize = 20_000
+	maxWorkers   = 64
+)
+
+func (f serviceFlags) config() (service.Config, error) {
+	decoder, decoderErr := f.decoder()
+	policy, policyErr := f.policy()
+	tokens, tokensErr := api.ParseTokens(f.Tokens)
+	startAt, startErr := api.ParseMoment("--start-at", f.StartAt)
+	topics := slices.Compact(slices.Sorted(slices.Values(f.Topic)))
+	config := service.Config{
+		Consumer: consume.Consumer{
+			Topics: topics, Group: f.Group, StartAt: startAt, BatchSize: f.BatchSize, Workers: f.Workers, SessionTimeout: f.SessionTimeout,
+		},
+		Booking:         book.Settings{Decoder: decoder, Policy: policy, MaxRetries: f.MaxRetries, RetryBackoff: f.RetryBackoff},
+		AcceptKeyChange: f.AcceptKeyChange,
+		Tokens:          tokens,
+	}
+	switch err := cmp.Or(decoderErr, policyErr, tokensErr, startErr); {
+	case err != nil:
+		return config, usage("%w", err)
+	case startAt.After(time.Now()):
+		return config, usage("--start-at is in the future: give a time that has passed")
+	case f.BatchSize < 1 || f.BatchSize > maxBatchSize:
+		return config, usage("--batch-size is %d: give 1 to %d", f.BatchSize, maxBatchSize)
+	case f.Workers < 1 || f.Workers > maxWorkers:
+		return config, usage("--workers is %d: give 1 to %d", f.Workers, maxWorkers)
+	case f.MaxRetries < 0 || f.RetryBackoff < 0 || f.SessionTimeout < time.Second:
+		return config, usage("--max-retries and --retry-backoff cannot be negative, nor --session-timeout under 1s")
+	case f.Group == "" || len(topics) == 0 || topics[0] == "":
+		return config, usage("--topic and --group cannot be empty")
+	case slices.ContainsFunc(topics, func(topic string) bool { return slices.Contains(topics, dlq.Topic(topic)) }):
+		return config, usage("--topic names a topic and its own dead letters: replay those with `ledger dlq replay`")
+	case len(tokens) == 0 && !api.IsLoopback(f.HTTPAddr):
+		return config, usage("--http-addr %s is open to other machines: set LEDGER_TOKENS, or listen on 127.0.0.1", f.HTTPAddr)
+	}
+	return config, nil
+}
+
+func (f serviceFlags) listen() (net.Listener, error) { return listen("--http-addr", f.HTTPAddr) }
+
+type serveCommand struct {
+	databaseFlags
+	brokerFlags
+	serviceFlags
+}
+
+func (c serveCommand) Run(ctx context.Context) error {
+	config, err := c.config()
+	if err != nil {
+		return err
+	}
+	listener, err := c.listen()
+	if err != nil {
+		return err
+	}
+	tuneCollector()
+	config.DatabaseURL, config.Consumer.Cluster = c.DatabaseURL, c.cluster()
+	return service.Run(ctx, config, listener)
+}

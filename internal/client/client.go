@@ -1,0 +1,121 @@
+// Package client calls the ledger's HTTP API.
+package client
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"ledger/api"
+)
+
+// Client calls one instance.
+type Client struct {
+	URL   string
+	Token string
+}
+
+var httpClient = &http.Client{Timeout: 2 * time.Minute}
+
+// Path joins segments, each of which stays one segment whatever it holds.
+func Path(segments ...string) string {
+	path := "/v1"
+	for _, segment := range segments {
+		path += "/" + url.PathEscape(segment)
+	}
+	return path
+}
+
+// Query is a request's parameters. Empty ones are left out.
+type Query map[string]string
+
+// Bytes makes a request and gives the reply's body. A reply that is not a success is an *api.Problem.
+func (c Client) Bytes(ctx context.Context, method, path string, query Query, body any) ([]byte, error) {
+	var payload []byte
+	if body != nil {
+		var err error
+		if payload, err = json.Marshal(body); err != nil {
+			return nil, err
+		}
+	}
+	base := strings.TrimSuffix(c.URL, "/")
+	if !strings.Contains(base, "://") {
+		base = "http://" + base
+	}
+	request, err := http.NewRequestWithContext(ctx, method, base+path, bytes.NewReader(payload))
+	if err != nil {
+		return nil, err
+	}
+	values := url.Values{}
+	for name, value := range query {
+		if value != "" {
+			values.Set(name, value)
+		}
+	}
+	request.URL.RawQuery = values.Encode()
+	request.Header.Set("Content-Type", "application/json")
+	if c.Token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.Token)
+	}
+
+	response, err := httpClient.Do(request)
+	if err != nil {
+		return nil, fmt.Errorf("no ledger answers at %s (see --url): %w", request.URL.Host, errors.Unwrap(err))
+	}
+	defer func() { _ = response.Body.Close() }()
+	reply, err := io.ReadAll(response.Body)
+	if err != nil || response.StatusCode < http.StatusMultipleChoices {
+		return reply, err
+	}
+	problem := &api.Problem{Status: response.StatusCode, Detail: request.URL.Host + " answered " + response.Status}
+	_ = json.Unmarshal(reply, problem) // a proxy's error page leaves the status line as the detail
+	return nil, problem
+}
+
+// Call makes a request and decodes the reply.
+func Call[Reply any](ctx context.Context, c Client, method, path string, query Query, body any) (reply Reply, err error) {
+	text, err := c.Bytes(ctx, method, path, query, body)
+	if err == nil {
+		err = json.Unmarshal(text, &reply, api.Lenient)
+	}
+	return reply, err
+}
+
+// Get reads one document.
+func Get[Reply any](ctx context.Context, c Client, path string, query Query) (Reply, error) {
+	return Call[Reply](ctx, c, http.MethodGet, path, query, nil)
+}
+
+// List is the items of a list's pages.
+type List[Item any] struct {
+	Seq   *int64  `json:"seq,omitzero"`
+	Items []Item  `json:"items"`
+	Next  *string `json:"next"`
+}
+
+// GetAll follows a list to its end, or with a limit above 0 until it has that many items.
+func GetAll[Item any](ctx context.Context, c Client, path string, query Query, limit int) (List[Item], error) {
+	paged := Query{"limit": "1000"}
+	maps.Copy(paged, query)
+	var all List[Item]
+	for {
+		if limit > 0 {
+			paged["limit"] = fmt.Sprint(min(limit-len(all.Items), 1000))
+		}
+		page, err := Get[List[Item]](ctx, c, path, paged)
+		all.Seq, all.Items, all.Next = page.Seq, append(all.Items, page.Items...), page.Next
+		if err != nil || page.Next == nil || len(all.Items) == limit {
+			return all, err
+		}
+		paged["cursor"] = *page.Next
+	}
+}

@@ -1,0 +1,7 @@
+package local
+
+import "syscall"
+
+func signalIfOrphaned(attributes *syscall.SysProcAttr, signal syscall.Signal) {
+	attributes.Pdeathsig = signal
+}
