@@ -46,7 +46,9 @@ type exitError struct {
 	status int
 }
 
-func usage(format string, args ...any) error { return exitError{fmt.Errorf(format, args...), exitUsage} }
+func usage(format string, args ...any) error {
+	return exitError{fmt.Errorf(format, args...), exitUsage}
+}
 
 func main() {
 	var cli commands

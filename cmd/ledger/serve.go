@@ -21,8 +21,8 @@ type serviceFlags struct {
 	Tokens   string `placeholder:"NAME:ROLE:SECRET,…" help:"API tokens; the roles are reader, producer and operator. Prefer the environment variable."`
 
 	StartAt        string        `group:"Consuming" placeholder:"TIME" help:"Where a new ledger begins on the topic; the default is its start."`
-	BatchSize      int           `group:"Consuming" default:"2000" help:"The most events in one transaction."`
-	Workers        int           `group:"Consuming" default:"2" help:"Transactions in flight, each on other partitions."`
+	BatchSize      int           `group:"Consuming" default:"5000" help:"The most events in one transaction."`
+	Workers        int           `group:"Consuming" default:"3" help:"Transactions in flight, each on other partitions."`
 	SessionTimeout time.Duration `group:"Consuming" default:"15s" help:"How long the group waits for a silent member."`
 	MaxRetries     int           `group:"Consuming" default:"6" help:"Further tries for an event that may succeed later."`
 	RetryBackoff   time.Duration `group:"Consuming" default:"5s" help:"The delay before the first of them, which then doubles."`

@@ -3,9 +3,9 @@ package dedup
 
 import (
 	"context"
-	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
@@ -29,15 +29,16 @@ type details struct {
 	From      string        `json:"from,omitempty"`
 	To        string        `json:"to,omitempty"`
 	IfShort   event.IfShort `json:"if_short,omitempty"`
-	Unsettled int64         `json:"unsettled,omitempty"`
+	Unsettled int64         `json:"unsettled,omitzero"`
 	Lines     []event.Line  `json:"lines,omitempty"`
 }
 
-func (o *Owner) details() any {
+func (o *Owner) details() []byte {
 	if o.From == "" && o.Unsettled == 0 && len(o.Lines) == 0 {
 		return nil
 	}
-	return details{o.From, o.To, o.IfShort, o.Unsettled, o.Lines}
+	text, _ := json.Marshal(details{o.From, o.To, o.IfShort, o.Unsettled, o.Lines}) // checked text and numbers cannot fail
+	return text
 }
 
 // Deciding needs the first of these lists. Showing an event needs both.
@@ -103,10 +104,11 @@ func OfPayment(ctx context.Context, db postgres.DB, paymentNumber, after int64, 
 
 // Insert stores new owners. If another transaction has taken one of their keys, the unique index refuses.
 func Insert(ctx context.Context, tx pgx.Tx, owners []*Owner) error {
-	return postgres.Copy(ctx, tx, "events", strings.Split(allColumns, ", "), owners, func(o *Owner, row []any) []any {
-		return append(row, o.Number, o.Offset, o.PartitionID, o.ID, o.Source, string(o.Outcome), o.Type, o.Subject.ID,
-			o.Subject.Payout, o.MerchantID, o.Processor, o.Currency, o.Reference, o.Amount, o.Fee, o.OccurredAt, o.details(),
-			zeronull.Int8(o.PaymentNumber), o.DecidedAt, o.Metadata)
+	return postgres.CopyRows(ctx, tx, "events", allColumns, owners, func(o *Owner, row *postgres.Row) {
+		row.Bigint(o.Number).Bigint(o.Offset).Integer(o.PartitionID).Text(o.ID).Text(o.Source).Text(string(o.Outcome)).Text(o.Type).
+			Text(o.Subject.ID).Boolean(o.Subject.Payout).Text(o.MerchantID).Text(o.Processor).Text(o.Currency).Text(o.Reference).
+			Bigint(o.Amount).Bigint(o.Fee).Time(o.OccurredAt).Bytes(o.details()).
+			BigintOrNull(o.PaymentNumber).Time(o.DecidedAt).Bytes(o.Metadata)
 	})
 }
 

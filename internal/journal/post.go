@@ -6,7 +6,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
-	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"ledger/internal/postgres"
 )
@@ -115,18 +114,18 @@ func Balances(ctx context.Context, db postgres.DB, purses []Purse) (map[Purse]*B
 }
 
 func insertEntries(ctx context.Context, tx pgx.Tx, entries []*Entry) error {
-	columns := []string{"seq", "event_number", "booked_at", "occurred_at", "seal", "reverses", "currency", "accounts", "amounts"}
-	return postgres.Copy(ctx, tx, "journal", columns, entries, func(e *Entry, row []any) []any {
-		return append(row, e.Seq, e.EventNumber, e.BookedAt, e.OccurredAt, e.Seal, zeronull.Int8(e.Reverses), e.Currency,
-			e.Accounts, e.Amounts)
+	const columns = "seq, event_number, booked_at, occurred_at, seal, reverses, currency, accounts, amounts"
+	return postgres.CopyRows(ctx, tx, "journal", columns, entries, func(e *Entry, row *postgres.Row) {
+		row.Bigint(e.Seq).Bigint(e.EventNumber).Time(e.BookedAt).Time(e.OccurredAt).Bigint(e.Seal).BigintOrNull(e.Reverses).
+			Text(e.Currency).Texts(e.Accounts).Bigints(e.Amounts)
 	})
 }
 
 func insertPages(ctx context.Context, tx pgx.Tx, pages []page) error {
-	columns := []string{"account", "currency", "last_seq", "debits_forward", "credits_forward", "seqs", "amounts"}
-	return postgres.Copy(ctx, tx, "pages", columns, pages, func(p page, row []any) []any {
-		return append(row, p.forward.Account, p.forward.Currency, p.seqs[len(p.seqs)-1], Numeric(&p.forward.Debits),
-			Numeric(&p.forward.Credits), p.seqs, p.amounts)
+	const columns = "account, currency, last_seq, debits_forward, credits_forward, seqs, amounts"
+	return postgres.CopyRows(ctx, tx, "pages", columns, pages, func(p page, row *postgres.Row) {
+		row.Text(p.forward.Account).Text(p.forward.Currency).Bigint(p.seqs[len(p.seqs)-1]).
+			Numeric(Numeric(&p.forward.Debits)).Numeric(Numeric(&p.forward.Credits)).Bigints(p.seqs).Bigints(p.amounts)
 	})
 }
 

@@ -35,6 +35,7 @@ func findPostgres(ctx context.Context, major int) (string, error) {
 	}
 	var folders []string
 	if program, err := exec.LookPath("initdb"); err == nil {
+		program, _ = filepath.EvalSymlinks(program) // the other programs are where the link leads
 		folders = append(folders, filepath.Dir(program))
 	}
 	for _, glob := range installGlobs {

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -80,17 +79,12 @@ func Save(ctx context.Context, tx pgx.Tx, payments []*Stored) error {
 	if err := update(ctx, tx, known); err != nil {
 		return err
 	}
-	return postgres.Copy(ctx, tx, "payments", strings.Split(columns, ", "), fresh, func(p *Stored, row []any) []any {
-		row = append(row, p.Subject.ID, p.Subject.Payout, p.Number, 1, p.MerchantID, p.Currency, p.Processor, p.MoneyMoved,
-			zeronull.Timestamptz(p.UnsettledSince))
+	return postgres.CopyRows(ctx, tx, "payments", columns, fresh, func(p *Stored, row *postgres.Row) {
+		row.Text(p.Subject.ID).Boolean(p.Subject.Payout).Bigint(p.Number).Bigint(1).Text(p.MerchantID).Text(p.Currency).
+			Text(p.Processor).Boolean(p.MoneyMoved).Time(p.UnsettledSince)
 		for _, total := range p.totals() {
-			if *total == 0 {
-				row = append(row, nil)
-			} else {
-				row = append(row, *total)
-			}
+			row.BigintOrNull(*total)
 		}
-		return row
 	})
 }
 

@@ -116,7 +116,9 @@ log.segment.delete.delay.ms=0
 	return k, k.Await(ctx)
 }
 
-func (k *ApacheKafka) settings(node int) string { return fmt.Sprintf("%s/node-%d.properties", k.dir, node) }
+func (k *ApacheKafka) settings(node int) string {
+	return fmt.Sprintf("%s/node-%d.properties", k.dir, node)
+}
 
 // StartNode starts a node that is not running.
 func (k *ApacheKafka) StartNode(node int) (err error) {

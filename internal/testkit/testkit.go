@@ -4,7 +4,9 @@ package testkit
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"os"
+	"os/exec"
 	"strings"
 	"sync"
 	"testing"
@@ -185,4 +187,17 @@ func (db *Database) Fingerprint() map[string]string {
 			WHERE to_jsonb(t) ->> 'action' IS DISTINCT FROM 'rewind'`)
 	}
 	return prints
+}
+
+// Backup copies a server's files, for which it stops the server a moment. What it returns puts them back.
+func Backup(t testing.TB, server *local.Postgres) (restore func()) {
+	t.Helper()
+	data, saved := server.Dir+"/data", server.Dir+"/"+uniqueName("backup-")
+	server.Stop()
+	Check(t, exec.Command("cp", "-a", data, saved).Run())
+	Check(t, server.Start(t.Context()))
+	return func() {
+		server.Crash()
+		Check(t, errors.Join(os.RemoveAll(data), os.Rename(saved, data), server.Start(t.Context())))
+	}
 }

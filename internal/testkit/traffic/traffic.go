@@ -59,7 +59,9 @@ type Mix struct {
 func Stream(seed uint64, mix Mix) func() Event {
 	random := rand.New(rand.NewPCG(seed, 1))
 	merchants := rand.NewZipf(random, 1.1, 1, cmp.Or(mix.Merchants, 1000)-1)
-	id := func(prefix string) string { return fmt.Sprintf("%s_%016x%08x", prefix, random.Uint64(), random.Uint32()) }
+	id := func(prefix string) string {
+		return fmt.Sprintf("%s_%016x%08x", prefix, random.Uint64(), random.Uint32())
+	}
 	merchant := func() string { return fmt.Sprint("m_", merchants.Uint64()) }
 
 	// story is the events of one payment, payout or transfer, in order.

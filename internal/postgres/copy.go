@@ -1,0 +1,123 @@
+package postgres
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"math"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+)
+
+// Row writes one row's values in COPY's binary format. Each must be written as its column's very type.
+//
+// The four tables that take a row for every event are written this way rather than by Copy, because pgx looks up a
+// plan for each value, and that was two fifths of all the time that the service spent.
+type Row struct{ buffer []byte }
+
+var rowBuffers = sync.Pool{New: func() any { return new(Row) }}
+
+// CopyRows inserts a row for each item. columns is a list as SQL writes it.
+func CopyRows[T any](ctx context.Context, tx pgx.Tx, table, columns string, items []T, write func(T, *Row)) error {
+	if len(items) == 0 {
+		return nil
+	}
+	row, count := rowBuffers.Get().(*Row), uint16(strings.Count(columns, ",")+1)
+	row.buffer = append(row.buffer[:0], "PGCOPY\n\xff\r\n\x00\x00\x00\x00\x00\x00\x00\x00\x00"...)
+	for _, item := range items {
+		row.buffer = binary.BigEndian.AppendUint16(row.buffer, count)
+		write(item, row)
+	}
+	row.buffer = binary.BigEndian.AppendUint16(row.buffer, math.MaxUint16)
+	_, err := tx.Conn().PgConn().CopyFrom(ctx, bytes.NewReader(row.buffer), "COPY "+table+" ("+columns+") FROM STDIN BINARY")
+	if err == nil { // after an error, pgx may still be reading it
+		rowBuffers.Put(row)
+	}
+	return err
+}
+
+func (r *Row) word(n int) *Row {
+	r.buffer = binary.BigEndian.AppendUint32(r.buffer, uint32(n))
+	return r
+}
+
+func (r *Row) null() *Row { return r.word(-1) }
+
+// Integer writes an integer.
+func (r *Row) Integer(n int32) *Row { return r.word(4).word(int(n)) }
+
+// Bigint writes a bigint.
+func (r *Row) Bigint(n int64) *Row {
+	r.buffer = binary.BigEndian.AppendUint64(r.word(8).buffer, uint64(n))
+	return r
+}
+
+// BigintOrNull writes NULL for zero.
+func (r *Row) BigintOrNull(n int64) *Row {
+	if n == 0 {
+		return r.null()
+	}
+	return r.Bigint(n)
+}
+
+// Boolean writes a boolean.
+func (r *Row) Boolean(b bool) *Row {
+	if b {
+		return r.Text("\x01")
+	}
+	return r.Text("\x00")
+}
+
+// Text writes text.
+func (r *Row) Text(s string) *Row {
+	r.buffer = append(r.word(len(s)).buffer, s...)
+	return r
+}
+
+// Bytes writes bytea or json, and NULL for nil.
+func (r *Row) Bytes(b []byte) *Row {
+	if b == nil {
+		return r.null()
+	}
+	r.buffer = append(r.word(len(b)).buffer, b...)
+	return r
+}
+
+var postgresEpoch = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC).UnixMicro()
+
+// Time writes a timestamptz, and NULL for the zero time.
+func (r *Row) Time(t time.Time) *Row {
+	if t.IsZero() {
+		return r.null()
+	}
+	return r.Bigint(t.UnixMicro() - postgresEpoch)
+}
+
+// Numeric writes a finite numeric.
+func (r *Row) Numeric(n pgtype.Numeric) *Row {
+	encoded, _ := numericPlan.Encode(n, nil) // only a type other than Numeric could fail
+	return r.Bytes(encoded)
+}
+
+var numericPlan = pgtype.NumericCodec{}.PlanEncode(nil, pgtype.NumericOID, pgtype.BinaryFormatCode, pgtype.Numeric{})
+
+// Bigints writes a bigint[].
+func (r *Row) Bigints(list []int64) *Row { return array(r, pgtype.Int8OID, list, (*Row).Bigint) }
+
+// Texts writes a text[].
+func (r *Row) Texts(list []string) *Row { return array(r, pgtype.TextOID, list, (*Row).Text) }
+
+func array[T any](r *Row, elementType int, list []T, write func(*Row, T) *Row) *Row {
+	sizeAt := len(r.buffer)
+	// Its size, for now; one dimension; no NULLs; the type; the length; the first index.
+	r.word(0).word(1).word(0).word(elementType).word(len(list)).word(1)
+	for _, element := range list {
+		write(r, element)
+	}
+	binary.BigEndian.PutUint32(r.buffer[sizeAt:], uint32(len(r.buffer)-sizeAt-4))
+	return r
+}
