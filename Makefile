@@ -4,7 +4,7 @@ KAFKA := $(CACHE)/kafka
 LINTER := $(CACHE)/bin/golangci-lint
 GENERATOR := $(CACHE)/bin/oapi-codegen
 
-.PHONY: build run test test-kafka bench lint generate verify-generated
+.PHONY: build run test test-kafka bench faults lint generate verify-generated
 
 build:
 	go build -o bin/ledger ./cmd/ledger
@@ -22,6 +22,11 @@ test-kafka: $(KAFKA)
 BENCH ?= Throughput
 bench: $(KAFKA)
 	LEDGER_TEST_KAFKA=$(KAFKA) go test ./internal/bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 2h $(BENCHFLAGS)
+
+SEED ?= 1
+DURATION ?= 5m
+faults: $(KAFKA)
+	LEDGER_TEST_KAFKA=$(KAFKA) go test ./internal/faults -v -count=1 -timeout 0 -seed $(SEED) -duration $(DURATION) $(FAULTFLAGS)
 
 lint: $(LINTER)
 	go vet ./...

@@ -1,3 +1,4 @@
+// Package api serves the HTTP API. openapi.yaml is its source of truth; `make generate` derives the types and routes.
 package api
 
 import (

@@ -2,6 +2,7 @@
 package dlq
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
@@ -98,7 +99,7 @@ func Topic(source string) string { return source + ".dlq" }
 // Outgoing is the message that announces a letter's death.
 func (l *Letter) Outgoing() outbox.Message {
 	message := outbox.Message{Topic: Topic(l.Topic), Message: l.Message}
-	message.Headers = append(l.Message.Headers[:len(l.Message.Headers):len(l.Message.Headers)],
+	message.Headers = append(slices.Clone(l.Message.Headers),
 		event.Header{Name: firstHeader, Value: []byte(l.ID)},
 		event.Header{Name: "dlq.reason", Value: []byte(l.Reason)},
 		event.Header{Name: "dlq.error", Value: []byte(l.Error)},
@@ -118,6 +119,6 @@ func Truncate(message outbox.Message) outbox.Message {
 	for ours > 0 && message.Headers[ours].Name != firstHeader {
 		ours--
 	}
-	headers := append(message.Headers[ours:], event.Header{Name: "dlq.truncated", Value: []byte("true")})
+	headers := append(slices.Clone(message.Headers[ours:]), event.Header{Name: "dlq.truncated", Value: []byte("true")})
 	return outbox.Message{Topic: message.Topic, Message: event.Message{Headers: headers}}
 }

@@ -25,7 +25,7 @@ func Adopt(ctx context.Context, tx pgx.Tx, log Log, stored *Partition) (*Partiti
 		return adoptNew(ctx, tx, log)
 	}
 	var gaps []Gap
-	next := stored.Next
+	var next int64
 	switch {
 	case log.Intact < stored.Next:
 		next = max(log.Intact, log.Start)

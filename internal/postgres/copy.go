@@ -74,7 +74,8 @@ func (r *Row) Boolean(b bool) *Row {
 
 // Text writes text.
 func (r *Row) Text(s string) *Row {
-	r.buffer = append(r.word(len(s)).buffer, s...)
+	r.word(len(s))
+	r.buffer = append(r.buffer, s...)
 	return r
 }
 
@@ -83,7 +84,8 @@ func (r *Row) Bytes(b []byte) *Row {
 	if b == nil {
 		return r.null()
 	}
-	r.buffer = append(r.word(len(b)).buffer, b...)
+	r.word(len(b))
+	r.buffer = append(r.buffer, b...)
 	return r
 }
 

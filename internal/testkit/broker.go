@@ -99,6 +99,8 @@ transaction.state.log.num.partitions=1
 auto.create.topics.enable=false
 group.initial.rebalance.delay.ms=0
 group.min.session.timeout.ms=1000
+broker.heartbeat.interval.ms=1000
+broker.session.timeout.ms=5000
 log.cleaner.dedupe.buffer.size=4194304
 log.segment.delete.delay.ms=0
 `, node, dir, k.Brokers[node], controllers[node], strings.Join(voters, ","), nodes, nodes/2+1)

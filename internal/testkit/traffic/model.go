@@ -81,11 +81,8 @@ func (m *Model) try(e Event) string {
 	name := [3]string{subject(e), e.Type, e.Reference}
 	named := e.Type == "payout.sent" || e.Reference != "" && slices.Contains([]string{"payment.captured", "payment.refunded", "payment.settled"}, e.Type)
 	first, seen := m.references[name]
-	reason := ""
-	switch {
-	case seen:
-		reason = when(first != e.Content, "conflict")
-	default:
+	reason := when(first != e.Content, "conflict")
+	if !seen {
 		reason = m.check(e)
 	}
 	rejected := reason == "insufficient_funds" && e.IfShort == "reject"
