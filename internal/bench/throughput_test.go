@@ -32,9 +32,9 @@ func newBacklog(b *testing.B, server *local.Postgres, mix traffic.Mix, size int)
 }
 
 // serve starts instances with the service's own defaults.
-func (l *backlog) serve(instances int) (started []*testkit.Instance) {
+func (l *backlog) serve(instances int, args ...string) (started []*testkit.Instance) {
 	for range instances {
-		started = append(started, testkit.Start(l.T, l.Command("serve", "--group", l.DB.Name)))
+		started = append(started, testkit.Start(l.T, l.Command(append([]string{"serve", "--group", l.DB.Name}, args...)...)))
 	}
 	return started
 }

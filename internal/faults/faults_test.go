@@ -68,7 +68,7 @@ func TestFaults(t *testing.T) {
 
 func (s *suite) report() {
 	total := 0
-	fmt.Printf("\n%-44s %10s %15s\n", "fault", "injections", "slowest resume")
+	fmt.Printf("\n%-44s %10s %15s\n", "fault", "injections", "longest stall")
 	for _, f := range faults {
 		if done := s.faults[f.name]; done != nil {
 			fmt.Printf("%-44s %10d %14.1fs\n", f.name, done.count, done.slowest.Seconds())
@@ -91,6 +91,8 @@ type round struct {
 	producer producer
 	follower follower
 	history  history
+
+	slowestProbe time.Duration // during the present fault or after it
 
 	mu       sync.Mutex
 	services []*testkit.Instance
@@ -117,14 +119,16 @@ func (s *suite) play(t *testing.T, seed uint64) {
 			break
 		}
 		started := time.Now()
+		r.slowestProbe = 0
 		f.inject(r)
-		resumed := r.probe()
-		fmt.Printf("%s  %-44s %5.1fs, resumed in %.1fs\n", started.Format(time.TimeOnly), f.name, time.Since(started).Seconds(), resumed.Seconds())
+		r.probe()
+		stalled := r.slowestProbe
+		fmt.Printf("%s  %-44s %5.1fs, booking stalled for %.1fs\n", started.Format(time.TimeOnly), f.name, time.Since(started).Seconds(), stalled.Seconds())
 		if s.faults[f.name] == nil {
 			s.faults[f.name] = new(tally)
 		}
 		s.faults[f.name].count++
-		s.faults[f.name].slowest = max(s.faults[f.name].slowest, resumed)
+		s.faults[f.name].slowest = max(s.faults[f.name].slowest, stalled)
 	}
 
 	quiet()
@@ -201,8 +205,8 @@ func (r *round) logs() (logs []kafka.Log) {
 	return logs
 }
 
-// probe puts an event at the end of every partition, and says how long it takes until all of them are booked.
-func (r *round) probe() time.Duration {
+// probe puts an event at the end of every partition, and waits until all of them are booked.
+func (r *round) probe() {
 	started := time.Now()
 	var ids []string
 	for _, log := range r.logs() {
@@ -215,10 +219,10 @@ func (r *round) probe() time.Duration {
 		err := r.DB.QueryRow(r.t.Context(), `SELECT count(*) FROM events WHERE id = ANY($1)`, ids).Scan(&booked)
 		return err == nil && booked == len(ids)
 	})
-	if took := time.Since(started); took > resumeLimit {
+	took := time.Since(started)
+	if r.slowestProbe = max(r.slowestProbe, took); took > resumeLimit {
 		r.violate(fmt.Sprint("stalled: booking resumed only after ", took))
 	}
-	return time.Since(started)
 }
 
 func (r *round) readDeadLetterTopic() {

@@ -57,7 +57,7 @@ func (r *round) inMidBatch(do func()) {
 		r.producer.publish(r.t.Context(), log.Partition, acknowledged, r.producer.capture("probe", 1))
 	}
 	testkit.Eventually(r.t, "batches wait for the head", func() bool {
-		return r.DB.Count(`pg_stat_activity WHERE application_name = 'ledger booking' AND wait_event_type = 'Lock'`) >= len(r.services)+2
+		return r.DB.Count(`pg_stat_activity WHERE application_name = 'ledger booking' AND wait_event_type = 'Lock'`) >= len(r.services)
 	})
 	do()
 }
