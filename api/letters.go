@@ -144,7 +144,11 @@ func (s *Server) GetLetter(w http.ResponseWriter, r *http.Request, id string) {
 
 // conflictOf sets a letter's event beside the one that owns its key or its reference.
 func (s *Server) conflictOf(ctx context.Context, tx pgx.Tx, letter *dlq.Letter) (*Conflict, error) {
-	sent := s.Booker.Decoder.DecodeWith(&letter.Message, event.Defaults{Currency: letter.Currency})
+	decoder := s.Booker.Decoder
+	if err := s.Booker.Registry.Prepare(ctx, &decoder, &letter.Message); err != nil {
+		return nil, problem(http.StatusServiceUnavailable, "%v", err)
+	}
+	sent := decoder.DecodeWith(&letter.Message, event.Defaults{Currency: letter.Currency})
 	owner, err := dedup.Find(ctx, tx, letter.Key)
 	if err == nil && owner == nil && ledger.OwnsReference(&sent.Content) {
 		owner, err = referenceOwner(ctx, tx, &sent.Content)

@@ -13,6 +13,7 @@ import (
 	"ledger/internal/event"
 	"ledger/internal/kafka"
 	"ledger/internal/ledger"
+	"ledger/internal/registry"
 )
 
 type databaseFlags struct {
@@ -67,6 +68,22 @@ func (f readingFlags) decoder() (event.Settings, error) {
 		return settings, usage("--mapping: %w", err)
 	}
 	return settings, nil
+}
+
+type registryFlags struct {
+	SchemaRegistryURL string `group:"Reading" placeholder:"URL" help:"The Schema Registry that Avro is read with, as https://user:password@host. Prefer the environment variable."`
+}
+
+// registry is nil if none is named.
+func (f registryFlags) registry() (*registry.Client, error) {
+	if f.SchemaRegistryURL == "" {
+		return nil, nil
+	}
+	client, err := registry.New(f.SchemaRegistryURL)
+	if err != nil {
+		return nil, usage("--schema-registry-url: %w", err)
+	}
+	return client, nil
 }
 
 // policyFlags are the choices that a team has in the rules.

@@ -28,6 +28,7 @@ type serviceFlags struct {
 	RetryBackoff   time.Duration `group:"Consuming" default:"5s" help:"The delay before the first of them, which then doubles."`
 
 	readingFlags
+	registryFlags
 	AcceptKeyChange bool `group:"Reading" help:"Start although --mapping now chooses other keys. Events read again may be booked twice."`
 	policyFlags
 }
@@ -39,6 +40,7 @@ const (
 
 func (f serviceFlags) config() (service.Config, error) {
 	decoder, decoderErr := f.decoder()
+	schemas, registryErr := f.registry()
 	policy, policyErr := f.policy()
 	tokens, tokensErr := api.ParseTokens(f.Tokens)
 	startAt, startErr := api.ParseMoment("--start-at", f.StartAt)
@@ -47,11 +49,11 @@ func (f serviceFlags) config() (service.Config, error) {
 		Consumer: consume.Consumer{
 			Topics: topics, Group: f.Group, StartAt: startAt, BatchSize: f.BatchSize, Workers: f.Workers, SessionTimeout: f.SessionTimeout,
 		},
-		Booking:         book.Settings{Decoder: decoder, Policy: policy, MaxRetries: f.MaxRetries, RetryBackoff: f.RetryBackoff},
+		Booking:         book.Settings{Decoder: decoder, Registry: schemas, Policy: policy, MaxRetries: f.MaxRetries, RetryBackoff: f.RetryBackoff},
 		AcceptKeyChange: f.AcceptKeyChange,
 		Tokens:          tokens,
 	}
-	switch err := cmp.Or(decoderErr, policyErr, tokensErr, startErr); {
+	switch err := cmp.Or(decoderErr, registryErr, policyErr, tokensErr, startErr); {
 	case err != nil:
 		return config, usage("%w", err)
 	case startAt.After(time.Now()):

@@ -100,7 +100,11 @@ func (s *state) post(owner *dedup.Owner, p *heldPayment, booking *ledger.Booking
 }
 
 func (s *state) moveFunds(account, currency string, amount int64) {
-	if balance := s.funds[journal.Purse{Account: account, Currency: currency}]; balance != nil {
+	purse := journal.Purse{Account: account, Currency: currency}
+	if s.holdsAllFunds && s.funds[purse] == nil {
+		s.funds[purse] = &journal.Balance{Purse: purse}
+	}
+	if balance := s.funds[purse]; balance != nil {
 		balance.Add(amount)
 	}
 }

@@ -19,11 +19,13 @@ import (
 	"ledger/internal/ledger"
 	"ledger/internal/offsets"
 	"ledger/internal/postgres"
+	"ledger/internal/registry"
 )
 
 // Settings are all that decides what becomes of a message.
 type Settings struct {
 	Decoder      event.Settings
+	Registry     *registry.Client // nil if there is none
 	Policy       ledger.Policy
 	MaxRetries   int
 	RetryBackoff time.Duration

@@ -1,6 +1,7 @@
 package book
 
 import (
+	"context"
 	"strings"
 
 	"ledger/internal/dedup"
@@ -13,6 +14,16 @@ type input struct {
 	reading  event.Reading
 	defaults event.Defaults
 	reread   bool // its offset had been passed before
+}
+
+// fetchSchemas comes before decode, which does no I/O.
+func (s *state) fetchSchemas(ctx context.Context, records []Record) error {
+	for i := range records {
+		if err := s.Registry.Prepare(ctx, &s.Decoder, &records[i].Message); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *state) decode(records []Record) []*input {

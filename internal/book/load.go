@@ -179,6 +179,9 @@ func (s *state) loadLetters(ctx context.Context, tx pgx.Tx, wanted dlq.Wanted) (
 	var fresh []*heldLetter
 	for _, letter := range letters {
 		if s.letters[letter.ID] == nil {
+			if err := s.Registry.Prepare(ctx, &s.Decoder, &letter.Message); err != nil {
+				return nil, err
+			}
 			fresh = append(fresh, s.hold(letter))
 		}
 	}

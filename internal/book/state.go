@@ -33,6 +33,8 @@ type state struct {
 	opening     map[journal.Purse]*big.Int         // the funds of each sender of a transfer, as they were read
 	funds       map[journal.Purse]*journal.Balance // and as they stand
 	fundsChecks []fundsCheck
+	// holdsAllFunds says that no database stands behind funds, so every account is kept there.
+	holdsAllFunds bool
 
 	writes  writes
 	receipt *Receipt
@@ -71,7 +73,7 @@ type heldLetter struct {
 
 func newState(settings *Settings, mode mode, size int) *state {
 	return &state{
-		Settings:        settings,
+		Settings:        new(*settings), // a copy, whose decoder gathers the schemas of this work
 		mode:            mode,
 		owners:          make(map[event.Key]*dedup.Owner, size),
 		references:      map[reference]*dedup.Owner{},

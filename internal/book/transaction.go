@@ -36,10 +36,13 @@ const begin = `BEGIN ISOLATION LEVEL READ COMMITTED;
 // for keys, by a version for payments and letters, and by a second look for funds. If one of them fails, it raced.
 func (b *Booker) transact(ctx context.Context, work Work, mode mode) (*Receipt, error) {
 	started := time.Now()
+	s := newState(&b.Settings, mode, len(work.Records))
+	if err := s.fetchSchemas(ctx, work.Records); err != nil {
+		return nil, err
+	}
+	inputs := s.decode(work.Records)
 	ctx, cancel := context.WithTimeout(ctx, transactionTimeout)
 	defer cancel()
-	s := newState(&b.Settings, mode, len(work.Records))
-	inputs := s.decode(work.Records)
 
 	company := `LOCK head IN ROW SHARE MODE`
 	if mode.alone {

@@ -18,6 +18,7 @@ type Settings struct {
 	Mapping     Mapping
 	MajorUnits  bool
 	Zone        *time.Location // for times that name none; nil is UTC
+	Schemas     map[int]Schema // by id; whoever decodes a framed message fetches its schemas first
 }
 
 // Reading is what a message says. With a Refusal, or when Ignored, Event holds only as much as could be read.
@@ -92,7 +93,10 @@ func (r *reader) readMessage(m *Message) {
 	case len(m.Value) > MaxBytes:
 		r.refuse(TooLarge, "the message is %d bytes: the limit is %d", len(m.Value), MaxBytes)
 	default:
-		objects, r.refusal = r.readBody(m.Value, nil)
+		var body []byte
+		if body, r.refusal = r.settings.unframe("message", m.Value); r.refusal == nil {
+			objects, r.refusal = r.readBody(body, nil)
+		}
 	}
 	r.settings.Mapping.apply(&r.fields, objects, m.Headers)
 }

@@ -84,14 +84,31 @@ func (fs *fields) absorb(object *fields, isEnvelope bool) {
 	}
 }
 
-// keyAsJSON reads a record's key, which Kafka Connect may have quoted or put in an envelope of its own.
-func keyAsJSON(key []byte) jsontext.Value {
-	var envelope fields
-	if jsontext.Value(key).Kind() == '{' && envelope.readObject(key) == nil {
-		if envelope.values[nestedBody] == nil {
-			return key
-		}
-		return envelope.values[nestedBody]
+// readRecordKey takes the payment or payout from a record's key, which may be framed, quoted, in Kafka Connect's
+// envelope, or an object that names it.
+func (r *reader) readRecordKey(subject field, key []byte, eventID string) {
+	key, refusal := r.settings.unframe("record's key", key)
+	if refusal != nil {
+		r.refuse(refusal.Reason, "%s", refusal.Message)
+		return
 	}
-	return asJSON(key)
+	value := asJSON(key)
+	if jsontext.Value(key).Kind() == '{' && jsontext.Value(key).IsValid(lenient...) {
+		value = key
+	}
+	for range maxEnvelopes {
+		var object fields
+		if value.Kind() != '{' || object.readObject(value) != nil {
+			break
+		}
+		inner := object.first(subject, nestedBody)
+		if inner == noField || object.rivals[inner] != nil {
+			break
+		}
+		value = object.values[inner]
+	}
+	// A producer that keys its records by event id has not named a payment.
+	if string(unquote(value)) != eventID {
+		r.set(subject, value)
+	}
 }

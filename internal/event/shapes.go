@@ -16,9 +16,8 @@ func (r *reader) readPayment(e *Event, shape Shape, recordKey []byte, inheritedC
 	if shape == PayoutMove {
 		subject = payoutID
 	}
-	// A producer that keys its records by event id has not named a payment.
-	if r.values[subject] == nil && len(recordKey) > 0 && string(unquote(keyAsJSON(recordKey))) != e.ID {
-		r.set(subject, keyAsJSON(recordKey))
+	if r.values[subject] == nil && len(recordKey) > 0 {
+		r.readRecordKey(subject, recordKey, e.ID)
 	}
 	if e.Subject.ID = r.id(subject); e.Subject.ID == "" {
 		r.invalid(subject, "send it in the body or as the record's key")

@@ -161,7 +161,7 @@ func (r *reader) time(f field) time.Time {
 }
 
 func parseTime(text []byte, zone *time.Location) (time.Time, bool) {
-	if whole, fraction, _ := bytes.Cut(text, []byte(".")); allDigits(whole) {
+	if whole, fraction, hasPoint := bytes.Cut(text, []byte(".")); allDigits(whole) && (!hasPoint || allDigits(fraction)) {
 		count, err := strconv.ParseInt(string(whole), 10, 64)
 		part, fractionErr := time.ParseDuration("0." + string(fraction) + "s")
 		if count >= firstUnixMilli {
