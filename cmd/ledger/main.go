@@ -24,6 +24,7 @@ type commands struct {
 	Dev     devCommand     `cmd:"" group:"Run" help:"Serve with a Postgres and a broker of its own."`
 	Migrate migrateCommand `cmd:"" group:"Run" help:"Bring the database's schema up to date."`
 	Send    sendCommand    `cmd:"" group:"Run" help:"Publish a file of JSON Lines, each keyed by its payment."`
+	Check   checkCommand   `cmd:"" group:"Run" help:"Show the outcomes and balances that a file or a topic would give. Writes nothing."`
 
 	Balance balanceCommand `cmd:"" group:"Ask" help:"Show balances."`
 	Payment paymentCommand `cmd:"" group:"Ask" help:"Show a payment's totals and history."`
