@@ -166,9 +166,9 @@ func (b *books) replay(offset int, correction string) book.Result {
 	return b.order(order)
 }
 
-func (b *books) discard(offset int, redact bool) book.Result {
+func (b *books) discard(offset int, redact bool) {
 	b.t.Helper()
-	return b.order(book.Order{LetterID: b.letter(offset), Action: history.Discard, Actor: "ops", Note: "test", Redact: redact})
+	b.order(book.Order{LetterID: b.letter(offset), Action: history.Discard, Actor: "ops", Note: "test", Redact: redact})
 }
 
 // expect checks what merchant m1 holds in USD, and the open dead letters.

@@ -71,7 +71,7 @@ func (in *input) letterID() string {
 	if in.reading.Readable() {
 		return in.reading.Digest()
 	}
-	return in.Message.Digest()
+	return in.Digest()
 }
 
 // A `changed` letter has an id of its own, since another record with the same key and content is only a conflict.
