@@ -25,14 +25,14 @@ func problem(status int, format string, args ...any) *Problem {
 	return &Problem{Status: status, Title: http.StatusText(status), Detail: fmt.Sprintf(format, args...)}
 }
 
-// fail answers with a problem document. Any other error came from Postgres, and its text stays in the log.
+// fail answers with a problem document. Any other error came from Postgres or the schema registry, and its text stays in the log.
 func fail(w http.ResponseWriter, r *http.Request, err error) {
 	failure, ours := errors.AsType[*Problem](err)
 	if !ours {
 		if r.Context().Err() == nil {
 			zerolog.Ctx(r.Context()).Warn().Err(err).Str("path", r.URL.EscapedPath()).Msg("a request failed")
 		}
-		failure = problem(http.StatusServiceUnavailable, "Postgres did not complete the request, and the service's log says why: send it again")
+		failure = problem(http.StatusServiceUnavailable, "something that the service needs is away, and its log says what: send the request again")
 	}
 	switch failure.Status {
 	case http.StatusUnauthorized:

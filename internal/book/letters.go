@@ -42,7 +42,9 @@ func (s *state) summarize(in *input) dlq.Summary {
 
 // refuse records why a letter's own message was not booked.
 func (s *state) refuse(letter *heldLetter, refusal *event.Refusal, step history.Step) {
+	was := letter.Summary
 	letter.Summary = s.summarize(s.inputOf(letter))
+	s.file(letter, was)
 	letter.Reason, letter.Error = refusal.Reason, refusal.Message
 
 	// Only the schedule counts toward death, since only its last try waits for the topic to be read.
@@ -100,7 +102,7 @@ func (s *state) record(letter *heldLetter, step history.Step) {
 // overtake settles the other letters under a key that is now owned: the same content is booked, and any other conflicts.
 func (s *state) overtake(owner *dedup.Owner, except *heldLetter) {
 	for _, letter := range s.lettersByKey[owner.Key] {
-		if letter == except || !letter.Pending() {
+		if letter == except || !letter.Pending() || letter.Key != owner.Key {
 			continue
 		}
 		step := history.Step{Action: history.Overtake}

@@ -171,3 +171,16 @@ func TestMajorUnitsWaitForTheirCurrency(t *testing.T) {
 	b.expect(1025, "invalid")
 	b.rewindChangesNothing()
 }
+
+func TestALetterFollowsAsSoonAsItsPaymentCanBeRead(t *testing.T) {
+	b := newBooks(t)
+	b.feed(`e2 refunded 30 "payment_id":null,"charge":"p1"`, `e1 captured 100 "payment_id":null,"charge":"p1"`)
+	var err error
+	b.booker.Decoder.Mapping, err = event.ParseMapping([]byte(`{"fields": {"payment_id": "/charge"}}`), nil)
+	testkit.Check(t, err)
+	_, err = b.booker.Book(t.Context(), book.Work{Orders: []book.Order{
+		{LetterID: b.letter(0), Action: history.Replay}, {LetterID: b.letter(1), Action: history.Replay},
+	}})
+	testkit.Check(t, err)
+	b.expect(70)
+}

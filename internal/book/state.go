@@ -122,13 +122,18 @@ func (s *state) hold(letter *dlq.Letter) *heldLetter {
 	held := &heldLetter{Letter: letter}
 	s.letters[letter.ID] = held
 	s.lettersByDigest[letter.Digest] = append(s.lettersByDigest[letter.Digest], held)
-	if letter.Key.ID != "" {
-		s.lettersByKey[letter.Key] = append(s.lettersByKey[letter.Key], held)
-	}
-	if letter.Subject.ID != "" {
-		s.followers[letter.Subject] = append(s.followers[letter.Subject], held)
-	}
+	s.file(held, dlq.Summary{})
 	return held
+}
+
+// file lists a letter under its key and its payment, where they are not what they were. New settings can change both.
+func (s *state) file(letter *heldLetter, was dlq.Summary) {
+	if letter.Key != was.Key && letter.Key.ID != "" {
+		s.lettersByKey[letter.Key] = append(s.lettersByKey[letter.Key], letter)
+	}
+	if letter.Subject != was.Subject && letter.Subject.ID != "" {
+		s.followers[letter.Subject] = append(s.followers[letter.Subject], letter)
+	}
 }
 
 // fundsCheck is one look at a sender's funds. margin is what it held beyond the transfer's amount.

@@ -28,7 +28,7 @@ const (
 // Every statement here looks rows up by key. The planner is held to that, because it keeps the plan that it made
 // when a table was empty, and because planning anew for each array of 2,000 keys costs more than the lookups.
 const begin = `BEGIN ISOLATION LEVEL READ COMMITTED;
-	SET LOCAL application_name = 'ledger booking'; SET LOCAL lock_timeout = '10s';
+	SET LOCAL application_name = 'ledger booking'; SET LOCAL lock_timeout = '6s';
 	SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL jit = off;
 	SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off;`
 
@@ -154,6 +154,6 @@ func (s *state) write(ctx context.Context, tx pgx.Tx) error {
 func (b *Booker) evictStalled(ctx context.Context) (evicted bool, err error) {
 	err = b.Pool.QueryRow(ctx, `SELECT count(pg_terminate_backend(pid)) > 0 FROM pg_stat_activity
 		WHERE datname = current_database() AND usename = session_user AND application_name = 'ledger booking'
-			AND wait_event_type = 'Client' AND state_change < clock_timestamp() - interval '8 seconds'`).Scan(&evicted)
+			AND wait_event_type = 'Client' AND state_change < clock_timestamp() - interval '5 seconds'`).Scan(&evicted)
 	return evicted, err
 }

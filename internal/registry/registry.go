@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// A letter's schema is fetched inside its transaction, which counts as stalled after 8 quiet seconds.
-	fetchTimeout  = 5 * time.Second
+	// A letter's schema is fetched inside its transaction, which counts as stalled after 5 quiet seconds.
+	fetchTimeout  = 4 * time.Second
 	maxReferences = 100
 )
 
