@@ -25,15 +25,16 @@ CREATE FUNCTION sum_of(amounts bigint[]) RETURNS numeric LANGUAGE sql IMMUTABLE 
 
 -- One row is one balanced entry in one currency. Its lines are accounts[i] and amounts[i]; debits are positive.
 CREATE TABLE journal (
-    seq          bigint PRIMARY KEY,
-    event_number bigint NOT NULL,
-    booked_at    timestamptz NOT NULL,
-    occurred_at  timestamptz NOT NULL,
-    seal         bigint NOT NULL, -- the first 8 bytes of the hash chain at this entry
-    reverses     bigint,
-    currency     text COLLATE "C" NOT NULL,
-    accounts     text[] COLLATE "C" NOT NULL,
-    amounts      bigint[] NOT NULL,
+    seq            bigint PRIMARY KEY,
+    payment_number bigint NOT NULL,
+    event_number   bigint NOT NULL,
+    booked_at      timestamptz NOT NULL,
+    occurred_at    timestamptz NOT NULL,
+    seal           bigint NOT NULL, -- the first 8 bytes of the hash chain at this entry
+    reverses       bigint,
+    currency       text COLLATE "C" NOT NULL,
+    accounts       text[] COLLATE "C" NOT NULL,
+    amounts        bigint[] NOT NULL,
     CONSTRAINT journal_lines_pair_up CHECK (cardinality(amounts) >= 2 AND cardinality(accounts) = cardinality(amounts)),
     -- Nearly every entry has two or three lines, and adding those in place spares a function call for each.
     CONSTRAINT journal_balances CHECK (CASE cardinality(amounts)
@@ -79,8 +80,8 @@ CREATE SEQUENCE number_blocks INCREMENT BY 1048576;
 
 -- Every event that owns its key, with its outcome and its content after defaults.
 CREATE TABLE events (
-    number         bigint PRIMARY KEY,
-    payment_number bigint,
+    payment_number bigint, -- an event without a payment has its own number here
+    number         bigint,
     amount         bigint NOT NULL,
     fee            bigint NOT NULL,
     occurred_at    timestamptz NOT NULL,
@@ -99,12 +100,13 @@ CREATE TABLE events (
     reference      text COLLATE "C" NOT NULL,
     details        json, -- the fields that only transfers, journals and imports have
     metadata       bytea,
+    -- One index finds both an entry's event and a payment's history. By number, its busy part is its recent end.
+    PRIMARY KEY (payment_number, number),
     CONSTRAINT events_key UNIQUE (id, source)
 );
--- By number and not by id, so that the busy part of the index is its recent end.
-CREATE INDEX events_by_payment ON events (payment_number, reference) WHERE payment_number IS NOT NULL;
+CREATE INDEX events_by_reference ON events (payment_number, reference) WHERE reference <> '';
 -- A repair changes amounts. Nothing changes a key: without it, its event would be booked again.
-CREATE TRIGGER events_keep_their_keys BEFORE UPDATE OF number, id, source, outcome OR DELETE OR TRUNCATE ON events
+CREATE TRIGGER events_keep_their_keys BEFORE UPDATE OF payment_number, number, id, source, outcome OR DELETE OR TRUNCATE ON events
     EXECUTE FUNCTION refuse_change();
 
 -- Events passed over by --ignore-types. They own no key. One without an id stands under its message's digest.

@@ -57,8 +57,9 @@ func (s *state) attempt(in *input, letter *heldLetter) (event.Outcome, *event.Re
 // own gives an event its key for good.
 func (s *state) own(in *input, e *event.Event, p *heldPayment, content event.Content, outcome event.Outcome, letter *heldLetter) *dedup.Owner {
 	s.touch(p)
+	number := s.nextNumber()
 	owner := &dedup.Owner{
-		Event: *e, Number: s.nextNumber(), PaymentNumber: p.Number, Outcome: outcome, DecidedAt: s.now,
+		Event: *e, Number: number, PaymentNumber: cmp.Or(p.Number, number), Outcome: outcome, DecidedAt: s.now,
 		PartitionID: in.PartitionID, Offset: in.Offset,
 	}
 	owner.Content = content
@@ -89,8 +90,8 @@ func (s *state) post(owner *dedup.Owner, p *heldPayment, booking *ledger.Booking
 		if at < 0 {
 			at = len(s.writes.entries) - first
 			s.writes.entries = append(s.writes.entries, &journal.Entry{
-				EventNumber: owner.Number, Key: owner.Key, Type: owner.Type, Subject: owner.Subject, OccurredAt: owner.OccurredAt,
-				Currency: line.Currency, Accounts: make([]string, 0, 3), Amounts: make([]int64, 0, 3),
+				PaymentNumber: owner.PaymentNumber, EventNumber: owner.Number, Key: owner.Key, Type: owner.Type, Subject: owner.Subject,
+				OccurredAt: owner.OccurredAt, Currency: line.Currency, Accounts: make([]string, 0, 3), Amounts: make([]int64, 0, 3),
 			})
 		}
 		entry := s.writes.entries[first+at]

@@ -109,7 +109,7 @@ func TestAnOutageBlamesNoEvent(t *testing.T) {
 func TestPostgresGuardsTheBooks(t *testing.T) {
 	b := newBooks(t)
 	b.feed(`e1 captured 70`, `broken`)
-	const entry = `INSERT INTO journal VALUES (2, 1, now(), now(), 0, NULL, 'USD', `
+	const entry = `INSERT INTO journal VALUES (2, 1, 1, now(), now(), 0, NULL, 'USD', `
 	for _, sql := range []string{
 		entry + `'{a,b}', '{5,-4}')`, entry + `'{a,b,c}', '{5,-4,-2}')`, entry + `'{a,b,c,d}', '{5,-4,-2,2}')`, entry + `'{a}', '{0}')`,
 		entry + `'{a,b}', '{5,NULL}')`, entry + `'{a,b,c,d}', '{5,-5,0,NULL}')`, entry + `'{a,b}', '{5,-4,-1}')`, entry + `'{a,b}', '[2:3]={5,1}')`,

@@ -7,7 +7,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"ledger/internal/event"
 	"ledger/internal/postgres"
@@ -43,9 +42,9 @@ func (o *Owner) details() []byte {
 
 // Deciding needs the first of these lists. Showing an event needs both.
 const (
-	decidingColumns = "number, record_offset, partition_id, id, source, outcome, type, payment_id, payout, merchant_id, " +
-		"processor, currency, reference, amount, fee, occurred_at, details"
-	allColumns = decidingColumns + ", payment_number, decided_at, metadata"
+	decidingColumns = "payment_number, number, record_offset, partition_id, id, source, outcome, type, payment_id, payout, " +
+		"merchant_id, processor, currency, reference, amount, fee, occurred_at, details"
+	allColumns = decidingColumns + ", decided_at, metadata"
 )
 
 func query(ctx context.Context, db postgres.DB, sql string, args ...any) ([]*Owner, error) {
@@ -57,9 +56,9 @@ func query(ctx context.Context, db postgres.DB, sql string, args ...any) ([]*Own
 		o       Owner
 		extra   *details
 		targets = []any{
-			&o.Number, &o.Offset, &o.PartitionID, &o.ID, &o.Source, (*string)(&o.Outcome), &o.Type, &o.Subject.ID,
+			&o.PaymentNumber, &o.Number, &o.Offset, &o.PartitionID, &o.ID, &o.Source, (*string)(&o.Outcome), &o.Type, &o.Subject.ID,
 			&o.Subject.Payout, &o.MerchantID, &o.Processor, &o.Currency, &o.Reference, &o.Amount, &o.Fee, &o.OccurredAt, &extra,
-			(*zeronull.Int8)(&o.PaymentNumber), &o.DecidedAt, &o.Metadata,
+			&o.DecidedAt, &o.Metadata,
 		}
 	)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (*Owner, error) {
@@ -87,7 +86,7 @@ func LoadReferenced(ctx context.Context, db postgres.DB, paymentNumbers []int64,
 	}
 	return query(ctx, db, `SELECT `+decidingColumns+`
 		FROM unnest($1::bigint[], $2::text[]) AS wanted (payment_number, reference)
-		JOIN events USING (payment_number, reference) WHERE outcome = 'applied'`, paymentNumbers, references)
+		JOIN events USING (payment_number, reference) WHERE events.reference <> '' AND outcome = 'applied'`, paymentNumbers, references)
 }
 
 // Find gives the owner of a key, or nil.
@@ -97,18 +96,17 @@ func Find(ctx context.Context, db postgres.DB, key event.Key) (*Owner, error) {
 
 // OfPayment lists a payment's events in the order in which they were booked, after the one numbered after.
 func OfPayment(ctx context.Context, db postgres.DB, paymentNumber, after int64, limit int) ([]*Owner, error) {
-	// Sorting by an expression keeps the planner from walking all events in order to find this payment's.
-	return query(ctx, db, `SELECT `+allColumns+` FROM events WHERE payment_number = $1 AND number + 0 > $2
-		ORDER BY number + 0 LIMIT $3`, paymentNumber, after, limit)
+	return query(ctx, db, `SELECT `+allColumns+` FROM events WHERE payment_number = $1 AND number > $2
+		ORDER BY number LIMIT $3`, paymentNumber, after, limit)
 }
 
 // Insert stores new owners. If another transaction has taken one of their keys, the unique index refuses.
 func Insert(ctx context.Context, tx pgx.Tx, owners []*Owner) error {
 	return postgres.CopyRows(ctx, tx, "events", allColumns, owners, func(o *Owner, row *postgres.Row) {
-		row.Bigint(o.Number).Bigint(o.Offset).Integer(o.PartitionID).Text(o.ID).Text(o.Source).Text(string(o.Outcome)).Text(o.Type).
-			Text(o.Subject.ID).Boolean(o.Subject.Payout).Text(o.MerchantID).Text(o.Processor).Text(o.Currency).Text(o.Reference).
-			Bigint(o.Amount).Bigint(o.Fee).Time(o.OccurredAt).Bytes(o.details()).
-			BigintOrNull(o.PaymentNumber).Time(o.DecidedAt).Bytes(o.Metadata)
+		row.Bigint(o.PaymentNumber).Bigint(o.Number).Bigint(o.Offset).Integer(o.PartitionID).Text(o.ID).Text(o.Source).
+			Text(string(o.Outcome)).Text(o.Type).Text(o.Subject.ID).Boolean(o.Subject.Payout).Text(o.MerchantID).Text(o.Processor).
+			Text(o.Currency).Text(o.Reference).Bigint(o.Amount).Bigint(o.Fee).Time(o.OccurredAt).Bytes(o.details()).
+			Time(o.DecidedAt).Bytes(o.Metadata)
 	})
 }
 
@@ -127,8 +125,8 @@ func Amend(ctx context.Context, tx pgx.Tx, repairs []Repair) error {
 	for _, r := range repairs {
 		was := Owner{Event: event.Event{Content: r.Was, IfShort: r.IfShort}}
 		batch.Queue(`UPDATE events SET amount = $2, fee = $3, details = $4
-			WHERE number = $1 AND amount = $5 AND fee = $6 AND details::jsonb IS NOT DISTINCT FROM $7`,
-			r.Number, r.Amount, r.Fee, r.details(), was.Amount, was.Fee, was.details()).Exec(postgres.RacedUnlessFound)
+			WHERE payment_number = $8 AND number = $1 AND amount = $5 AND fee = $6 AND details::jsonb IS NOT DISTINCT FROM $7`,
+			r.Number, r.Amount, r.Fee, r.details(), was.Amount, was.Fee, was.details(), r.PaymentNumber).Exec(postgres.RacedUnlessFound)
 	}
 	return tx.SendBatch(ctx, &batch).Close()
 }

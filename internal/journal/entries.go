@@ -10,13 +10,13 @@ import (
 )
 
 // selectEntries looks each entry's event up by itself. Left to choose a join, the planner may read all events.
-const selectEntries = `SELECT j.seq, j.event_number, e.id, e.source, e.type, e.payment_id, e.payout, j.booked_at,
+const selectEntries = `SELECT j.seq, j.payment_number, j.event_number, e.id, e.source, e.type, e.payment_id, e.payout, j.booked_at,
 	j.occurred_at, j.seal, j.reverses, j.currency, j.accounts, j.amounts
-	FROM journal AS j, LATERAL (SELECT * FROM events WHERE number = j.event_number LIMIT 1) AS e `
+	FROM journal AS j, LATERAL (SELECT * FROM events WHERE (payment_number, number) = (j.payment_number, j.event_number) LIMIT 1) AS e `
 
 func (e *Entry) targets() []any {
 	return []any{
-		&e.Seq, &e.EventNumber, &e.Key.ID, &e.Key.Source, &e.Type, &e.Subject.ID, &e.Subject.Payout, &e.BookedAt,
+		&e.Seq, &e.PaymentNumber, &e.EventNumber, &e.Key.ID, &e.Key.Source, &e.Type, &e.Subject.ID, &e.Subject.Payout, &e.BookedAt,
 		&e.OccurredAt, &e.Seal, (*zeronull.Int8)(&e.Reverses), &e.Currency, &e.Accounts, &e.Amounts,
 	}
 }

@@ -15,18 +15,19 @@ import (
 
 // Entry is one balanced movement of money, in one currency.
 type Entry struct {
-	Seq         int64
-	EventNumber int64
-	Key         event.Key
-	Type        string
-	Subject     event.Subject
-	BookedAt    time.Time
-	OccurredAt  time.Time
-	Seal        int64
-	Reverses    int64 // the seq of the entry that this one undoes, or 0
-	Currency    string
-	Accounts    []string
-	Amounts     []int64 // debits are positive
+	Seq           int64
+	PaymentNumber int64
+	EventNumber   int64
+	Key           event.Key
+	Type          string
+	Subject       event.Subject
+	BookedAt      time.Time
+	OccurredAt    time.Time
+	Seal          int64
+	Reverses      int64 // the seq of the entry that this one undoes, or 0
+	Currency      string
+	Accounts      []string
+	Amounts       []int64 // debits are positive
 }
 
 // Chain gives the hash that follows previous once this entry is booked. It covers money, ids and times, and not

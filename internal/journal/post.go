@@ -114,10 +114,10 @@ func Balances(ctx context.Context, db postgres.DB, purses []Purse) (map[Purse]*B
 }
 
 func insertEntries(ctx context.Context, tx pgx.Tx, entries []*Entry) error {
-	const columns = "seq, event_number, booked_at, occurred_at, seal, reverses, currency, accounts, amounts"
+	const columns = "seq, payment_number, event_number, booked_at, occurred_at, seal, reverses, currency, accounts, amounts"
 	return postgres.CopyRows(ctx, tx, "journal", columns, entries, func(e *Entry, row *postgres.Row) {
-		row.Bigint(e.Seq).Bigint(e.EventNumber).Time(e.BookedAt).Time(e.OccurredAt).Bigint(e.Seal).BigintOrNull(e.Reverses).
-			Text(e.Currency).Texts(e.Accounts).Bigints(e.Amounts)
+		row.Bigint(e.Seq).Bigint(e.PaymentNumber).Bigint(e.EventNumber).Time(e.BookedAt).Time(e.OccurredAt).Bigint(e.Seal).
+			BigintOrNull(e.Reverses).Text(e.Currency).Texts(e.Accounts).Bigints(e.Amounts)
 	})
 }
 
