@@ -740,6 +740,9 @@ type DiscardLetterJSONRequestBody = DiscardRequest
 // NoteLetterJSONRequestBody defines body for NoteLetter for application/json ContentType.
 type NoteLetterJSONRequestBody = NoteRequest
 
+// RedactLetterJSONRequestBody defines body for RedactLetter for application/json ContentType.
+type RedactLetterJSONRequestBody = NoteRequest
+
 // ReplayLetterJSONRequestBody defines body for ReplayLetter for application/json ContentType.
 type ReplayLetterJSONRequestBody = ReplayRequest
 
@@ -793,6 +796,9 @@ type ServerInterface interface {
 	// GetLetterBytes The exact bytes of a dead letter's value
 	// (GET /v1/dlq/{id}/raw)
 	GetLetterBytes(w http.ResponseWriter, r *http.Request, id IDParam)
+	// RedactLetter Erase the stored bytes of a letter that was discarded or corrected
+	// (POST /v1/dlq/{id}/redact)
+	RedactLetter(w http.ResponseWriter, r *http.Request, id IDParam)
 	// ReplayLetter Try to book a dead letter
 	// (POST /v1/dlq/{id}/replay)
 	ReplayLetter(w http.ResponseWriter, r *http.Request, id IDParam)
@@ -921,6 +927,12 @@ func (_ Unimplemented) NoteLetter(w http.ResponseWriter, r *http.Request, id IDP
 // GetLetterBytes The exact bytes of a dead letter's value
 // (GET /v1/dlq/{id}/raw)
 func (_ Unimplemented) GetLetterBytes(w http.ResponseWriter, r *http.Request, id IDParam) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// RedactLetter Erase the stored bytes of a letter that was discarded or corrected
+// (POST /v1/dlq/{id}/redact)
+func (_ Unimplemented) RedactLetter(w http.ResponseWriter, r *http.Request, id IDParam) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -1718,6 +1730,32 @@ func (siw *ServerInterfaceWrapper) GetLetterBytes(w http.ResponseWriter, r *http
 	handler.ServeHTTP(w, r)
 }
 
+// RedactLetter operation middleware
+func (siw *ServerInterfaceWrapper) RedactLetter(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id IDParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.RedactLetter(w, r, id)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ReplayLetter operation middleware
 func (siw *ServerInterfaceWrapper) ReplayLetter(w http.ResponseWriter, r *http.Request) {
 
@@ -2460,6 +2498,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/dlq/{id}/discard", wrapper.DiscardLetter)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/dlq/{id}/redact", wrapper.RedactLetter)
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/dlq/{id}/notes", wrapper.NoteLetter)

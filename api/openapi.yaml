@@ -194,6 +194,18 @@ paths:
         "200": { description: The letter., content: { application/json: { schema: { $ref: "#/components/schemas/Letter" } } } }
         default: { $ref: "#/components/responses/Failure" }
 
+  /v1/dlq/{id}/redact:
+    post:
+      operationId: redactLetter
+      summary: Erase the stored bytes of a letter that was discarded or corrected
+      description: Any other letter gets 409.
+      parameters:
+        - $ref: "#/components/parameters/id_param"
+      requestBody: { required: true, content: { application/json: { schema: { $ref: "#/components/schemas/NoteRequest" } } } }
+      responses:
+        "200": { description: The letter., content: { application/json: { schema: { $ref: "#/components/schemas/Letter" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
   /v1/dlq/{id}/notes:
     post:
       operationId: noteLetter

@@ -74,6 +74,14 @@ func (s *Server) DiscardLetter(w http.ResponseWriter, r *http.Request, id string
 	}
 }
 
+// RedactLetter implements ServerInterface.
+func (s *Server) RedactLetter(w http.ResponseWriter, r *http.Request, id string) {
+	var request NoteRequest
+	if decode(w, r, &request) {
+		s.amend(w, r, book.Order{LetterID: id, Action: history.Redact, Actor: actor(r), Note: request.Note})
+	}
+}
+
 // NoteLetter implements ServerInterface.
 func (s *Server) NoteLetter(w http.ResponseWriter, r *http.Request, id string) {
 	var request NoteRequest

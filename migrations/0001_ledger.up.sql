@@ -172,6 +172,8 @@ CREATE TABLE letters (
     payout        boolean NOT NULL,
     merchant_id   text COLLATE "C" NOT NULL,
     currency      text COLLATE "C" NOT NULL,
+    processor     text COLLATE "C" NOT NULL,
+    gist          text COLLATE "C" NOT NULL, -- the digest of the key and all content but those three
     amount        bigint NOT NULL,
     accounts      text[] COLLATE "C" NOT NULL,
     -- The message and where it came from.
@@ -181,6 +183,7 @@ CREATE TABLE letters (
     partition     integer NOT NULL,
     record_offset bigint NOT NULL,
     sent_at       timestamptz,
+    size          integer NOT NULL,
     key           bytea,
     value         bytea,
     header_names  bytea[],
@@ -188,6 +191,8 @@ CREATE TABLE letters (
 );
 CREATE INDEX letters_by_event ON letters (event_id) WHERE event_id <> '';
 CREATE INDEX letters_by_digest ON letters (digest);
+CREATE INDEX letters_by_gist ON letters (gist) WHERE gist <> '';
+CREATE INDEX letters_corrected ON letters (arrival) WHERE corrected;
 CREATE INDEX letters_by_payment ON letters (payment_id) WHERE payment_id <> '';
 CREATE INDEX letters_by_state ON letters (state, reason, arrival);
 CREATE INDEX letters_due ON letters (next_try_at) WHERE state = 'waiting';
@@ -244,6 +249,7 @@ CREATE TABLE replay_items (
     replay_id bigint,
     position  bigint,
     bundle    bigint NOT NULL, -- items of one bundle share a transaction
+    place     bigint NOT NULL, -- in source order
     letter_id text COLLATE "C" NOT NULL,
     outcome   text NOT NULL DEFAULT '',
     reason    text NOT NULL DEFAULT '',
@@ -264,6 +270,7 @@ CREATE TABLE outbox (
     id            bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     created_at    timestamptz NOT NULL DEFAULT now(),
     topic         text NOT NULL,
+    size          integer NOT NULL,
     key           bytea,
     value         bytea,
     header_names  bytea[],

@@ -20,6 +20,7 @@ type dlqCommand struct {
 	Show    dlqShowCommand    `cmd:"" help:"Show one, with its message and every attempt."`
 	Replay  dlqReplayCommand  `cmd:"" help:"Try to book one, or all that a filter chooses."`
 	Discard dlqDiscardCommand `cmd:"" help:"Close one unbooked, for good."`
+	Redact  dlqRedactCommand  `cmd:"" help:"Erase the stored bytes of one that was discarded or corrected."`
 	Note    dlqNoteCommand    `cmd:"" help:"Add a note to one."`
 	Job     dlqJobCommand     `cmd:"" help:"Follow or cancel a bulk replay."`
 	Audit   dlqAuditCommand   `cmd:"" help:"List what operators did."`
@@ -164,9 +165,23 @@ func (c dlqDiscardCommand) Run(ctx context.Context) error {
 	return c.show(letter, err, func() {
 		fmt.Println("Discarded", letter.ID)
 		if letter.Redacted {
-			fmt.Println("Its bytes are erased here. Kafka keeps its copies until retention removes them.")
+			fmt.Println(redacted)
 		}
 	})
+}
+
+const redacted = "Its bytes are erased here. Kafka keeps its copies until retention removes them."
+
+type dlqRedactCommand struct {
+	ID   string `arg:"" help:"The letter's id."`
+	Note string `required:"" help:"Why, for the audit trail."`
+	apiFlags
+}
+
+func (c dlqRedactCommand) Run(ctx context.Context) error {
+	request := api.NoteRequest{Note: c.Note}
+	letter, err := client.Call[api.Letter](ctx, c.client(), http.MethodPost, client.Path("dlq", c.ID, "redact"), nil, request)
+	return c.show(letter, err, func() { fmt.Println(redacted) })
 }
 
 type dlqNoteCommand struct {

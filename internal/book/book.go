@@ -48,7 +48,7 @@ type Record struct {
 // Order asks for something to be done to a letter.
 type Order struct {
 	LetterID   string
-	Action     history.Action // Retry, Replay, Discard or Note
+	Action     history.Action // Retry, Replay, Discard, Redact or Note
 	Actor      string
 	Note       string
 	Correction []byte // a replay's stand-in for the message's value
@@ -100,6 +100,7 @@ var (
 	ErrNoLetter  = errors.New("there is no such dead letter")
 	ErrDiscarded = errors.New("the letter was discarded, and is never booked")
 	ErrResolved  = errors.New("the letter is already resolved")
+	ErrNotClosed = errors.New("only a letter that was discarded or corrected can be redacted")
 	ErrOtherID   = errors.New("a correction keeps the original's event id and source")
 )
 
@@ -107,12 +108,12 @@ var (
 // committed; it is always safe to book the same work again.
 func (b *Booker) Book(ctx context.Context, work Work) (*Receipt, error) {
 	receipt, err := b.settle(ctx, work, mode{})
-	if err == nil || postgres.Blame(err) != postgres.Data {
+	if err == nil || postgres.Blame(err) != postgres.Data && !errors.Is(err, errOversized) {
 		return receipt, err
 	}
 
-	// Postgres refuses something in the work. Halve it until the one event is found.
-	if len(work.Records)+len(work.Orders) > 1 {
+	// Halve the work until it fits, or until the one event that Postgres refuses is found.
+	if work.divisible() {
 		first, second := work.halves()
 		if receipt, err = b.Book(ctx, first); err != nil {
 			return nil, err
@@ -161,6 +162,8 @@ func (b *Booker) settle(ctx context.Context, work Work, mode mode) (*Receipt, er
 		}
 	}
 }
+
+func (w Work) divisible() bool { return len(w.Records)+len(w.Orders) > 1 }
 
 // halves splits work in two. Each half moves the offsets as far as its own records go.
 func (w Work) halves() (first, second Work) {

@@ -34,10 +34,14 @@ func (s *state) summarize(in *input) dlq.Summary {
 	if p := s.payments[c.Subject]; p != nil {
 		c = p.Complete(c)
 	}
-	return dlq.Summary{
-		Key: reading.Key, Type: c.Type, Subject: c.Subject, MerchantID: c.MerchantID, Currency: c.Currency, Amount: c.Amount,
-		Accounts: ledger.Touches(c),
+	summary := dlq.Summary{
+		Key: reading.Key, Type: c.Type, Subject: c.Subject, MerchantID: c.MerchantID, Currency: c.Currency, Processor: c.Processor,
+		Amount: c.Amount, Accounts: ledger.Touches(c),
 	}
+	if reading.Readable() {
+		summary.Gist = reading.Gist()
+	}
+	return summary
 }
 
 // refuse records why a letter's own message was not booked.

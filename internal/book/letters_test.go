@@ -2,6 +2,8 @@ package book_test
 
 import (
 	"errors"
+	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -183,4 +185,74 @@ func TestALetterFollowsAsSoonAsItsPaymentCanBeRead(t *testing.T) {
 	}})
 	testkit.Check(t, err)
 	b.expect(70)
+}
+
+func TestALetterHoldsItsContentHoweverItIsSpelled(t *testing.T) {
+	b := newBooks(t)
+	b.feed(`e0 authorized 70`, `e2 refunded 20`, `e3 refunded 90`, `e3 refunded 90 "currency":null`)
+	testkit.Equal(t, "letters", b.Count("letters"), 2)
+	b.discard(1, true)
+	b.feed(`e1 captured 70`, `e2 refunded 20 "merchant_id":null`, `e4 refunded 1 "currency":"EUR"`, `e4 refunded 1 "currency":null`)
+	b.replay(2, `e3 refunded 9`)
+	b.expect(60, "conflict")
+	b.rewindChangesNothing()
+}
+
+func TestWhatOperatorsDecidedOutlivesOtherSettings(t *testing.T) {
+	b := newBooks(t)
+	const keyless = `{"uuid":"u1","type":"payment.captured","payment_id":"p1","merchant_id":"m1","currency":"USD","amount":70}`
+	b.feed(keyless, `e2 refunded 90`, `e2 refunded 90 "metadata":{"copy":2}`)
+	b.replay(0, `fix captured 70`)
+	b.discard(1, false)
+
+	var err error
+	b.booker.Decoder.Mapping, err = event.ParseMapping([]byte(`{"fields": {"id": "/uuid"}}`), nil)
+	testkit.Check(t, err)
+	b.booker.Decoder.MajorUnits = true
+	b.feed(keyless, `e3 captured 100`)
+	b.rewind()
+	b.expect(70 + 10000)
+	testkit.Equal(t, "letters", b.Count("letters"), 2)
+}
+
+func TestAfterAFailedCorrectionTheOriginalStaysPut(t *testing.T) {
+	b := newBooks(t)
+	b.feed(`e2 refunded 60`)
+	b.replay(0, `e2 refunded 6`)
+	b.feed(`e1 captured 70`)
+	b.exhaustRetries()
+	b.expect(70, "out_of_order")
+	b.replay(0, `e2 refunded 6`)
+	b.expect(64)
+}
+
+func TestALetterIsFoundAfterItsKeyReadOtherwise(t *testing.T) {
+	b := newBooks(t)
+	const transfer = `t1 transfer 5 "uuid":"u1"`
+	b.feed(transfer)
+	var err error
+	b.booker.Decoder.Mapping, err = event.ParseMapping([]byte(`{"fields": {"id": "/uuid"}}`), nil)
+	testkit.Check(t, err)
+	b.exhaustRetries()
+	b.booker.Decoder.Mapping = event.Mapping{}
+	b.feed(transfer)
+	b.expect(0, "insufficient_funds")
+}
+
+func TestCrowdsOfLettersAreTakenInPortions(t *testing.T) {
+	b := newBooks(t)
+	var captures []string
+	for p := range 6 { // 5 MB wait on each payment
+		for i := range 20 {
+			b.feed(fmt.Sprintf(`r%d-%d refunded 1 "payment_id":"p%[1]d","pad":"%[3]s"`, p, i, strings.Repeat("x", 250_000)))
+		}
+		captures = append(captures, fmt.Sprintf(`c%d captured 100 "payment_id":"p%[1]d"`, p))
+	}
+	transactions := 0
+	b.booker.Committed = func(*book.Receipt) { transactions++ }
+	b.feed(captures...)
+	b.expect(6 * (100 - 17))
+	testkit.Equal(t, "transactions", transactions, 2)
+	b.exhaustRetries()
+	b.expect(6 * (100 - 20))
 }

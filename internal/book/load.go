@@ -2,6 +2,7 @@ package book
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
@@ -13,6 +14,10 @@ import (
 	"ledger/internal/payment"
 	"ledger/internal/postgres"
 )
+
+const maxLetterBytes = 16 << 20
+
+var errOversized = errors.New("the work touches more letters than one transaction should hold")
 
 // load reads all that deciding the work can touch, a query for each kind of thing.
 func (s *state) load(ctx context.Context, tx pgx.Tx, inputs []*input, orders []Order) error {
@@ -30,11 +35,14 @@ func (s *state) load(ctx context.Context, tx pgx.Tx, inputs []*input, orders []O
 		inputs = slices.DeleteFunc(slices.Clone(inputs), func(in *input) bool { return repeats(&in.reading, s.owners[in.reading.Key]) })
 	}
 
+	var err error
 	if len(orders) > 0 {
-		var err error
-		if inputs, err = s.loadOrdered(ctx, tx, orders); err != nil {
-			return err
-		}
+		inputs, err = s.loadOrdered(ctx, tx, orders)
+	} else if len(inputs) > 0 {
+		s.anyCorrected, err = dlq.AnyCorrected(ctx, tx)
+	}
+	if err != nil {
+		return err
 	}
 	// Letters that may follow an input in are inputs themselves.
 	for len(inputs) > 0 {
@@ -144,22 +152,28 @@ func (s *state) loadReferences(ctx context.Context, tx pgx.Tx, inputs []*input) 
 	return err
 }
 
-// wantedLetters asks by key only where the key is free or under repair, so that a producer that has sent a million
-// events under one key does not have them all read back with each new one.
+// wantedLetters asks by key where the key is free or under repair, which spares working out digests. Under a key that
+// is owned there may be a million conflicts, so there it asks for the input's own letter.
 func (s *state) wantedLetters(inputs []*input) dlq.Wanted {
 	var wanted dlq.Wanted
 	for _, in := range inputs {
 		owner := s.owners[in.reading.Key]
-		if repeats(s.meaning(in), owner) {
+		reading := s.meaning(in)
+		if repeats(reading, owner) {
 			continue
 		}
-		switch {
-		case in.mayBook() && (owner == nil || s.underRepair(in)):
+		byKey := in.mayBook() && (owner == nil || s.underRepair(in))
+		if byKey {
 			wanted.EventIDs = append(wanted.EventIDs, in.reading.ID)
-		case !in.reading.Ignored:
-			wanted.IDs = append(wanted.IDs, in.letterID(), in.letterID()+repairSuffix)
 		}
-		if in.reread {
+		// If its letter is not found by key after all, writing it again fails as a race, and this runs alone.
+		if !reading.Ignored && (!byKey || s.alone) {
+			wanted.IDs = append(wanted.IDs, in.letterID(), in.letterID()+repairSuffix)
+			if reading.Readable() {
+				wanted.Gists = append(wanted.Gists, reading.Gist())
+			}
+		}
+		if s.mayKnowBytes(in) {
 			wanted.Digests = append(wanted.Digests, in.Digest())
 		}
 		if in.mayBook() && s.payments[in.reading.Subject] != nil {
@@ -175,15 +189,20 @@ func (s *state) underRepair(in *input) bool {
 
 // loadLetters returns the letters that were not held before.
 func (s *state) loadLetters(ctx context.Context, tx pgx.Tx, wanted dlq.Wanted) ([]*heldLetter, error) {
-	letters, err := dlq.Load(ctx, tx, wanted)
+	ids, bytes, err := dlq.Choose(ctx, tx, wanted)
+	if err != nil {
+		return nil, err
+	}
+	if bytes > maxLetterBytes && s.divisible {
+		return nil, errOversized
+	}
+	letters, err := dlq.Load(ctx, tx, slices.DeleteFunc(ids, func(id string) bool { return s.letters[id] != nil }))
 	var fresh []*heldLetter
 	for _, letter := range letters {
-		if s.letters[letter.ID] == nil {
-			if err := s.Registry.Prepare(ctx, &s.Decoder, &letter.Message); err != nil {
-				return nil, err
-			}
-			fresh = append(fresh, s.hold(letter))
+		if err := s.Registry.Prepare(ctx, &s.Decoder, &letter.Message); err != nil {
+			return nil, err
 		}
+		fresh = append(fresh, s.hold(letter))
 	}
 	return fresh, err
 }

@@ -28,6 +28,8 @@ func (s *state) obey(order Order, readThrough time.Time) Result {
 		result = s.replay(letter, step)
 	case history.Discard:
 		result = s.discard(letter, order.Redact, step)
+	case history.Redact:
+		result = s.redact(letter, step)
 	default:
 		s.record(letter, step)
 		result.Acted = true
@@ -60,7 +62,9 @@ func (s *state) replay(letter *heldLetter, step history.Step) Result {
 
 // try attempts a pending letter, as it was sent or as step corrects it.
 func (s *state) try(letter *heldLetter, in *input, step history.Step) Result {
-	letter.Attempts++
+	if letter.State != dlq.Waiting || step.Action == history.Retry { // an operator's try uses up no retry
+		letter.Attempts++
+	}
 	first, corrected := len(s.writes.entries), step.Correction != nil
 	if corrected && !letter.repairs() {
 		in.Offset = -1 // what gets booked is not that record, so reading the record again can never call it `changed`
@@ -76,9 +80,11 @@ func (s *state) try(letter *heldLetter, in *input, step history.Step) Result {
 		s.resolve(letter, outcome, step)
 		result.Followers = s.bringFollowers(in.reading.Subject, outcome)
 	case corrected:
-		// A correction that fails is kept in the history and never runs again by itself.
-		letter.Reason, letter.Error = refusal.Reason, refusal.Message
-		letter.Follows = letter.Follows && (letter.State == dlq.Waiting || refusal.Reason == event.OutOfOrder)
+		// The operator holds the original to be wrong, and is told that the correction failed: neither runs by itself.
+		letter.Reason, letter.Error, letter.Follows = refusal.Reason, refusal.Message, false
+		if letter.State == dlq.Waiting {
+			s.kill(letter)
+		}
 		s.record(letter, step)
 	case owner != nil && letter.Reason == event.Conflict:
 		s.refuse(letter, conflict(s.meaning(in), owner), step)
@@ -89,7 +95,7 @@ func (s *state) try(letter *heldLetter, in *input, step history.Step) Result {
 	return result
 }
 
-// discard closes a letter unbooked. One that was discarded before can still be redacted.
+// discard closes a letter unbooked.
 func (s *state) discard(letter *heldLetter, redact bool, step history.Step) (result Result) {
 	if letter.State == dlq.Resolved {
 		return Result{Denied: ErrResolved}
@@ -99,12 +105,23 @@ func (s *state) discard(letter *heldLetter, redact bool, step history.Step) (res
 		s.receipt.Outcomes[event.Discarded]++
 		result.Acted = true
 	}
-	if redact && !letter.Redacted {
-		letter.Redacted, letter.Message, step.Action = true, event.Message{Time: letter.Message.Time}, history.Redact
-		letter.Error = "redacted"
-		s.record(letter, step)
-		s.writes.redacted = append(s.writes.redacted, letter.ID)
+	if redact && s.redact(letter, step).Acted {
 		result.Acted = true
 	}
 	return result
+}
+
+// redact erases the message of a letter that will never be tried again.
+func (s *state) redact(letter *heldLetter, step history.Step) Result {
+	if letter.State != dlq.Discarded && !letter.Corrected {
+		return Result{Denied: ErrNotClosed}
+	}
+	if letter.Redacted {
+		return Result{}
+	}
+	letter.Redacted, letter.Error, letter.Message = true, "redacted", event.Message{Time: letter.Message.Time}
+	step.Action = history.Redact
+	s.record(letter, step)
+	s.writes.redacted = append(s.writes.redacted, letter.ID)
+	return Result{Acted: true}
 }

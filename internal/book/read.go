@@ -1,6 +1,9 @@
 package book
 
 import (
+	"cmp"
+	"slices"
+
 	"ledger/internal/dlq"
 	"ledger/internal/event"
 	"ledger/internal/history"
@@ -16,10 +19,10 @@ func (s *state) read(in *input) event.Outcome {
 	changed := owner != nil && reading.Readable() && reading.DiffersOnlyInAmounts(&owner.Content) &&
 		owner.PartitionID == in.PartitionID && owner.Offset == in.Offset
 
-	if !reading.Ignored && s.hasLetter(in, changed) {
+	if !reading.Ignored && s.hasLetter(in, reading, changed) {
 		return Redelivered
 	}
-	if in.reread && !changed {
+	if s.mayKnowBytes(in) && !changed {
 		// Other settings may have read these bytes as another event, or as none.
 		for _, earlier := range s.lettersByDigest[in.Digest()] {
 			if earlier.Corrected || earlier.State == dlq.Discarded {
@@ -45,17 +48,35 @@ func (s *state) read(in *input) event.Outcome {
 	return outcome
 }
 
+// mayKnowBytes reports whether to look for letters by an input's bytes, which costs a digest. A correction may have
+// booked those bytes under a key that they did not show at the time.
+func (s *state) mayKnowBytes(in *input) bool { return in.reread || s.anyCorrected }
+
 // hasLetter reports whether a letter holds the outcome of an input. One that was resolved without a correction does
 // not: its outcome then lies with its key.
-func (s *state) hasLetter(in *input, changed bool) bool {
+func (s *state) hasLetter(in *input, reading *event.Reading, changed bool) bool {
 	// Most keys have no letter, and then there is no need to work out a digest.
-	if in.reading.ID != "" && len(s.lettersByKey[in.reading.Key]) == 0 && in.reading.Readable() {
+	if in.reading.Readable() && len(s.lettersByKey[reading.Key]) == 0 && !s.alone {
 		return false
 	}
-	holds := func(id string) bool {
-		letter := s.letters[id]
-		return letter != nil && (letter.State != dlq.Resolved || letter.Corrected)
+	holds := func(letter *heldLetter) bool {
+		return letter != nil && (letter.State != dlq.Resolved || letter.Corrected) && (letter.repairs() || !changed)
 	}
-	id := in.letterID()
-	return holds(id+repairSuffix) || !changed && holds(id)
+	if id := in.letterID(); holds(s.letters[id]) || holds(s.letters[id+repairSuffix]) {
+		return true
+	}
+	if !reading.Readable() {
+		return false
+	}
+
+	// The same content can be spelled with or without what its payment supplies.
+	summary, p := s.summarize(in), s.payment(reading.Subject)
+	same := func(other dlq.Summary) bool {
+		return other.Gist == summary.Gist && cmp.Or(other.MerchantID, p.MerchantID) == summary.MerchantID &&
+			cmp.Or(other.Currency, p.Currency) == summary.Currency && cmp.Or(other.Processor, p.Processor) == summary.Processor
+	}
+	return slices.ContainsFunc(s.lettersByKey[reading.Key], func(letter *heldLetter) bool {
+		// A discard also stands for its message as today's settings read it.
+		return holds(letter) && (same(letter.Summary) || letter.State == dlq.Discarded && same(s.summarize(s.inputOf(letter))))
+	})
 }

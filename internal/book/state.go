@@ -25,6 +25,9 @@ type state struct {
 	payments   map[event.Subject]*heldPayment
 	standing   map[int64][]*journal.Entry // by event number: the entries that a repair would reverse
 
+	divisible    bool // the work is more than one record or order
+	anyCorrected bool
+
 	letters         map[string]*heldLetter
 	lettersByKey    map[event.Key][]*heldLetter
 	lettersByDigest map[string][]*heldLetter
@@ -85,7 +88,10 @@ func newState(settings *Settings, mode mode, size int) *state {
 		followers:       map[event.Subject][]*heldLetter{},
 		opening:         map[journal.Purse]*big.Int{},
 		funds:           map[journal.Purse]*journal.Balance{},
-		receipt:         &Receipt{Outcomes: map[event.Outcome]int{}},
+		writes: writes{
+			payments: make([]*payment.Stored, 0, size), owners: make([]*dedup.Owner, 0, size), entries: make([]*journal.Entry, 0, size),
+		},
+		receipt: &Receipt{Outcomes: map[event.Outcome]int{}},
 	}
 }
 

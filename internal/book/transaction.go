@@ -37,6 +37,7 @@ const begin = `BEGIN ISOLATION LEVEL READ COMMITTED;
 func (b *Booker) transact(ctx context.Context, work Work, mode mode) (*Receipt, error) {
 	started := time.Now()
 	s := newState(&b.Settings, mode, len(work.Records))
+	s.divisible = work.divisible()
 	if err := s.fetchSchemas(ctx, work.Records); err != nil {
 		return nil, err
 	}

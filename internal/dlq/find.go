@@ -75,7 +75,7 @@ func Due(ctx context.Context, db postgres.DB, lastTry int, readThrough time.Time
 	ids, err := postgres.Collect(ctx, db, func(id *string) []any { return []any{id} }, `
 		SELECT id FROM (
 			SELECT id, arrival, sum(size) OVER (ORDER BY arrival) - size AS bytes_before FROM (
-				SELECT id, arrival, coalesce(octet_length(value), 0) AS size FROM letters
+				SELECT id, arrival, size FROM letters
 				WHERE state = 'waiting' AND next_try_at <= now() AND (attempts < $1 OR received_at < $2)
 				ORDER BY next_try_at LIMIT $3) AS due) AS sized
 		WHERE bytes_before < $4 ORDER BY arrival`, lastTry, readThrough, limit, maxBytes)

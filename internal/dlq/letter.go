@@ -64,6 +64,8 @@ type Summary struct {
 	Subject    event.Subject
 	MerchantID string
 	Currency   string
+	Processor  string
+	Gist       string // empty unless all of it could be read
 	Amount     int64
 	Accounts   []string
 }

@@ -16,7 +16,7 @@ import (
 
 const (
 	changingColumns = "state, reason, error, attempts, follows, outcome, corrected, redacted, received_at, next_try_at, " +
-		"dead_at, closed_at, event_id, source, type, payment_id, payout, merchant_id, currency, amount, accounts"
+		"dead_at, closed_at, event_id, source, type, payment_id, payout, merchant_id, currency, processor, gist, amount, accounts"
 	fixedColumns   = "id, digest, partition_id, topic, partition, record_offset, sent_at"
 	messageColumns = "key, value, header_names, header_values"
 
@@ -29,7 +29,7 @@ func (l *Letter) changing() []any {
 	return []any{
 		&l.State, &l.Reason, &l.Error, &l.Attempts, &l.Follows, &l.Resolution, &l.Corrected, &l.Redacted, &l.ReceivedAt,
 		nullable(&l.NextTryAt), nullable(&l.DeadAt), nullable(&l.ClosedAt), &l.Key.ID, &l.Key.Source, &l.Type, &l.Subject.ID,
-		&l.Subject.Payout, &l.MerchantID, &l.Currency, &l.Amount, &l.Accounts,
+		&l.Subject.Payout, &l.MerchantID, &l.Currency, &l.Processor, &l.Gist, &l.Amount, &l.Accounts,
 	}
 }
 
@@ -56,25 +56,6 @@ func query(ctx context.Context, db postgres.DB, sql string, args ...any) ([]*Let
 	})
 }
 
-// Wanted names the letters that a booking must know about.
-type Wanted struct {
-	IDs       []string
-	EventIDs  []string
-	Digests   []string
-	Following []string // the ids of payments and payouts
-}
-
-// Load finds letters, with their messages, in the order of their arrival.
-func Load(ctx context.Context, db postgres.DB, wanted Wanted) ([]*Letter, error) {
-	if len(wanted.IDs)+len(wanted.EventIDs)+len(wanted.Digests)+len(wanted.Following) == 0 {
-		return nil, nil
-	}
-	return query(ctx, db, selectMessages+` FROM letters
-		WHERE id = ANY($1) OR event_id = ANY($2) AND event_id <> '' OR digest = ANY($3)
-			OR payment_id = ANY($4) AND payment_id <> '' AND follows
-		ORDER BY arrival + 0`, wanted.IDs, wanted.EventIDs, wanted.Digests, wanted.Following)
-}
-
 // Save writes letters, and fails with a race if another transaction has written one of them since it was read.
 // The transaction must hold the journal's head, which keeps writers of the totals from deadlocking.
 func Save(ctx context.Context, tx pgx.Tx, letters []*Letter) error {
@@ -86,8 +67,8 @@ func Save(ctx context.Context, tx pgx.Tx, letters []*Letter) error {
 			continue
 		}
 		batch.Queue(`UPDATE letters SET version = version + 1, (`+changingColumns+`) =
-			($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21)
-			WHERE id = $22 AND version = $23`, append(l.changing(), l.ID, l.Version)...).Exec(postgres.RacedUnlessFound)
+			($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23)
+			WHERE id = $24 AND version = $25`, append(l.changing(), l.ID, l.Version)...).Exec(postgres.RacedUnlessFound)
 		if l.Redacted {
 			batch.Queue(`UPDATE letters SET (`+messageColumns+`) = (NULL, NULL, NULL, NULL) WHERE id = $1`, l.ID)
 		}
@@ -99,10 +80,10 @@ func Save(ctx context.Context, tx pgx.Tx, letters []*Letter) error {
 		}
 	}
 
-	columns := strings.Split("version, "+changingColumns+", "+fixedColumns+", "+messageColumns, ", ")
+	columns := strings.Split("version, size, "+changingColumns+", "+fixedColumns+", "+messageColumns, ", ")
 	return postgres.Copy(ctx, tx, "letters", columns, fresh, func(l *Letter, row []any) []any {
 		names, values := event.SplitHeaders(l.Message.Headers)
-		row = append(append(append(row, 1), l.changing()...), l.fixed()...)
+		row = append(append(append(row, 1, l.Message.Size()), l.changing()...), l.fixed()...)
 		return append(row, l.Message.Key, l.Message.Value, names, values)
 	})
 }

@@ -100,6 +100,9 @@ func TestCorrectingACaptureBringsItsRefundIn(t *testing.T) {
 	for _, step := range testkit.Get[api.StepList](service, "/v1/audit").Items {
 		trail = append(trail, strings.TrimSpace(fmt.Sprint(step.Actor, " ", step.Action, " ", step.Note)))
 	}
+	service.Run("", "dlq", "redact", letters[1].ID, "--note=private").Expect(t, 1, "discarded or corrected")
+	service.Run("", "dlq", "redact", letters[0].ID, "--note=private").Expect(t, 0, "erased")
+	testkit.Call[api.Problem](service, 410, "GET", "/v1/dlq/"+letters[0].ID+"/raw", "")
 	testkit.Equal(t, "the audit trail", trail, []string{
 		"night-shift replay the producer sent dollars", "night-shift replay", "night-shift redact a terminal's junk",
 		"night-shift discard a terminal's junk", "night-shift note asked the producer",

@@ -53,6 +53,13 @@ func (e *Event) Digest() string {
 	return digest(parts)
 }
 
+// Gist is Digest without the fields that an event may leave to its payment.
+func (e *Event) Gist() string {
+	bare := *e
+	bare.MerchantID, bare.Processor, bare.Currency = "", "", ""
+	return bare.Digest()
+}
+
 func appendParts[Text string | []byte](to []byte, parts ...Text) []byte {
 	for _, part := range parts {
 		to = append(binary.AppendUvarint(to, uint64(len(part))), part...)

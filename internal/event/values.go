@@ -49,7 +49,12 @@ func show(value []byte) string {
 }
 
 func printable(text []byte) bool {
-	return utf8.Valid(text) && !bytes.ContainsFunc(text, unicode.IsControl)
+	for _, c := range text {
+		if c < ' ' || c > '~' { // few ids get this far
+			return utf8.Valid(text) && !bytes.ContainsFunc(text, unicode.IsControl)
+		}
+	}
+	return true
 }
 
 // value is a field's raw JSON, unless the message gives it twice and differently.

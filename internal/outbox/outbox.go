@@ -20,10 +20,10 @@ type Message struct {
 
 // Add stores messages, to be sent once the transaction has committed.
 func Add(ctx context.Context, tx pgx.Tx, messages []Message) error {
-	columns := []string{"topic", "key", "value", "header_names", "header_values"}
+	columns := []string{"topic", "size", "key", "value", "header_names", "header_values"}
 	return postgres.Copy(ctx, tx, "outbox", columns, messages, func(m Message, row []any) []any {
 		names, values := event.SplitHeaders(m.Headers)
-		return append(row, m.Topic, m.Key, m.Value, names, values)
+		return append(row, m.Topic, m.Size(), m.Key, m.Value, names, values)
 	})
 }
 

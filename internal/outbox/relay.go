@@ -50,9 +50,9 @@ func (r *Relay) Pass(ctx context.Context) (sent bool, err error) {
 		rows, err := postgres.Collect(ctx, tx, func(r *row) []any {
 			return []any{&r.id, &r.Topic, &r.Key, &r.Value, &r.names, &r.values}
 		}, `SELECT id, topic, key, value, header_names, header_values FROM (
-				SELECT *, sum(coalesce(octet_length(value), 0)) OVER (ORDER BY id ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW) AS bytes_before
+				SELECT *, sum(size) OVER (ORDER BY id) - size AS bytes_before
 				FROM (SELECT * FROM outbox ORDER BY id LIMIT $1) AS oldest) AS sized
-			WHERE coalesce(bytes_before, 0) < $2 ORDER BY id`, passRows, passBytes)
+			WHERE bytes_before < $2 ORDER BY id`, passRows, passBytes)
 		if err != nil || len(rows) == 0 {
 			return err
 		}

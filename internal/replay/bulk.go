@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math/big"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -66,7 +67,7 @@ func (p part) items(ctx context.Context, db postgres.DB) ([]*Item, error) {
 	return postgres.Collect(ctx, db, (*Item).targets, `
 		WITH sized AS (
 			SELECT position, bundle, sum(size) OVER (ORDER BY position) - size AS bytes_before
-			FROM replay_items, LATERAL (SELECT coalesce(octet_length(value), 0) AS size FROM letters WHERE id = letter_id LIMIT 1) AS l
+			FROM replay_items, LATERAL (SELECT size FROM letters WHERE id = letter_id LIMIT 1) AS l
 			WHERE replay_id = $1 AND position > $2 AND position <= $2 + $3),
 		beyond AS (
 			SELECT position FROM replay_items
@@ -74,7 +75,7 @@ func (p part) items(ctx context.Context, db postgres.DB) ([]*Item, error) {
 			ORDER BY position LIMIT 1)
 		SELECT position, letter_id, outcome, reason FROM replay_items
 		WHERE replay_id = $1 AND position > $2 AND position < coalesce((SELECT position FROM beyond), $5::bigint + 1)
-		ORDER BY position`, p.ID, p.Done, min(p.Rate, passLetters), passBytes, p.Total)
+		ORDER BY place`, p.ID, p.Done, min(p.Rate, passLetters), passBytes, p.Total)
 }
 
 func (p part) postedSoFar(ctx context.Context, tx pgx.Tx, purses []journal.Purse) ([]*journal.Balance, error) {
@@ -91,11 +92,12 @@ func (p part) record(ctx context.Context, tx pgx.Tx, receipt *book.Receipt) erro
 	// The pause keeps the job to its rate, and leaves the journal to the consumer for at least half of the time.
 	took := time.Since(p.started)
 	pause := max(time.Duration(len(results))*time.Second/time.Duration(p.Rate)-took, took)
+	positions := postgres.Column(results, func(r book.Result) int64 { return p.positions[r.Order.LetterID] })
 	moved, err := tx.Exec(ctx, `
 		UPDATE replays SET done = done + $3, next_at = clock_timestamp() + $4,
 			state = CASE done + $3 WHEN total THEN 'done' ELSE state END,
 			finished_at = CASE done + $3 WHEN total THEN clock_timestamp() END
-		WHERE id = $1 AND state = 'running' AND done = $2`, p.ID, p.positions[results[0].Order.LetterID]-1, len(results), pause)
+		WHERE id = $1 AND state = 'running' AND done = $2`, p.ID, slices.Min(positions)-1, len(results), pause)
 	if err != nil {
 		return err
 	}
@@ -106,8 +108,7 @@ func (p part) record(ctx context.Context, tx pgx.Tx, receipt *book.Receipt) erro
 	if _, err := tx.Exec(ctx, `
 		UPDATE replay_items AS i SET outcome = n.outcome, reason = n.reason
 		FROM unnest($2::bigint[], $3::text[], $4::text[]) AS n (position, outcome, reason)
-		WHERE replay_id = $1 AND i.position = n.position`, p.ID,
-		postgres.Column(results, func(r book.Result) int64 { return p.positions[r.Order.LetterID] }),
+		WHERE replay_id = $1 AND i.position = n.position`, p.ID, positions,
 		postgres.Column(results, func(r book.Result) string { return string(r.Letter.Outcome()) }),
 		postgres.Column(results, func(r book.Result) string { return string(r.Letter.PendingReason()) })); err != nil {
 		return err

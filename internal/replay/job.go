@@ -59,8 +59,8 @@ func Start(ctx context.Context, tx pgx.Tx, wanted Job, filter dlq.Filter) (*Job,
 		bundled AS (
 			SELECT id, place, CASE WHEN $2 AND payment_id <> '' THEN min(place) OVER (PARTITION BY payment_id) ELSE place END AS bundle
 			FROM ordered)
-		INSERT INTO replay_items (replay_id, position, bundle, letter_id)
-		SELECT $1, row_number() OVER (ORDER BY bundle, place), bundle, id FROM bundled`, args...)
+		INSERT INTO replay_items (replay_id, position, bundle, place, letter_id)
+		SELECT $1, row_number() OVER (ORDER BY bundle, place), bundle, place, id FROM bundled`, args...)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,60 @@
+package dlq
+
+import (
+	"context"
+
+	"ledger/internal/postgres"
+)
+
+// A producer that sends everything under one id or one payment leaves any number of letters there.
+// A booking reads only the first of them.
+const (
+	maxCrowd      = 1000
+	maxCrowdBytes = 4 << 20
+)
+
+// Wanted names the letters that a booking must know about.
+type Wanted struct {
+	IDs       []string
+	Digests   []string
+	Gists     []string
+	EventIDs  []string
+	Following []string // the ids of payments and payouts
+}
+
+// Choose gives the ids of the wanted letters, and how many bytes their messages hold.
+func Choose(ctx context.Context, db postgres.DB, wanted Wanted) (ids []string, bytes int64, err error) {
+	if len(wanted.IDs)+len(wanted.Digests)+len(wanted.Gists)+len(wanted.EventIDs)+len(wanted.Following) == 0 {
+		return nil, 0, nil
+	}
+	err = db.QueryRow(ctx, `
+		WITH named AS (
+			SELECT id, size FROM letters WHERE id = ANY($1) OR digest = ANY($2) OR gist = ANY($3) AND gist <> ''),
+		crowds AS (
+			SELECT id, size, row_number() OVER crowd AS place, sum(size) OVER crowd - size AS bytes_before FROM letters
+			WHERE event_id = ANY($4) AND event_id <> ''
+			WINDOW crowd AS (PARTITION BY event_id ORDER BY gist = '', arrival)
+			UNION ALL
+			SELECT id, size, row_number() OVER crowd, sum(size) OVER crowd - size FROM letters
+			WHERE payment_id = ANY($5) AND payment_id <> '' AND follows
+			WINDOW crowd AS (PARTITION BY payment_id ORDER BY arrival))
+		SELECT array_agg(id), coalesce(sum(size), 0)
+		FROM (TABLE named UNION SELECT id, size FROM crowds WHERE place <= $6 AND bytes_before < $7) AS chosen`,
+		wanted.IDs, wanted.Digests, wanted.Gists, wanted.EventIDs, wanted.Following, maxCrowd, maxCrowdBytes).Scan(&ids, &bytes)
+	return ids, bytes, err
+}
+
+// Load reads letters with their messages, in the order of their arrival.
+func Load(ctx context.Context, db postgres.DB, ids []string) ([]*Letter, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	// Sorting by an expression keeps the planner from walking every letter in order.
+	return query(ctx, db, selectMessages+` FROM letters WHERE id = ANY($1) ORDER BY arrival + 0`, ids)
+}
+
+// AnyCorrected reports whether a correction was ever booked.
+func AnyCorrected(ctx context.Context, db postgres.DB) (found bool, err error) {
+	err = db.QueryRow(ctx, `SELECT EXISTS (SELECT FROM letters WHERE corrected)`).Scan(&found)
+	return found, err
+}
