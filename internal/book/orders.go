@@ -67,7 +67,7 @@ func (s *state) try(letter *heldLetter, in *input, step history.Step) Result {
 	}
 	first, corrected := len(s.writes.entries), step.Correction != nil
 	if corrected && !letter.repairs() {
-		in.Offset = -1 // what gets booked is not that record, so reading the record again can never call it `changed`
+		in.Offset = dlq.NoOffset // what gets booked is not that record, so reading the record again can never call it `changed`
 	}
 	outcome, refusal := s.attempt(in, letter)
 

@@ -17,7 +17,7 @@ func (s *state) read(in *input) event.Outcome {
 		return Redelivered
 	}
 	changed := owner != nil && reading.Readable() && reading.DiffersOnlyInAmounts(&owner.Content) &&
-		owner.PartitionID == in.PartitionID && owner.Offset == in.Offset
+		owner.PartitionID == in.PartitionID && owner.Offset == in.Offset && in.Offset != dlq.NoOffset
 
 	if !reading.Ignored && s.hasLetter(in, reading, changed) {
 		return Redelivered

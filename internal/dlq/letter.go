@@ -29,6 +29,9 @@ type Origin struct {
 	Offset      int64
 }
 
+// NoOffset is the Offset of a message that has no place in a log, and so is never the very record that was booked.
+const NoOffset = -1
+
 // Letter is a message that could not be booked, and what has become of it.
 type Letter struct {
 	ID      string
