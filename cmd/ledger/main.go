@@ -100,6 +100,6 @@ func newLogger(level zerolog.Level) zerolog.Logger {
 func tuneCollector() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetGCPercent(400)
-		debug.SetMemoryLimit(100 << 20)
+		debug.SetMemoryLimit(160 << 20)
 	}
 }

@@ -37,6 +37,8 @@ type Booker struct {
 	Pool *pgxpool.Pool
 	// Committed, if set, hears of each transaction that took effect.
 	Committed func(*Receipt)
+
+	streak streak
 }
 
 // Record is a message and where it was read.
@@ -107,7 +109,7 @@ var (
 // Book does work, as if each record or order had a transaction of its own. After an error some of it may have been
 // committed; it is always safe to book the same work again.
 func (b *Booker) Book(ctx context.Context, work Work) (*Receipt, error) {
-	receipt, err := b.settle(ctx, work, mode{})
+	receipt, err := b.settle(ctx, work, mode{presumeNew: b.streak.holdsFor(&work)})
 	if err == nil || postgres.Blame(err) != postgres.Data && !errors.Is(err, errOversized) {
 		return receipt, err
 	}
@@ -133,6 +135,7 @@ func (b *Booker) Book(ctx context.Context, work Work) (*Receipt, error) {
 
 // mode is how one try at the transaction differs from the usual.
 type mode struct {
+	presumeNew  bool           // keys and payments are not looked up
 	alone       bool           // no other booking runs meanwhile
 	noFollowers bool           // letters are not brought in behind the event
 	refusal     *event.Refusal // stands in for the rules' verdict
@@ -148,6 +151,8 @@ func (b *Booker) settle(ctx context.Context, work Work, mode mode) (*Receipt, er
 				b.Committed(receipt)
 			}
 			return receipt, nil
+		case mode.presumeNew && postgres.Blame(err) != postgres.Outage:
+			mode.presumeNew = false
 		case postgres.Blame(err) == postgres.Race && !mode.alone:
 			mode.alone = true
 		case postgres.LockTimedOut(err):

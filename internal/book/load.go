@@ -98,6 +98,9 @@ func (s *state) loadBooks(ctx context.Context, tx pgx.Tx, inputs []*input) error
 		}
 	}
 
+	if s.presumeNew {
+		subjects, keys = nil, nil
+	}
 	payments, err := payment.Load(ctx, tx, subjects)
 	if err != nil {
 		return err
@@ -155,7 +158,7 @@ func (s *state) loadReferences(ctx context.Context, tx pgx.Tx, inputs []*input) 
 // wantedLetters asks by key where the key is free or under repair, which spares working out digests. Under a key that
 // is owned there may be a million conflicts, so there it asks for the input's own letter.
 func (s *state) wantedLetters(inputs []*input) dlq.Wanted {
-	var wanted dlq.Wanted
+	wanted := dlq.Wanted{EventIDs: make([]string, 0, len(inputs))}
 	for _, in := range inputs {
 		owner := s.owners[in.reading.Key]
 		reading := s.meaning(in)

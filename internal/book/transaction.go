@@ -86,6 +86,12 @@ func (b *Booker) transact(ctx context.Context, work Work, mode mode) (*Receipt, 
 	for _, order := range work.Orders {
 		s.receipt.Results = append(s.receipt.Results, s.obey(order, work.ReadThrough))
 	}
+	if len(inputs) > 0 {
+		allNew := s.allNew(len(inputs))
+		if b.streak.note(len(inputs), allNew); s.presumeNew && !allNew {
+			return nil, postgres.ErrRaced
+		}
+	}
 	if s.number >= lastNumber {
 		return nil, errors.New("one transaction cannot book a million events")
 	}

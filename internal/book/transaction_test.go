@@ -124,3 +124,35 @@ func TestPostgresGuardsTheBooks(t *testing.T) {
 	}
 	b.Do(entry + `'{a,b,c,d}', '{5,-4,-2,1}')`)
 }
+
+func TestPresumingThatAllIsNewChangesNoOutcome(t *testing.T) {
+	for name, c := range map[string]struct {
+		event string
+		m1    int64
+		dead  []string
+	}{
+		"a redelivery":          {`e0 captured 1 "payment_id":"p0"`, 0, nil},
+		"a key used again":      {`e0 captured 1 "payment_id":"other"`, 0, []string{"conflict"}},
+		"a reference repeated":  {`new captured 5 "payment_id":"known","reference":"A"`, 0, nil},
+		"a capture past a cap":  {`new captured 9 "payment_id":"known"`, 0, []string{"exceeds"}},
+		"a refund":              {`new refunded 2 "payment_id":"known"`, -2, nil},
+		"a capture that is due": {`new captured 10 "payment_id":"awaited"`, 7, nil},
+		"a discarded event":     {`dropped captured 4 "payment_id":"fresh","currency":null`, 0, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newBooks(t)
+			b.feed(`dropped captured 4 "payment_id":"fresh","currency":null`, `a authorized 5 "payment_id":"known"`,
+				`c captured 5 "payment_id":"known","reference":"A"`, `r refunded 3 "payment_id":"awaited"`)
+			b.discard(0, false)
+			from := len(b.log)
+			for i := range 3999 { // three batches make a streak, and the fourth ends with the event
+				b.queue(fmt.Sprintf(`e%d captured 1 "payment_id":"p%[1]d"`, i))
+			}
+			b.queue(c.event)
+			testkit.Check(t, b.read(from, 1000))
+			b.discard(3, false) // unless it has followed its capture in
+			b.exhaustRetries()
+			b.expect(5+3999+c.m1, c.dead...)
+		})
+	}
+}

@@ -62,7 +62,7 @@ func Post(ctx context.Context, tx pgx.Tx, head Head, entries []*Entry) ([]Change
 			}
 			last := &(*statement)[len(*statement)-1]
 			if n := len(last.seqs); n >= pageLines && last.seqs[n-1] != e.Seq {
-				*statement = append(*statement, page{})
+				*statement = append(*statement, page{seqs: make([]int64, 0, pageLines), amounts: make([]int64, 0, pageLines)})
 				last = &(*statement)[len(*statement)-1]
 			}
 			last.seqs, last.amounts = append(last.seqs, e.Seq), append(last.amounts, e.Amounts[i])
