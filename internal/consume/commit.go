@@ -16,13 +16,13 @@ import (
 
 const (
 	commitTimeout = 5 * time.Second
-	commitSpacing = 25 * time.Millisecond
+	commitSpacing = 100 * time.Millisecond
 )
 
 // keepCommitting tells Kafka how far booking has come. Lag tools read that, and Kafka's own tools rewind it.
 func (s *session) keepCommitting(ctx context.Context) {
 	loop.Run(ctx, "committing offsets", time.Second, s.progressed, func(ctx context.Context) (bool, error) {
-		time.Sleep(commitSpacing)
+		defer time.Sleep(commitSpacing)
 		ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 		defer cancel()
 		s.committing.Lock()

@@ -24,6 +24,8 @@ type lane struct {
 	failed    bool // a batch was not booked, so none after it may be
 }
 
+func (l *lane) ready() bool { return len(l.records) > 0 && !l.busy && !l.failed }
+
 // queue holds fetched records until a worker takes them.
 type queue struct {
 	mu      sync.Mutex
@@ -31,7 +33,17 @@ type queue struct {
 	lanes   []*lane // the one that has waited longest comes first
 	bytes   int
 	closed  bool
+
+	working   int // batches in hand
+	lastTaken time.Time
 }
+
+// A trickle is booked soonest by one transaction after another: several at once only queue for the journal's head.
+// So another worker joins in only for a backlog, or when those at work are slow.
+const (
+	backlogRecords = 200
+	slowBatch      = 100 * time.Millisecond
+)
 
 // batch is what one worker has in hand. lanes[i] belongs to Spans[i].
 type batch struct {
@@ -51,6 +63,10 @@ func (q *queue) change(do func()) {
 	defer q.mu.Unlock()
 	do()
 	q.changed.Broadcast()
+}
+
+func (q *queue) wakeAfter(delay time.Duration) *time.Timer {
+	return time.AfterFunc(delay, func() { q.change(func() {}) })
 }
 
 func (q *queue) close() { q.change(func() { q.closed = true }) }
@@ -93,7 +109,7 @@ func (q *queue) open(stored offsets.Partition, position int64) {
 // remove ends some partitions' lanes, and returns them once their batches are done or patience has run out.
 func (q *queue) remove(partitions map[string][]int32, patience time.Duration) (removed []lane) {
 	deadline := time.Now().Add(patience)
-	defer time.AfterFunc(patience, func() { q.change(func() {}) }).Stop()
+	defer q.wakeAfter(patience).Stop()
 	q.change(func() {
 		var lanes []*lane
 		for _, l := range slices.Clone(q.lanes) {
@@ -147,12 +163,21 @@ func (q *queue) add(fetches kgo.Fetches) (err error) {
 	return err
 }
 
+func (q *queue) hasWork() bool {
+	records := 0
+	for _, l := range q.lanes {
+		if l.ready() {
+			records += len(l.records)
+		}
+	}
+	return records >= backlogRecords || records > 0 && (q.working == 0 || time.Since(q.lastTaken) >= slowBatch)
+}
+
 // take waits for records that no other worker is ahead of, and returns up to limit of them. It returns nil once the
 // queue is closed.
 func (q *queue) take(limit int) (taken *batch) {
 	q.change(func() {
-		ready := func(l *lane) bool { return len(l.records) > 0 && !l.busy && !l.failed }
-		for !q.closed && !slices.ContainsFunc(q.lanes, ready) {
+		for !q.closed && !q.hasWork() {
 			q.changed.Wait()
 		}
 		if q.closed {
@@ -161,7 +186,7 @@ func (q *queue) take(limit int) (taken *batch) {
 		taken = new(batch)
 		bytes := 0
 		for _, l := range q.lanes {
-			if !ready(l) {
+			if !l.ready() {
 				continue
 			}
 			count := 0
@@ -173,7 +198,8 @@ func (q *queue) take(limit int) (taken *batch) {
 				limit -= count
 			}
 		}
-		q.bytes -= bytes
+		q.bytes, q.working, q.lastTaken = q.bytes-bytes, q.working+1, time.Now()
+		q.wakeAfter(slowBatch)
 		q.lanes = append(slices.DeleteFunc(q.lanes, func(l *lane) bool { return slices.Contains(taken.lanes, l) }), taken.lanes...)
 	})
 	return taken
@@ -200,6 +226,7 @@ func (b *batch) add(l *lane, count int) {
 // finish frees a batch's lanes.
 func (q *queue) finish(b *batch, booked bool) {
 	q.change(func() {
+		q.working--
 		for i, l := range b.lanes {
 			l.busy, l.failed = false, !booked
 			if booked {
