@@ -56,13 +56,17 @@ func (v View) totalsInView() string {
 func List(ctx context.Context, db postgres.DB, view View, filter Filter, limit int) ([]*Balance, error) {
 	// Names are compared byte by byte, so a prefix is a range.
 	first, last := cmp.Or(filter.Account, filter.Prefix), cmp.Or(filter.Account, filter.Prefix+"\U0010FFFF\U0010FFFF")
+	// Given two lower bounds, the index would start from either.
+	after := filter.After
+	if first > after.Account {
+		after = Purse{Account: first}
+	}
 	return postgres.Collect(ctx, db, (*Balance).Targets, `
 		SELECT b.account, b.currency, t.debits, t.credits
-		FROM (SELECT * FROM balances WHERE account BETWEEN $3 AND $4 AND (account, currency) > ($5, $6)
-			AND $7 IN ('', currency) ORDER BY account, currency) AS b, LATERAL (`+view.totalsInView()+`) AS t
-		ORDER BY b.account, b.currency LIMIT $8`,
-		view.Seq, view.EffectiveAt, max(first, filter.After.Account), last, filter.After.Account, filter.After.Currency,
-		filter.Currency, limit)
+		FROM (SELECT * FROM balances WHERE (account, currency) > ($3, $4) AND account <= $5
+			AND $6 IN ('', currency) ORDER BY account, currency) AS b, LATERAL (`+view.totalsInView()+`) AS t
+		ORDER BY b.account, b.currency LIMIT $7`,
+		view.Seq, view.EffectiveAt, after.Account, after.Currency, last, filter.Currency, limit)
 }
 
 // Trial gives the debits and credits of all accounts, per currency.
