@@ -4,7 +4,7 @@ KAFKA := $(CACHE)/kafka
 LINTER := $(CACHE)/bin/golangci-lint
 GENERATOR := $(CACHE)/bin/oapi-codegen
 
-.PHONY: build run test test-kafka bench faults lint generate verify-generated
+.PHONY: build run test test-kafka test-rabbitmq test-browser bench faults lint generate verify-generated
 
 build:
 	go build -o bin/ledger ./cmd/ledger
@@ -18,6 +18,12 @@ test:
 
 test-kafka: $(KAFKA)
 	LEDGER_TEST_KAFKA=$(KAFKA) go test $(TESTFLAGS) -count=1 -timeout 15m ./internal/e2e
+
+test-rabbitmq:
+	LEDGER_TEST_RABBITMQ=1 go test $(TESTFLAGS) -count=1 ./internal/e2e -run Rabbit
+
+test-browser:
+	LEDGER_TEST_BROWSER=1 go test $(TESTFLAGS) -count=1 ./internal/console
 
 BENCH ?= Throughput
 bench: $(KAFKA)

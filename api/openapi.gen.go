@@ -18,6 +18,49 @@ import (
 	"github.com/oapi-codegen/runtime"
 )
 
+// Defines values for Finding.
+const (
+	Differs           Finding = "differs"
+	Matched           Finding = "matched"
+	MissingFromLedger Finding = "missing_from_ledger"
+	MissingFromReport Finding = "missing_from_report"
+	NoPayment         Finding = "no_payment"
+	Repeated          Finding = "repeated"
+)
+
+// Valid indicates whether the value is a known member of the Finding enum.
+func (e Finding) Valid() bool {
+	switch e {
+	case Differs:
+		return true
+	case Matched:
+		return true
+	case MissingFromLedger:
+		return true
+	case MissingFromReport:
+		return true
+	case NoPayment:
+		return true
+	case Repeated:
+		return true
+	default:
+		return false
+	}
+}
+
+// Accepted defines model for Accepted.
+type Accepted struct {
+	ID string `json:"id"`
+
+	// Offset Absent over RabbitMQ.
+	Offset *int64 `json:"offset,omitempty"`
+
+	// Partition Absent over RabbitMQ.
+	Partition *int32 `json:"partition,omitempty"`
+	Source    string `json:"source,omitempty,omitzero"`
+	Topic     string `json:"topic,omitempty,omitzero"`
+}
+
 // Account defines model for Account.
 type Account struct {
 	Account  string    `json:"account"`
@@ -98,6 +141,14 @@ type Entry struct {
 	Type     string `json:"type"`
 }
 
+// EntryList defines model for EntryList.
+type EntryList struct {
+	Items []Entry `json:"items"`
+
+	// Next The cursor of the following page, or null on the last.
+	Next *Next `json:"next"`
+}
+
 // Event An event with its outcome. One that is booked shows its content after defaults; any other, as much as could be read.
 type Event struct {
 	Amount   int64  `json:"amount,omitempty,omitzero"`
@@ -120,14 +171,20 @@ type Event struct {
 	Outcome     Outcome   `json:"outcome"`
 	PaymentID   string    `json:"payment_id,omitempty,omitzero"`
 	PayoutID    string    `json:"payout_id,omitempty,omitzero"`
-	Processor   string    `json:"processor,omitempty,omitzero"`
-	Reason      Reason    `json:"reason,omitempty,omitzero"`
-	Reference   string    `json:"reference,omitempty,omitzero"`
-	Source      string    `json:"source,omitempty,omitzero"`
-	To          string    `json:"to,omitempty,omitzero"`
-	Type        string    `json:"type,omitempty,omitzero"`
-	Unsettled   int64     `json:"unsettled,omitempty,omitzero"`
+
+	// PostedBy The name of the token that posted a journal through this API.
+	PostedBy  string `json:"posted_by,omitempty,omitzero"`
+	Processor string `json:"processor,omitempty,omitzero"`
+	Reason    Reason `json:"reason,omitempty,omitzero"`
+	Reference string `json:"reference,omitempty,omitzero"`
+	Source    string `json:"source,omitempty,omitzero"`
+	To        string `json:"to,omitempty,omitzero"`
+	Type      string `json:"type,omitempty,omitzero"`
+	Unsettled int64  `json:"unsettled,omitempty,omitzero"`
 }
+
+// Finding What came of a row. All but matched and no_payment are differences.
+type Finding string
 
 // Follower defines model for Follower.
 type Follower struct {
@@ -389,6 +446,69 @@ type ReasonSummary struct {
 	Stuck map[string]Total `json:"stuck"`
 }
 
+// ReconciledRow A row of the report, or for missing_from_report an event of the ledger. Money that comes in is positive.
+type ReconciledRow struct {
+	Amount         int64     `json:"amount"`
+	BookedAmount   int64     `json:"booked_amount,omitempty,omitzero"`
+	BookedCurrency string    `json:"booked_currency,omitempty,omitzero"`
+	Currency       string    `json:"currency"`
+	Date           time.Time `json:"date,omitempty,omitzero"`
+
+	// EventID The booked event that it was paired with.
+	EventID string `json:"event_id,omitempty,omitzero"`
+
+	// LetterID A waiting event or dead letter that may be the missing one.
+	LetterID string `json:"letter_id,omitempty,omitzero"`
+
+	// Net What the processor paid, after its fee.
+	Net         int64  `json:"net,omitempty,omitzero"`
+	NetCurrency string `json:"net_currency,omitempty,omitzero"`
+
+	// Note What a person should know about it.
+	Note      string `json:"note,omitempty,omitzero"`
+	PaymentID string `json:"payment_id,omitempty,omitzero"`
+	Reference string `json:"reference,omitempty,omitzero"`
+
+	// Result What came of a row. All but matched and no_payment are differences.
+	Result Finding `json:"result"`
+
+	// Row The line of the file on which it begins.
+	Row int64 `json:"row,omitempty,omitzero"`
+
+	// Type Our type of event, or for no_payment the report's own word.
+	Type string `json:"type"`
+}
+
+// ReconciledTotal Over all results but missing_from_report, these add up to the file's totals.
+type ReconciledTotal struct {
+	Amount   Total  `json:"amount"`
+	Count    int64  `json:"count"`
+	Currency string `json:"currency"`
+	Net      Total  `json:"net"`
+
+	// Result What came of a row. All but matched and no_payment are differences.
+	Result Finding `json:"result"`
+}
+
+// Reconciliation defines model for Reconciliation.
+type Reconciliation struct {
+	Differences int64 `json:"differences"`
+
+	// IDColumn The column that was read as our payment id.
+	IDColumn string `json:"id_column"`
+
+	// Items Differences first, then in the file's order.
+	Items []ReconciledRow `json:"items"`
+
+	// Report The kind of report that the header showed.
+	Report string `json:"report"`
+	Rows   int64  `json:"rows"`
+
+	// Seq The journal's last entry when it was compared.
+	Seq    int64             `json:"seq"`
+	Totals []ReconciledTotal `json:"totals"`
+}
+
 // ReplayRequest event is a whole corrected event, read in place of the letter's value. It keeps the original's id.
 type ReplayRequest struct {
 	// DryRun Book it, and roll it back.
@@ -448,7 +568,11 @@ type StatementLine struct {
 
 // Status defines model for Status.
 type Status struct {
-	DlqDepth int64 `json:"dlq_depth"`
+	AMQPError string `json:"amqp_error,omitempty,omitzero"`
+
+	// Circuits This instance's circuit breakers by dependency: closed, half-open or open.
+	Circuits map[string]string `json:"circuits,omitempty,omitzero"`
+	DlqDepth int64             `json:"dlq_depth"`
 
 	// Gaps Those that nobody has acknowledged.
 	Gaps       int64  `json:"gaps"`
@@ -460,8 +584,11 @@ type Status struct {
 	Partitions  []PartitionStatus `json:"partitions"`
 
 	// Seq The journal's last entry.
-	Seq     int64 `json:"seq"`
-	Waiting int64 `json:"waiting"`
+	Seq int64 `json:"seq"`
+
+	// Unpublished With --publish-to, the entries and actions that have not gone downstream yet.
+	Unpublished *int64 `json:"unpublished,omitempty"`
+	Waiting     int64  `json:"waiting"`
 }
 
 // Step defines model for Step.
@@ -519,6 +646,39 @@ type TrialTotal struct {
 	Credits  Total  `json:"credits"`
 	Currency string `json:"currency"`
 	Debits   Total  `json:"debits"`
+}
+
+// UnsettledList defines model for UnsettledList.
+type UnsettledList struct {
+	Items []UnsettledPayment `json:"items"`
+
+	// Next The cursor of the following page, or null on the last.
+	Next   *Next            `json:"next"`
+	Totals []UnsettledTotal `json:"totals"`
+}
+
+// UnsettledPayment defines model for UnsettledPayment.
+type UnsettledPayment struct {
+	Currency   string `json:"currency"`
+	MerchantID string `json:"merchant_id,omitempty,omitzero"`
+	PaymentID  string `json:"payment_id"`
+	Processor  string `json:"processor,omitempty,omitzero"`
+
+	// Unsettled Negative where the processor has yet to take money back.
+	Unsettled int64 `json:"unsettled"`
+
+	// UnsettledSince When the event occurred that took it off zero.
+	UnsettledSince time.Time `json:"unsettled_since"`
+}
+
+// UnsettledTotal defines model for UnsettledTotal.
+type UnsettledTotal struct {
+	// AgeDays The least age in this group: 0, 1, 3, 7 or 30. A payment joins a group up to an hour late.
+	AgeDays   int    `json:"age_days"`
+	Count     int64  `json:"count"`
+	Currency  string `json:"currency"`
+	Processor string `json:"processor,omitempty,omitzero"`
+	Unsettled Total  `json:"unsettled"`
 }
 
 // AccountParam defines model for account_param.
@@ -658,6 +818,9 @@ type SummarizeLettersParams struct {
 	Until UntilParam `form:"until,omitempty" json:"until,omitempty,omitzero"`
 }
 
+// PostEventJSONBody defines body for PostEvent for application/json ContentType.
+type PostEventJSONBody = map[string]any
+
 // GetEventParams defines parameters for GetEvent.
 type GetEventParams struct {
 	// Source The CloudEvents source, if the event had one.
@@ -665,6 +828,25 @@ type GetEventParams struct {
 
 	// Wait How long to wait while the event is absent or waiting, up to 60s.
 	Wait string `form:"wait,omitempty" json:"wait,omitempty,omitzero"`
+}
+
+// ExportParams defines parameters for Export.
+type ExportParams struct {
+	// Format csv, the default, or hledger.
+	Format string `form:"format,omitempty" json:"format,omitempty,omitzero"`
+
+	// Account That of a statement.
+	Account  string        `form:"account,omitempty" json:"account,omitempty,omitzero"`
+	Currency CurrencyParam `form:"currency,omitempty" json:"currency,omitempty,omitzero"`
+
+	// At Count only entries booked by this moment.
+	At AtParam `form:"at,omitempty" json:"at,omitempty,omitzero"`
+
+	// EffectiveAt Count only events that occurred by this moment. With through_seq, the answer never changes.
+	EffectiveAt EffectiveAtParam `form:"effective_at,omitempty" json:"effective_at,omitempty,omitzero"`
+
+	// ThroughSeq Count only entries up to this one.
+	ThroughSeq *ThroughSeqParam `form:"through_seq,omitempty" json:"through_seq,omitempty"`
 }
 
 // ListGapsParams defines parameters for ListGaps.
@@ -685,6 +867,26 @@ type ListJournalParams struct {
 	Cursor CursorParam `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
 }
 
+// ListLateEntriesParams defines parameters for ListLateEntries.
+type ListLateEntriesParams struct {
+	EffectiveAt Moment      `form:"effective_at" json:"effective_at"`
+	ThroughSeq  int64       `form:"through_seq" json:"through_seq"`
+	Limit       *LimitParam `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The next of the page before.
+	Cursor CursorParam `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+}
+
+// ListUnsettledParams defines parameters for ListUnsettled.
+type ListUnsettledParams struct {
+	// UnsettledFor For at least this long, such as 72h or 3d. The default is all of them.
+	UnsettledFor string      `form:"unsettled_for,omitempty" json:"unsettled_for,omitempty,omitzero"`
+	Limit        *LimitParam `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The next of the page before.
+	Cursor CursorParam `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+}
+
 // GetPaymentParams defines parameters for GetPayment.
 type GetPaymentParams struct {
 	Limit *LimitParam `form:"limit,omitempty" json:"limit,omitempty"`
@@ -699,6 +901,30 @@ type GetPayoutParams struct {
 
 	// Cursor The next of the page before.
 	Cursor CursorParam `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+}
+
+// ReconcileParams defines parameters for Reconcile.
+type ReconcileParams struct {
+	// IDColumn The column that holds our payment id.
+	IDColumn string `form:"id_column,omitempty" json:"id_column,omitempty,omitzero"`
+
+	// From Also list what occurred from this moment on, and is not in the report.
+	From Moment `form:"from,omitempty" json:"from,omitempty,omitzero"`
+
+	// To The end of that period, exclusive. A date includes its day.
+	To Moment `form:"to,omitempty" json:"to,omitempty,omitzero"`
+
+	// Processor Within that period, only this processor's payments.
+	Processor string `form:"processor,omitempty" json:"processor,omitempty,omitzero"`
+
+	// Format json, the default; csv; or events, for the payment.settled events of matched rows that are not yet settled.
+	Format string `form:"format,omitempty" json:"format,omitempty,omitzero"`
+
+	// Rows all, the default, or attention, which leaves out the rows that matched and carry no note.
+	Rows string `form:"rows,omitempty" json:"rows,omitempty,omitzero"`
+
+	// Limit List no more rows than this. The totals count them all.
+	Limit int `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
 }
 
 // CancelReplayParams defines parameters for CancelReplay.
@@ -745,6 +971,9 @@ type RedactLetterJSONRequestBody = NoteRequest
 
 // ReplayLetterJSONRequestBody defines body for ReplayLetter for application/json ContentType.
 type ReplayLetterJSONRequestBody = ReplayRequest
+
+// PostEventJSONRequestBody defines body for PostEvent for application/json ContentType.
+type PostEventJSONRequestBody = PostEventJSONBody
 
 // AcknowledgeGapJSONRequestBody defines body for AcknowledgeGap for application/json ContentType.
 type AcknowledgeGapJSONRequestBody = NoteRequest
@@ -802,9 +1031,15 @@ type ServerInterface interface {
 	// ReplayLetter Try to book a dead letter
 	// (POST /v1/dlq/{id}/replay)
 	ReplayLetter(w http.ResponseWriter, r *http.Request, id IDParam)
+	// PostEvent Check an event, and publish it
+	// (POST /v1/events)
+	PostEvent(w http.ResponseWriter, r *http.Request)
 	// GetEvent What became of an event
 	// (GET /v1/events/{id})
 	GetEvent(w http.ResponseWriter, r *http.Request, id IDParam, params GetEventParams)
+	// Export The journal, a statement or the trial balance, as a file
+	// (GET /v1/exports/{report})
+	Export(w http.ResponseWriter, r *http.Request, report string, params ExportParams)
 	// ListGaps Stretches of the topic that Kafka lost
 	// (GET /v1/gaps)
 	ListGaps(w http.ResponseWriter, r *http.Request, params ListGapsParams)
@@ -814,12 +1049,21 @@ type ServerInterface interface {
 	// ListJournal The journal, oldest entry first
 	// (GET /v1/journal)
 	ListJournal(w http.ResponseWriter, r *http.Request, params ListJournalParams)
+	// ListLateEntries Entries that were booked after a close but belong before it
+	// (GET /v1/journal/late)
+	ListLateEntries(w http.ResponseWriter, r *http.Request, params ListLateEntriesParams)
+	// ListUnsettled Payments that the processor has not settled, oldest first
+	// (GET /v1/payments)
+	ListUnsettled(w http.ResponseWriter, r *http.Request, params ListUnsettledParams)
 	// GetPayment A payment's totals and history
 	// (GET /v1/payments/{id})
 	GetPayment(w http.ResponseWriter, r *http.Request, id IDParam, params GetPaymentParams)
 	// GetPayout A payout's totals and history
 	// (GET /v1/payouts/{id})
 	GetPayout(w http.ResponseWriter, r *http.Request, id IDParam, params GetPayoutParams)
+	// Reconcile Compare a settlement report with the books, and change nothing
+	// (POST /v1/reconciliations)
+	Reconcile(w http.ResponseWriter, r *http.Request, params ReconcileParams)
 	// StartReplay Replay all open dead letters that a filter chooses now
 	// (POST /v1/replays)
 	StartReplay(w http.ResponseWriter, r *http.Request)
@@ -942,9 +1186,21 @@ func (_ Unimplemented) ReplayLetter(w http.ResponseWriter, r *http.Request, id I
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// PostEvent Check an event, and publish it
+// (POST /v1/events)
+func (_ Unimplemented) PostEvent(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // GetEvent What became of an event
 // (GET /v1/events/{id})
 func (_ Unimplemented) GetEvent(w http.ResponseWriter, r *http.Request, id IDParam, params GetEventParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// Export The journal, a statement or the trial balance, as a file
+// (GET /v1/exports/{report})
+func (_ Unimplemented) Export(w http.ResponseWriter, r *http.Request, report string, params ExportParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -966,6 +1222,18 @@ func (_ Unimplemented) ListJournal(w http.ResponseWriter, r *http.Request, param
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// ListLateEntries Entries that were booked after a close but belong before it
+// (GET /v1/journal/late)
+func (_ Unimplemented) ListLateEntries(w http.ResponseWriter, r *http.Request, params ListLateEntriesParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListUnsettled Payments that the processor has not settled, oldest first
+// (GET /v1/payments)
+func (_ Unimplemented) ListUnsettled(w http.ResponseWriter, r *http.Request, params ListUnsettledParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // GetPayment A payment's totals and history
 // (GET /v1/payments/{id})
 func (_ Unimplemented) GetPayment(w http.ResponseWriter, r *http.Request, id IDParam, params GetPaymentParams) {
@@ -975,6 +1243,12 @@ func (_ Unimplemented) GetPayment(w http.ResponseWriter, r *http.Request, id IDP
 // GetPayout A payout's totals and history
 // (GET /v1/payouts/{id})
 func (_ Unimplemented) GetPayout(w http.ResponseWriter, r *http.Request, id IDParam, params GetPayoutParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// Reconcile Compare a settlement report with the books, and change nothing
+// (POST /v1/reconciliations)
+func (_ Unimplemented) Reconcile(w http.ResponseWriter, r *http.Request, params ReconcileParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -1782,6 +2056,20 @@ func (siw *ServerInterfaceWrapper) ReplayLetter(w http.ResponseWriter, r *http.R
 	handler.ServeHTTP(w, r)
 }
 
+// PostEvent operation middleware
+func (siw *ServerInterfaceWrapper) PostEvent(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.PostEvent(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // GetEvent operation middleware
 func (siw *ServerInterfaceWrapper) GetEvent(w http.ResponseWriter, r *http.Request) {
 
@@ -1828,6 +2116,113 @@ func (siw *ServerInterfaceWrapper) GetEvent(w http.ResponseWriter, r *http.Reque
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.GetEvent(w, r, id, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// Export operation middleware
+func (siw *ServerInterfaceWrapper) Export(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "report" -------------
+	var report string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "report", chi.URLParam(r, "report"), &report, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "report", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ExportParams
+
+	// ------------- Optional query parameter "format" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "format", r.URL.Query(), &params.Format, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "format"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "format", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "account" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "account", r.URL.Query(), &params.Account, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "account"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "account", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "currency" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "currency", r.URL.Query(), &params.Currency, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "currency"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "currency", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "at" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "at", r.URL.Query(), &params.At, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "at"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "at", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "effective_at" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "effective_at", r.URL.Query(), &params.EffectiveAt, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "effective_at"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "effective_at", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "through_seq" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "through_seq", r.URL.Query(), &params.ThroughSeq, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "through_seq"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "through_seq", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.Export(w, r, report, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -1968,6 +2363,137 @@ func (siw *ServerInterfaceWrapper) ListJournal(w http.ResponseWriter, r *http.Re
 	handler.ServeHTTP(w, r)
 }
 
+// ListLateEntries operation middleware
+func (siw *ServerInterfaceWrapper) ListLateEntries(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListLateEntriesParams
+
+	// ------------- Required query parameter "effective_at" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, true, "effective_at", r.URL.Query(), &params.EffectiveAt, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "effective_at"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "effective_at", Err: err})
+		}
+		return
+	}
+
+	// ------------- Required query parameter "through_seq" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, true, "through_seq", r.URL.Query(), &params.ThroughSeq, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "through_seq"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "through_seq", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListLateEntries(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ListUnsettled operation middleware
+func (siw *ServerInterfaceWrapper) ListUnsettled(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListUnsettledParams
+
+	// ------------- Optional query parameter "unsettled_for" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "unsettled_for", r.URL.Query(), &params.UnsettledFor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "unsettled_for"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "unsettled_for", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListUnsettled(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // GetPayment operation middleware
 func (siw *ServerInterfaceWrapper) GetPayment(w http.ResponseWriter, r *http.Request) {
 
@@ -2069,6 +2595,117 @@ func (siw *ServerInterfaceWrapper) GetPayout(w http.ResponseWriter, r *http.Requ
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.GetPayout(w, r, id, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// Reconcile operation middleware
+func (siw *ServerInterfaceWrapper) Reconcile(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ReconcileParams
+
+	// ------------- Optional query parameter "id_column" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "id_column", r.URL.Query(), &params.IDColumn, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "id_column"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id_column", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "from" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "from", r.URL.Query(), &params.From, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "from"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "from", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "to" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "to", r.URL.Query(), &params.To, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "to"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "to", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "processor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "processor", r.URL.Query(), &params.Processor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "processor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "processor", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "format" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "format", r.URL.Query(), &params.Format, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "format"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "format", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "rows" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "rows", r.URL.Query(), &params.Rows, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "rows"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "rows", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.Reconcile(w, r, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -2473,10 +3110,25 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Get(options.BaseURL+"/v1/journal", wrapper.ListJournal)
 	})
 	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/journal/late", wrapper.ListLateEntries)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/exports/{report}", wrapper.Export)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/reconciliations", wrapper.Reconcile)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/payments", wrapper.ListUnsettled)
+	})
+	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/payments/{id}", wrapper.GetPayment)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/payouts/{id}", wrapper.GetPayout)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/events", wrapper.PostEvent)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/events/{id}", wrapper.GetEvent)

@@ -9,7 +9,8 @@ info:
     float. Ids in paths are percent-encoded. A list takes `limit` and `cursor`, and its `next` is the cursor of the
     following page, or null on the last. Errors are RFC 9457 problem documents.
 
-    Any token may read. Everything else needs the role `operator`.
+    Any token may read, and reconcile, which changes nothing. Posting an event needs the role `producer` or `operator`,
+    and everything else `operator`.
 security:
   - token: []
 
@@ -82,6 +83,78 @@ paths:
         "200": { description: A page., content: { application/json: { schema: { $ref: "#/components/schemas/Journal" } } } }
         default: { $ref: "#/components/responses/Failure" }
 
+  /v1/journal/late:
+    get:
+      operationId: listLateEntries
+      summary: Entries that were booked after a close but belong before it
+      description: Takes the effective_at and through_seq that the period was closed with.
+      parameters:
+        - { name: effective_at, in: query, required: true, schema: { $ref: "#/components/schemas/Moment" } }
+        - { name: through_seq, in: query, required: true, schema: { type: integer, format: int64, minimum: 0 } }
+        - $ref: "#/components/parameters/limit_param"
+        - $ref: "#/components/parameters/cursor_param"
+      responses:
+        "200": { description: "A page, oldest entry first.", content: { application/json: { schema: { $ref: "#/components/schemas/EntryList" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/exports/{report}:
+    get:
+      operationId: export
+      summary: The journal, a statement or the trial balance, as a file
+      description: The file is streamed. If it cannot be finished the connection is cut, so a short file never looks whole.
+      parameters:
+        - { name: report, in: path, required: true, description: "journal, statement or trial-balance.", schema: { type: string } }
+        - { name: format, in: query, description: "csv, the default, or hledger.", schema: { type: string } }
+        - { name: account, in: query, description: That of a statement., schema: { type: string } }
+        - $ref: "#/components/parameters/currency_param"
+        - $ref: "#/components/parameters/at_param"
+        - $ref: "#/components/parameters/effective_at_param"
+        - $ref: "#/components/parameters/through_seq_param"
+      responses:
+        "200":
+          description: The file. Its amounts are in major units.
+          headers:
+            Ledger-Seq: { description: The last journal entry that it includes., schema: { type: integer, format: int64 } }
+          content: { text/csv: { schema: { type: string } }, text/plain: { schema: { type: string } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/reconciliations:
+    post:
+      operationId: reconcile
+      summary: Compare a settlement report with the books, and change nothing
+      parameters:
+        - { name: id_column, in: query, description: The column that holds our payment id., schema: { type: string } }
+        - { name: from, in: query, description: "Also list what occurred from this moment on, and is not in the report.", schema: { $ref: "#/components/schemas/Moment" } }
+        - { name: to, in: query, description: "The end of that period, exclusive. A date includes its day.", schema: { $ref: "#/components/schemas/Moment" } }
+        - { name: processor, in: query, description: "Within that period, only this processor's payments.", schema: { type: string } }
+        - { name: format, in: query, description: "json, the default; csv; or events, for the payment.settled events of matched rows that are not yet settled.", schema: { type: string } }
+        - { name: rows, in: query, description: "all, the default, or attention, which leaves out the rows that matched and carry no note.", schema: { type: string } }
+        - { name: limit, in: query, description: "List no more rows than this. The totals count them all.", schema: { type: integer, minimum: 1 } }
+      requestBody: { required: true, content: { text/csv: { schema: { type: string, description: Up to 1 GiB. } } } }
+      responses:
+        "200":
+          description: The comparison.
+          headers:
+            Ledger-Differences: { description: The number of differences., schema: { type: integer, format: int64 } }
+            Ledger-Held-Back: { description: The number of matched rows that are not settled and cannot be emitted., schema: { type: integer, format: int64 } }
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/Reconciliation" } }
+            text/csv: { schema: { type: string } }
+            application/jsonl: { schema: { type: string } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/payments:
+    get:
+      operationId: listUnsettled
+      summary: Payments that the processor has not settled, oldest first
+      parameters:
+        - { name: unsettled_for, in: query, description: "For at least this long, such as 72h or 3d. The default is all of them.", schema: { type: string } }
+        - $ref: "#/components/parameters/limit_param"
+        - $ref: "#/components/parameters/cursor_param"
+      responses:
+        "200": { description: "A page, with the totals of all pages.", content: { application/json: { schema: { $ref: "#/components/schemas/UnsettledList" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
   /v1/payments/{id}:
     get:
       operationId: getPayment
@@ -104,6 +177,19 @@ paths:
         - $ref: "#/components/parameters/cursor_param"
       responses:
         "200": { description: The payout., content: { application/json: { schema: { $ref: "#/components/schemas/Payment" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/events:
+    post:
+      operationId: postEvent
+      summary: Check an event, and publish it
+      description: |
+        The event is booked when the consumer reads it; GET /v1/events/{id} with wait tells the outcome. A journal needs
+        the role operator, and records who posted it. 504 means that the broker did not answer in time and may or may
+        not have the event: send it again under the same id. 503 with Retry-After comes at once while the circuit is open.
+      requestBody: { required: true, content: { application/json: { schema: { type: object, description: "One event, as on the topic." } } } }
+      responses:
+        "202": { description: All in-sync replicas have it., content: { application/json: { schema: { $ref: "#/components/schemas/Accepted" } } } }
         default: { $ref: "#/components/responses/Failure" }
 
   /v1/events/{id}:
@@ -504,6 +590,95 @@ components:
         next: { $ref: "#/components/schemas/Next" }
         resume: { type: string, description: "The cursor after this page, also on the last: keep it to follow the journal." }
 
+    EntryList:
+      type: object
+      required: [items, next]
+      properties:
+        items: { type: array, items: { $ref: "#/components/schemas/Entry" } }
+        next: { $ref: "#/components/schemas/Next" }
+
+    UnsettledPayment:
+      type: object
+      required: [payment_id, currency, unsettled, unsettled_since]
+      properties:
+        payment_id: { type: string }
+        merchant_id: { type: string }
+        processor: { type: string }
+        currency: { type: string }
+        unsettled: { type: integer, format: int64, description: Negative where the processor has yet to take money back. }
+        unsettled_since: { type: string, format: date-time, description: When the event occurred that took it off zero. }
+    UnsettledTotal:
+      type: object
+      required: [age_days, currency, count, unsettled]
+      properties:
+        age_days: { type: integer, description: "The least age in this group: 0, 1, 3, 7 or 30. A payment joins a group up to an hour late." }
+        processor: { type: string }
+        currency: { type: string }
+        count: { type: integer, format: int64 }
+        unsettled: { $ref: "#/components/schemas/Total" }
+    UnsettledList:
+      type: object
+      required: [totals, items, next]
+      properties:
+        totals: { type: array, items: { $ref: "#/components/schemas/UnsettledTotal" } }
+        items: { type: array, items: { $ref: "#/components/schemas/UnsettledPayment" } }
+        next: { $ref: "#/components/schemas/Next" }
+
+    Finding:
+      description: What came of a row. All but matched and no_payment are differences.
+      type: string
+      enum: [matched, missing_from_ledger, differs, repeated, no_payment, missing_from_report]
+    ReconciledRow:
+      description: A row of the report, or for missing_from_report an event of the ledger. Money that comes in is positive.
+      type: object
+      required: [result, type, currency, amount]
+      properties:
+        result: { $ref: "#/components/schemas/Finding" }
+        row: { type: integer, format: int64, description: The line of the file on which it begins. }
+        payment_id: { type: string }
+        type: { type: string, description: "Our type of event, or for no_payment the report's own word." }
+        reference: { type: string }
+        date: { type: string, format: date-time }
+        currency: { type: string }
+        amount: { type: integer, format: int64 }
+        net_currency: { type: string }
+        net: { type: integer, format: int64, description: "What the processor paid, after its fee." }
+        event_id: { type: string, description: The booked event that it was paired with. }
+        booked_currency: { type: string }
+        booked_amount: { type: integer, format: int64 }
+        letter_id: { type: string, description: A waiting event or dead letter that may be the missing one. }
+        note: { type: string, description: What a person should know about it. }
+    ReconciledTotal:
+      description: Over all results but missing_from_report, these add up to the file's totals.
+      type: object
+      required: [result, currency, count, amount, net]
+      properties:
+        result: { $ref: "#/components/schemas/Finding" }
+        currency: { type: string }
+        count: { type: integer, format: int64 }
+        amount: { $ref: "#/components/schemas/Total" }
+        net: { $ref: "#/components/schemas/Total" }
+    Reconciliation:
+      type: object
+      required: [report, id_column, seq, rows, differences, totals, items]
+      properties:
+        report: { type: string, description: The kind of report that the header showed. }
+        id_column: { type: string, description: The column that was read as our payment id. }
+        seq: { type: integer, format: int64, description: The journal's last entry when it was compared. }
+        rows: { type: integer, format: int64 }
+        differences: { type: integer, format: int64 }
+        totals: { type: array, items: { $ref: "#/components/schemas/ReconciledTotal" } }
+        items: { type: array, description: "Differences first, then in the file's order.", items: { $ref: "#/components/schemas/ReconciledRow" } }
+
+    Accepted:
+      type: object
+      required: [id]
+      properties:
+        id: { type: string }
+        source: { type: string }
+        topic: { type: string }
+        partition: { type: integer, format: int32, x-go-type-skip-optional-pointer: false, description: Absent over RabbitMQ. }
+        offset: { type: integer, format: int64, x-go-type-skip-optional-pointer: false, description: Absent over RabbitMQ. }
     Event:
       description: An event with its outcome. One that is booked shows its content after defaults; any other, as much as could be read.
       type: object
@@ -532,6 +707,7 @@ components:
         metadata: { $ref: "#/components/schemas/RawJSON" }
         occurred_at: { type: string, format: date-time }
         decided_at: { type: string, format: date-time }
+        posted_by: { type: string, description: The name of the token that posted a journal through this API. }
         entries: { type: array, items: { $ref: "#/components/schemas/Entry" } }
         dead_letters: { type: array, description: The first 100 under its key., items: { $ref: "#/components/schemas/Letter" } }
     Payment:
@@ -797,4 +973,7 @@ components:
         gaps: { type: integer, format: int64, description: Those that nobody has acknowledged. }
         seq: { type: integer, format: int64, description: The journal's last entry. }
         kafka_error: { type: string }
+        amqp_error: { type: string }
+        unpublished: { type: integer, format: int64, x-go-type-skip-optional-pointer: false, description: "With --publish-to, the entries and actions that have not gone downstream yet." }
+        circuits: { type: object, description: "This instance's circuit breakers by dependency: closed, half-open or open.", additionalProperties: { type: string } }
         partitions: { type: array, items: { $ref: "#/components/schemas/PartitionStatus" } }

@@ -16,7 +16,11 @@ CREATE TABLE head (
     only_row  boolean PRIMARY KEY DEFAULT true CHECK (only_row),
     seq       bigint NOT NULL,
     booked_at timestamptz NOT NULL,
-    hash      bytea NOT NULL
+    hash      bytea NOT NULL,
+    -- The stretch that is being filled.
+    earliest  timestamptz,
+    latest    timestamptz,
+    watermark timestamptz
 );
 INSERT INTO head VALUES (true, 0, 'epoch', '');
 
@@ -45,6 +49,17 @@ CREATE TABLE journal (
 );
 CREATE INDEX journal_by_event ON journal (event_number);
 CREATE TRIGGER journal_stands BEFORE UPDATE OR DELETE OR TRUNCATE ON journal EXECUTE FUNCTION refuse_change();
+
+-- When the entries of each full stretch of the journal occurred. Entries come roughly in the order of their times, so
+-- few stretches have a disorder that holds a given moment, and only those are read for a balance by event time.
+CREATE TABLE stretches (
+    last_seq  bigint PRIMARY KEY,
+    watermark timestamptz NOT NULL, -- the latest time of any entry so far, where none counts as later than its booking
+    disorder  tstzrange NOT NULL    -- holds the watermark and the times of this stretch's entries
+);
+CREATE INDEX stretches_by_watermark ON stretches (watermark, last_seq);
+CREATE INDEX stretches_by_disorder ON stretches USING gist (disorder);
+CREATE TRIGGER stretches_stand BEFORE UPDATE OR DELETE OR TRUNCATE ON stretches EXECUTE FUNCTION refuse_change();
 
 -- The journal a line to a row, for people who write SQL.
 CREATE VIEW entries AS
@@ -143,7 +158,18 @@ CREATE TABLE payments (
     currency        text COLLATE "C" NOT NULL,
     processor       text COLLATE "C" NOT NULL,
     PRIMARY KEY (id, payout)
-) WITH (fillfactor = 90);
+);
+CREATE INDEX payments_unsettled ON payments (unsettled_since) WHERE unsettled_since IS NOT NULL;
+
+-- Kept in step with payments, so that totals and metrics never count them. A row goes when its last payment settles.
+CREATE TABLE unsettled_totals (
+    hour      timestamptz, -- of unsettled_since
+    processor text COLLATE "C",
+    currency  text COLLATE "C",
+    count     bigint NOT NULL,
+    amount    numeric NOT NULL,
+    PRIMARY KEY (hour, processor, currency)
+) WITH (fillfactor = 50);
 
 -- ---------------------------------------------------------------------------------------------------- Letters
 

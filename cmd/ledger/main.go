@@ -24,11 +24,18 @@ type commands struct {
 	Dev     devCommand     `cmd:"" group:"Run" help:"Serve with a Postgres and a broker of its own."`
 	Migrate migrateCommand `cmd:"" group:"Run" help:"Bring the database's schema up to date."`
 	Send    sendCommand    `cmd:"" group:"Run" help:"Publish a file of JSON Lines, each keyed by its payment."`
+	Relay   relayCommand   `cmd:"" group:"Run" help:"Publish a payment service's outbox table."`
 	Check   checkCommand   `cmd:"" group:"Run" help:"Show the outcomes and balances that a file or a topic would give. Writes nothing."`
 
 	Balance balanceCommand `cmd:"" group:"Ask" help:"Show balances."`
 	Payment paymentCommand `cmd:"" group:"Ask" help:"Show a payment's totals and history."`
 	Status  statusCommand  `cmd:"" group:"Ask" help:"Show whether the books are complete."`
+
+	Verify    verifyCommand    `cmd:"" group:"Prove" help:"Work the books out again, and name the first fault."`
+	Reconcile reconcileCommand `cmd:"" group:"Prove" help:"Compare a processor's settlement report with the books."`
+	Unsettled unsettledCommand `cmd:"" group:"Prove" help:"List the payments that the processor has not settled."`
+	Late      lateCommand      `cmd:"" group:"Prove" help:"List the entries that were booked after a close but belong before it."`
+	Export    exportCommand    `cmd:"" group:"Prove" help:"Write the journal, a statement or the trial balance, as CSV or for hledger."`
 
 	DLQ    dlqCommand    `cmd:"" group:"Mend" name:"dlq" help:"List, show, replay and discard dead letters."`
 	Gaps   gapsCommand   `cmd:"" group:"Mend" help:"List and acknowledge records that Kafka lost."`

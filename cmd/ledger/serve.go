@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"net"
 	"slices"
 	"time"
 
@@ -17,8 +16,7 @@ import (
 // serviceFlags are those that serve and dev share.
 type serviceFlags struct {
 	groupFlags
-	HTTPAddr string `name:"http-addr" default:"127.0.0.1:8080" help:"Where the API listens. Beyond loopback it needs tokens."`
-	Tokens   string `placeholder:"NAME:ROLE:SECRET,…" help:"API tokens; the roles are reader, producer and operator. Prefer the environment variable."`
+	httpFlags
 
 	StartAt        string        `group:"Consuming" placeholder:"TIME" help:"Where a new ledger begins on the topic; the default is its start."`
 	BatchSize      int           `group:"Consuming" default:"5000" help:"The most events in one transaction."`
@@ -74,8 +72,6 @@ func (f serviceFlags) config() (service.Config, error) {
 	return config, nil
 }
 
-func (f serviceFlags) listen() (net.Listener, error) { return listen("--http-addr", f.HTTPAddr) }
-
 type serveCommand struct {
 	databaseFlags
 	brokerFlags
@@ -93,5 +89,6 @@ func (c serveCommand) Run(ctx context.Context) error {
 	}
 	tuneCollector()
 	config.DatabaseURL, config.Consumer.Cluster = c.DatabaseURL, c.cluster()
+	go warnOfSetUp(ctx, config)
 	return service.Run(ctx, config, listener)
 }

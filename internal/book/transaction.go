@@ -125,7 +125,8 @@ func (s *state) write(ctx context.Context, tx pgx.Tx) error {
 	if err := dedup.InsertIgnored(ctx, tx, s.writes.ignored); err != nil {
 		return err
 	}
-	if len(s.writes.entries)+len(s.writes.letters)+len(s.fundsChecks) == 0 {
+	unsettled := payment.TallyOf(s.writes.payments)
+	if len(s.writes.entries)+len(s.writes.letters)+len(s.fundsChecks)+len(unsettled) == 0 {
 		return nil
 	}
 
@@ -142,6 +143,9 @@ func (s *state) write(ctx context.Context, tx pgx.Tx) error {
 		return postgres.ErrRaced
 	}
 	if s.receipt.Changes, err = journal.Post(ctx, tx, head, s.writes.entries); err != nil {
+		return err
+	}
+	if err := unsettled.Save(ctx, tx); err != nil {
 		return err
 	}
 	if err := dlq.Save(ctx, tx, s.writes.letters); err != nil {

@@ -167,7 +167,7 @@ func (r *round) setUp() {
 	var err error
 	r.DB.Pool, err = postgres.Open(r.t.Context(), r.DB.URL, 0)
 	testkit.Check(r.t, err)
-	r.t.Cleanup(r.DB.Pool.Close)
+	r.t.Cleanup(r.DB.Close)
 
 	r.history.announced = map[string]bool{}
 	r.connectProducer()

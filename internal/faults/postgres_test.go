@@ -16,8 +16,8 @@ import (
 )
 
 // admin runs statements one by one, on a connection of their own that no fault has touched.
-func (r *round) admin(server *local.Postgres, database string, statements ...string) {
-	connection, err := pgx.Connect(r.t.Context(), server.URL(database)+"&default_transaction_read_only=off")
+func (r *round) admin(server *local.Postgres, statements ...string) {
+	connection, err := pgx.Connect(r.t.Context(), server.URL("postgres")+"&default_transaction_read_only=off")
 	testkit.Check(r.t, err)
 	defer func() { _ = connection.Close(r.t.Context()) }()
 	for _, statement := range statements {
@@ -42,7 +42,7 @@ func (r *round) restartPostgres(stop func()) {
 
 func (r *round) makeReadOnly() {
 	set := func(value string) {
-		r.admin(r.primary, "postgres", "ALTER SYSTEM SET default_transaction_read_only = "+value, "SELECT pg_reload_conf()")
+		r.admin(r.primary, "ALTER SYSTEM SET default_transaction_read_only = "+value, "SELECT pg_reload_conf()")
 	}
 	r.awaitComplaint("read-only transaction", func() { set("on") })
 	set("off")
@@ -50,10 +50,10 @@ func (r *round) makeReadOnly() {
 
 func (r *round) exhaustConnections() {
 	r.awaitComplaint("too many connections", func() {
-		r.admin(r.primary, "postgres", "ALTER ROLE service CONNECTION LIMIT 0",
+		r.admin(r.primary, "ALTER ROLE service CONNECTION LIMIT 0",
 			"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'service'")
 	})
-	r.admin(r.primary, "postgres", "ALTER ROLE service CONNECTION LIMIT -1")
+	r.admin(r.primary, "ALTER ROLE service CONNECTION LIMIT -1")
 }
 
 func (r *round) removeTable() {
@@ -96,7 +96,7 @@ func (r *round) failOver() {
 	}
 	testkit.Check(r.t, replica.Start(r.t.Context()))
 	r.getAhead()
-	r.admin(replica, "postgres", "ALTER SYSTEM SET primary_conninfo = ''", "SELECT pg_reload_conf()")
+	r.admin(replica, "ALTER SYSTEM SET primary_conninfo = ''", "SELECT pg_reload_conf()")
 	r.getAhead()
 
 	r.awaitComplaint("SQLSTATE 25006", func() {
@@ -104,7 +104,7 @@ func (r *round) failOver() {
 		r.proxy.target.Store(int32(replica.Port))
 		old.Crash()
 	})
-	r.admin(replica, "postgres", "SELECT pg_promote()")
+	r.admin(replica, "SELECT pg_promote()")
 	r.DB.Reset()
 }
 
@@ -113,7 +113,7 @@ func (r *round) restoreDump() {
 	dump, url := filepath.Join(r.t.TempDir(), "dump"), r.primary.URL(r.DB.Name)
 	r.run(r.primary.Program("pg_dump"), "--format=custom", "--compress=0", "--file", dump, url)
 	r.getAhead()
-	r.admin(r.primary, "postgres", "DROP DATABASE "+r.DB.Name+" WITH (FORCE)", "CREATE DATABASE "+r.DB.Name)
+	r.admin(r.primary, "DROP DATABASE "+r.DB.Name+" WITH (FORCE)", "CREATE DATABASE "+r.DB.Name)
 	r.run(r.primary.Program("pg_restore"), "--single-transaction", "--dbname", url, dump)
 	r.DB.Reset()
 }

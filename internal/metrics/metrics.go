@@ -30,7 +30,8 @@ type Metrics struct {
 // New registers the metrics. Those of the whole group are read through reader at each scrape.
 func New(reader status.Reader) *Metrics {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), group{reader})
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+		group{reader}, unsettled{reader.Pool}, poolFigures{reader.Pool})
 	register := promauto.With(registry)
 	m := &Metrics{
 		registry: registry,

@@ -22,6 +22,8 @@ type Stored struct {
 	Number         int64
 	Version        int64     // as it was read; 0 for one that is not stored yet
 	UnsettledSince time.Time // when Unsettled last left zero
+
+	counted share // what unsettled_totals holds for it
 }
 
 const (
@@ -52,7 +54,15 @@ func Load(ctx context.Context, db postgres.DB, ids []string) ([]*Stored, error) 
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	return postgres.Collect(ctx, db, (*Stored).targets, `SELECT `+columns+` FROM payments WHERE id = ANY($1)`, ids)
+	return query(ctx, db, `WHERE id = ANY($1)`, ids)
+}
+
+func query(ctx context.Context, db postgres.DB, clauses string, args ...any) ([]*Stored, error) {
+	payments, err := postgres.Collect(ctx, db, (*Stored).targets, `SELECT `+columns+` FROM payments `+clauses, args...)
+	for _, p := range payments {
+		p.counted = p.share()
+	}
+	return payments, err
 }
 
 // Find gives one payment or payout, or nil.

@@ -17,6 +17,7 @@ import (
 
 	"ledger/api"
 	"ledger/internal/book"
+	"ledger/internal/console"
 	"ledger/internal/consume"
 	"ledger/internal/dlq"
 	"ledger/internal/loop"
@@ -76,6 +77,7 @@ func Run(ctx context.Context, config Config, listener net.Listener) error {
 	requests, dropRequests := context.WithCancel(context.WithoutCancel(ctx))
 	defer dropRequests()
 	server := routes.HTTP(requests)
+	server.Handler = console.Around(server.Handler, config.Tokens)
 	go func() { stop(fmt.Errorf("serve HTTP: %w", server.Serve(listener))) }()
 	zerolog.Ctx(ctx).Info().Str("http", listener.Addr().String()).Strs("topics", consumer.Topics).Str("group", consumer.Group).Msg("starting")
 
