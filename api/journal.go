@@ -50,3 +50,25 @@ func (s *Server) ListJournal(w http.ResponseWriter, r *http.Request, params List
 		return Journal{Items: each(entries, showEntry), Next: next, Resume: page.String()}, err
 	})
 }
+
+// ListLateEntries implements ServerInterface.
+func (s *Server) ListLateEntries(w http.ResponseWriter, r *http.Request, params ListLateEntriesParams) {
+	s.read(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) {
+		page, err := readPage(params.Limit, params.Cursor)
+		if err != nil {
+			return nil, err
+		}
+		closed, err := view(ctx, tx, page.cursor, "", params.EffectiveAt, &params.ThroughSeq)
+		if err != nil {
+			return nil, err
+		}
+		if closed.EffectiveAt.IsZero() {
+			return nil, problem(http.StatusBadRequest, "effective_at is empty: give the moment at which the period ends")
+		}
+		entries, err := journal.Late(ctx, tx, closed.EffectiveAt, max(closed.Seq, page.After), page.probe())
+		entries, next := cut(page, entries, func(last *journal.Entry) cursor {
+			return cursor{After: last.Seq, Seq: &closed.Seq, ByThen: closed.EffectiveAt}
+		})
+		return EntryList{Items: each(entries, showEntry), Next: next}, err
+	})
+}

@@ -473,7 +473,8 @@ type ReconciledRow struct {
 	Result Finding `json:"result"`
 
 	// Row The line of the file on which it begins.
-	Row int64 `json:"row,omitempty,omitzero"`
+	Row        int64   `json:"row,omitempty,omitzero"`
+	Settlement RawJSON `json:"settlement,omitempty,omitzero"`
 
 	// Type Our type of event, or for no_payment the report's own word.
 	Type string `json:"type"`
@@ -917,8 +918,11 @@ type ReconcileParams struct {
 	// Processor Within that period, only this processor's payments.
 	Processor string `form:"processor,omitempty" json:"processor,omitempty,omitzero"`
 
-	// Format json, the default; csv; or events, for the payment.settled events of matched rows that are not yet settled.
+	// Format json, the default, or csv.
 	Format string `form:"format,omitempty" json:"format,omitempty,omitzero"`
+
+	// Emit Give each matched row that is not yet settled its payment.settled event.
+	Emit bool `form:"emit,omitempty" json:"emit,omitempty,omitzero"`
 
 	// Rows all, the default, or attention, which leaves out the rows that matched and carry no note.
 	Rows string `form:"rows,omitempty" json:"rows,omitempty,omitzero"`
@@ -2674,6 +2678,19 @@ func (siw *ServerInterfaceWrapper) Reconcile(w http.ResponseWriter, r *http.Requ
 			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "format"})
 		} else {
 			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "format", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "emit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "emit", r.URL.Query(), &params.Emit, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "emit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "emit", Err: err})
 		}
 		return
 	}

@@ -127,7 +127,8 @@ paths:
         - { name: from, in: query, description: "Also list what occurred from this moment on, and is not in the report.", schema: { $ref: "#/components/schemas/Moment" } }
         - { name: to, in: query, description: "The end of that period, exclusive. A date includes its day.", schema: { $ref: "#/components/schemas/Moment" } }
         - { name: processor, in: query, description: "Within that period, only this processor's payments.", schema: { type: string } }
-        - { name: format, in: query, description: "json, the default; csv; or events, for the payment.settled events of matched rows that are not yet settled.", schema: { type: string } }
+        - { name: format, in: query, description: "json, the default, or csv.", schema: { type: string } }
+        - { name: emit, in: query, description: Give each matched row that is not yet settled its payment.settled event., schema: { type: boolean } }
         - { name: rows, in: query, description: "all, the default, or attention, which leaves out the rows that matched and carry no note.", schema: { type: string } }
         - { name: limit, in: query, description: "List no more rows than this. The totals count them all.", schema: { type: integer, minimum: 1 } }
       requestBody: { required: true, content: { text/csv: { schema: { type: string, description: Up to 1 GiB. } } } }
@@ -136,11 +137,9 @@ paths:
           description: The comparison.
           headers:
             Ledger-Differences: { description: The number of differences., schema: { type: integer, format: int64 } }
-            Ledger-Held-Back: { description: The number of matched rows that are not settled and cannot be emitted., schema: { type: integer, format: int64 } }
           content:
             application/json: { schema: { $ref: "#/components/schemas/Reconciliation" } }
             text/csv: { schema: { type: string } }
-            application/jsonl: { schema: { type: string } }
         default: { $ref: "#/components/responses/Failure" }
 
   /v1/payments:
@@ -648,6 +647,7 @@ components:
         booked_amount: { type: integer, format: int64 }
         letter_id: { type: string, description: A waiting event or dead letter that may be the missing one. }
         note: { type: string, description: What a person should know about it. }
+        settlement: { $ref: "#/components/schemas/RawJSON" }
     ReconciledTotal:
       description: Over all results but missing_from_report, these add up to the file's totals.
       type: object

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"encoding/base64"
 	"net/http"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -73,29 +71,4 @@ func each[T, V any](items []T, show func(T) V) []V {
 		shown[i] = show(item)
 	}
 	return shown
-}
-
-// ParseMoment reads a time, a date, or a duration that means that long ago. Empty text is the zero time.
-func ParseMoment(name, text string) (time.Time, error) {
-	if text == "" {
-		return time.Time{}, nil
-	}
-	if days, err := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 16); err == nil && strings.HasSuffix(text, "d") {
-		return time.Now().AddDate(0, 0, -int(days)), nil
-	}
-	if ago, err := time.ParseDuration(text); err == nil && ago > 0 {
-		return time.Now().Add(-ago), nil
-	}
-	// The first space stands for T. A second is the + of an offset that was not percent-encoded.
-	spelled := strings.ToUpper(text)
-	if len(spelled) > len(time.DateOnly) {
-		spelled = spelled[:len(time.DateOnly)] + "T" + strings.ReplaceAll(spelled[len(time.DateOnly)+1:], " ", "+")
-	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
-		if moment, err := time.Parse(layout, spelled); err == nil && moment.Year() > 1 {
-			return moment, nil
-		}
-	}
-	return time.Time{}, problem(http.StatusBadRequest,
-		"%s is %q: give a time (2026-03-01T10:00:00Z), a date (2026-03-01) or how long ago (48h, 7d)", name, text)
 }

@@ -1,8 +1,51 @@
 package api
 
-import "net/http"
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"ledger/internal/payment"
+)
 
 // ListUnsettled implements ServerInterface.
-func (s *Server) ListUnsettled(w http.ResponseWriter, r *http.Request, _ ListUnsettledParams) {
-	fail(w, r, problem(http.StatusNotFound, "there is no such route"))
+func (s *Server) ListUnsettled(w http.ResponseWriter, r *http.Request, params ListUnsettledParams) {
+	s.read(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) {
+		page, err := readPage(params.Limit, params.Cursor)
+		if err != nil {
+			return nil, err
+		}
+		age, ok := parseAge(cmp.Or(params.UnsettledFor, "0"))
+		if !ok {
+			return nil, problem(http.StatusBadRequest, "unsettled_for is %q: give a duration such as 72h or 3d", params.UnsettledFor)
+		}
+		since := time.Now().Add(-age)
+		if age == 0 {
+			since = endOfTime // a producer's clock may be ahead of ours
+		}
+
+		totals, err := payment.UnsettledTotals(ctx, tx, since)
+		if err != nil {
+			return nil, err
+		}
+		payments, err := payment.Unsettled(ctx, tx, since, &payment.Stored{UnsettledSince: page.ByThen, Number: page.After}, page.probe())
+		payments, next := cut(page, payments, func(last *payment.Stored) cursor {
+			return cursor{After: last.Number, ByThen: last.UnsettledSince.UTC()}
+		})
+		return UnsettledList{Totals: each(totals, showUnsettledTotal), Items: each(payments, showUnsettled), Next: next}, err
+	})
+}
+
+func showUnsettledTotal(t *payment.UnsettledTotal) UnsettledTotal {
+	return UnsettledTotal{AgeDays: t.AgeDays, Processor: t.Processor, Currency: t.Currency, Count: t.Count, Unsettled: &t.Amount}
+}
+
+func showUnsettled(p *payment.Stored) UnsettledPayment {
+	return UnsettledPayment{
+		PaymentID: p.Subject.ID, MerchantID: p.MerchantID, Processor: p.Processor, Currency: p.Currency,
+		Unsettled: p.Unsettled, UnsettledSince: p.UnsettledSince.UTC(),
+	}
 }

@@ -9,19 +9,27 @@ import (
 	"ledger/internal/event"
 )
 
-type balanceCommand struct {
-	Account     string `arg:"" optional:"" help:"An account, or the start of several accounts' names."`
-	Currency    string `help:"Only this currency."`
+// viewFlags choose the part of the journal that counts.
+type viewFlags struct {
 	At          string `placeholder:"TIME" help:"Count only what was booked by then."`
 	EffectiveAt string `placeholder:"TIME" help:"Count only what occurred by then."`
 	ThroughSeq  string `placeholder:"SEQ" help:"Count only up to this journal entry."`
+}
+
+func (f viewFlags) query(query client.Query) client.Query {
+	query["at"], query["effective_at"], query["through_seq"] = f.At, f.EffectiveAt, f.ThroughSeq
+	return query
+}
+
+type balanceCommand struct {
+	Account  string `arg:"" optional:"" help:"An account, or the start of several accounts' names."`
+	Currency string `help:"Only this currency."`
+	viewFlags
 	apiFlags
 }
 
 func (c balanceCommand) Run(ctx context.Context) error {
-	list, err := client.GetAll[api.Balance](ctx, c.client(), client.Path("balances"), client.Query{
-		"prefix": c.Account, "currency": c.Currency, "at": c.At, "effective_at": c.EffectiveAt, "through_seq": c.ThroughSeq,
-	}, 0)
+	list, err := client.GetAll[api.Balance](ctx, c.client(), client.Path("balances"), c.query(client.Query{"prefix": c.Account, "currency": c.Currency}), 0)
 	// A whole name means that account and those under it: m_1 is not also m_10.
 	var named []api.Balance
 	for _, b := range list.Items {

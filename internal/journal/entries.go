@@ -42,9 +42,7 @@ func Has(ctx context.Context, db postgres.DB, seq, seal int64) (has bool, err er
 
 // ReadHead gives the journal's last entry.
 func ReadHead(ctx context.Context, db postgres.DB) (Head, error) {
-	var head Head
-	err := db.QueryRow(ctx, `SELECT seq, booked_at, hash FROM head`).Scan(&head.Seq, &head.BookedAt, &head.Hash)
-	return head, err
+	return scanHead(db.QueryRow(ctx, `SELECT seq, booked_at, hash, earliest, latest, watermark FROM head`))
 }
 
 // SeqAt is the last entry that was booked by a moment. booked_at rises with seq, so a binary search finds it

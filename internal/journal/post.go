@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"ledger/internal/postgres"
 )
@@ -15,15 +16,22 @@ type Head struct {
 	Seq      int64
 	BookedAt time.Time
 	Hash     []byte
+	Stretch  Stretch
+}
+
+func scanHead(row pgx.Row) (head Head, err error) {
+	s := &head.Stretch
+	err = row.Scan(&head.Seq, &head.BookedAt, &head.Hash,
+		(*zeronull.Timestamptz)(&s.Earliest), (*zeronull.Timestamptz)(&s.Latest), (*zeronull.Timestamptz)(&s.Watermark))
+	s.LastSeq = head.Seq
+	return head, err
 }
 
 // Lock takes the head until the transaction ends. BookedAt is the time to give new entries: it is read under the
 // lock, so it never runs backward along the journal.
 func Lock(ctx context.Context, tx pgx.Tx) (Head, error) {
-	var head Head
-	err := tx.QueryRow(ctx, `WITH locked AS MATERIALIZED (SELECT * FROM head FOR UPDATE)
-		SELECT seq, greatest(booked_at, clock_timestamp()), hash FROM locked`).Scan(&head.Seq, &head.BookedAt, &head.Hash)
-	return head, err
+	return scanHead(tx.QueryRow(ctx, `WITH locked AS MATERIALIZED (SELECT * FROM head FOR UPDATE)
+		SELECT seq, greatest(booked_at, clock_timestamp()), hash, earliest, latest, watermark FROM locked`))
 }
 
 // pageLines keeps a page within what Postgres stores in the row itself.
@@ -46,12 +54,16 @@ func Post(ctx context.Context, tx pgx.Tx, head Head, entries []*Entry) ([]Change
 		return nil, nil
 	}
 	var purses []Purse
+	var filled []Stretch
 	statements := map[Purse]*[]page{}
 	for _, e := range entries {
 		head.Seq++
 		e.Seq, e.BookedAt = head.Seq, head.BookedAt
 		hash := e.Chain(head.Hash)
 		e.Seal, head.Hash = SealOf(hash), append(head.Hash[:0], hash[:]...)
+		if head.Stretch.Add(e) {
+			filled = append(filled, head.Stretch)
+		}
 
 		for i, account := range e.Accounts {
 			purse := Purse{account, e.Currency}
@@ -93,7 +105,10 @@ func Post(ctx context.Context, tx pgx.Tx, head Head, entries []*Entry) ([]Change
 	if err := insertPages(ctx, tx, pages); err != nil {
 		return nil, err
 	}
-	return changes, saveBalances(ctx, tx, head, changes)
+	var batch pgx.Batch
+	queueStretches(&batch, filled)
+	queueBalances(&batch, head, changes)
+	return changes, tx.SendBatch(ctx, &batch).Close()
 }
 
 // Balances gives the current balance of each purse, which is zero for one that was never used.
@@ -129,15 +144,14 @@ func insertPages(ctx context.Context, tx pgx.Tx, pages []page) error {
 	})
 }
 
-func saveBalances(ctx context.Context, tx pgx.Tx, head Head, changes []Change) error {
-	_, err := tx.Exec(ctx, `
-		WITH moved AS (UPDATE head SET seq = $1, booked_at = $2, hash = $3)
-		INSERT INTO balances SELECT * FROM unnest($4::text[], $5::text[], $6::numeric[], $7::numeric[])
+func queueBalances(batch *pgx.Batch, head Head, changes []Change) {
+	batch.Queue(`
+		WITH moved AS (UPDATE head SET seq = $1, booked_at = $2, hash = $3, earliest = $4, latest = $5, watermark = $6)
+		INSERT INTO balances SELECT * FROM unnest($7::text[], $8::text[], $9::numeric[], $10::numeric[])
 		ON CONFLICT (account, currency) DO UPDATE SET debits = excluded.debits, credits = excluded.credits`,
-		head.Seq, head.BookedAt, head.Hash,
+		head.Seq, head.BookedAt, head.Hash, head.Stretch.Earliest, head.Stretch.Latest, head.Stretch.Watermark,
 		postgres.Column(changes, func(c Change) string { return c.After.Account }),
 		postgres.Column(changes, func(c Change) string { return c.After.Currency }),
 		postgres.Column(changes, func(c Change) pgtype.Numeric { return Numeric(&c.After.Debits) }),
 		postgres.Column(changes, func(c Change) pgtype.Numeric { return Numeric(&c.After.Credits) }))
-	return err
 }
