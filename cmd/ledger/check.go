@@ -6,12 +6,16 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"ledger/api"
 	"ledger/internal/book"
 	"ledger/internal/dlq"
 	"ledger/internal/event"
 	"ledger/internal/jsonl"
+	"ledger/internal/kafka"
 )
 
 type checkCommand struct {
@@ -77,7 +81,7 @@ func (c checkCommand) Run(ctx context.Context) error {
 	memory := book.NewMemory(book.Settings{Decoder: decoder, Registry: schemas, Policy: policy, MaxRetries: int(c.MaxRetries)})
 	read := func(record book.Record) error { return cmp.Or(ctx.Err(), memory.Read(ctx, record)) }
 	if c.File == nil {
-		err = scanTopics(ctx, c.cluster(), c.Topic, startAt, read)
+		err = c.scanTopics(ctx, startAt, read)
 	} else {
 		err = jsonl.Each(c.File, func(number int, line []byte) error {
 			return read(book.Record{Message: event.Message{Value: line}, Origin: dlq.Origin{Offset: int64(number)}})
@@ -146,4 +150,15 @@ func (f findings) print() {
 	}
 	fmt.Println()
 	printBalances(f.Balances)
+}
+
+func (c checkCommand) scanTopics(ctx context.Context, since time.Time, visit func(book.Record) error) error {
+	logs, err := c.cluster().Readable(ctx, c.Topic, since)
+	if err != nil {
+		return fmt.Errorf("give a file, or see --kafka-brokers and --topic: %w", err)
+	}
+	return c.cluster().Scan(ctx, logs, func(log int, record *kgo.Record) error {
+		origin := dlq.Origin{PartitionID: int32(log), Topic: record.Topic, Partition: record.Partition, Offset: record.Offset}
+		return visit(book.Record{Message: kafka.Message(record), Origin: origin})
+	})
 }

@@ -1,3 +1,123 @@
 package main
 
-type verifyCommand struct{}
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+
+	"ledger/internal/book"
+	"ledger/internal/postgres"
+	"ledger/internal/verify"
+	"ledger/migrations"
+)
+
+type verifyCommand struct {
+	databaseFlags
+	Expect       []string `placeholder:"SEQ:HASH" help:"A head that verify printed before, and that you kept elsewhere; may be repeated."`
+	KafkaBrokers []string
+	Topic        []string `default:"payment-events" help:"With --kafka-brokers, a topic whose records must all have an outcome; may be repeated."`
+	readingFlags
+	registryFlags
+	outputFlags
+}
+
+type verdict struct {
+	Sound    bool   `json:"sound"`
+	Fault    string `json:"fault,omitzero"`
+	Head     string `json:"head,omitzero"`
+	Entries  int64  `json:"entries"`
+	Events   int64  `json:"events"`
+	Payments int64  `json:"payments"`
+	Records  *int64 `json:"records,omitzero"`
+}
+
+func (c verifyCommand) Run(ctx context.Context) error {
+	decoder, decoderErr := c.decoder()
+	schemas, registryErr := c.registry()
+	expected, expectErr := parseHeads(c.Expect)
+	if err := cmp.Or(decoderErr, registryErr, expectErr); err != nil {
+		return err
+	}
+	pool, err := postgres.Open(ctx, c.DatabaseURL, 0)
+	if err != nil {
+		return err
+	}
+	defer pool.Close()
+	if err := migrations.Check(ctx, pool); err != nil {
+		return err
+	}
+
+	var shown progress
+	verifier := verify.Verifier{
+		Expected: expected, Cluster: brokerFlags{KafkaBrokers: c.KafkaBrokers}.cluster(), Topics: c.Topic,
+		Settings: book.Settings{Decoder: decoder, Registry: schemas}, Progress: shown.show,
+	}
+	proof, err := verifier.Verify(ctx, pool)
+	shown.clear()
+	found, faulty := errors.AsType[verify.Fault](err)
+	if faulty {
+		return cmp.Or(c.show(verdict{Fault: string(found)}, nil, func() {}), error(exitError{found, exitDifferences}))
+	}
+	result := verdict{Sound: true, Entries: proof.Head.Seq, Events: proof.Events, Payments: proof.Payments}
+	if result.Entries > 0 {
+		result.Head = fmt.Sprintf("%d:%x", proof.Head.Seq, proof.Head.Hash)
+	}
+	records := "not read: see --kafka-brokers"
+	if len(c.KafkaBrokers) > 0 {
+		result.Records, records = &proof.Records, fmt.Sprint(proof.Records, ", each with an outcome")
+	}
+	return c.show(result, err, func() {
+		fmt.Println("The books are sound.")
+		facts("Entries", result.Entries, "Events", result.Events, "Payments and payouts", result.Payments, "Records", records, "Head", result.Head)
+	})
+}
+
+func parseHeads(heads []string) (map[int64][]byte, error) {
+	hashes := map[int64][]byte{}
+	for _, head := range heads {
+		number, digits, _ := strings.Cut(strings.TrimSpace(head), ":")
+		seq, seqErr := strconv.ParseInt(number, 10, 64)
+		hash, hashErr := hex.DecodeString(digits)
+		if seqErr != nil || hashErr != nil || seq < 1 || len(hash) != sha256.Size || hashes[seq] != nil {
+			return nil, usage("--expect is %q: give each head once, as verify printed it: a seq, a colon and 64 hex digits", head)
+		}
+		hashes[seq] = hash
+	}
+	return hashes, nil
+}
+
+// progress draws a bar for each step on a terminal, and elsewhere writes a line every ten seconds.
+type progress struct {
+	step string
+	bar  *progressbar.ProgressBar
+	said time.Time
+}
+
+func (p *progress) show(step string, done, total int64) {
+	if step != p.step {
+		p.clear()
+		p.step, p.said = step, cmp.Or(p.said, time.Now())
+		p.bar = progressbar.NewOptions64(cmp.Or(total, 1), progressbar.OptionSetWriter(os.Stderr), progressbar.OptionShowCount(),
+			progressbar.OptionSetDescription(step), progressbar.OptionSetVisibility(isTerminal(os.Stderr)), progressbar.OptionClearOnFinish())
+	}
+	_ = p.bar.Set64(done) // a bar that cannot be drawn is no reason to stop
+	if !isTerminal(os.Stderr) && time.Since(p.said) > 10*time.Second {
+		p.said = time.Now()
+		fmt.Fprintf(os.Stderr, "checking %s: %d done\n", step, done)
+	}
+}
+
+func (p *progress) clear() {
+	if p.bar != nil {
+		_ = p.bar.Finish()
+	}
+}

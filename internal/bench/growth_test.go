@@ -75,12 +75,14 @@ func BenchmarkGrowth(b *testing.B) {
 		half := service.CaughtUp().Seq / 2
 		db := map[*testkit.Instance]*testkit.Database{smallService: small.DB, largeService: large.DB}[service]
 		middle := testkit.Value[time.Time](db, `SELECT booked_at FROM journal WHERE seq = $1`, half)
+		occurred := testkit.Value[time.Time](db, `SELECT occurred_at FROM journal WHERE seq = $1`, half)
 		const account = "/v1/accounts/assets:receivable"
 		return []request{
 			{"a balance", account},
 			{"a statement page", account + "/entries"},
 			{"a past balance, by seq", fmt.Sprint(account, "?through_seq=", half)},
 			{"a past balance, by booking time", account + "?at=" + middle.UTC().Format(time.RFC3339Nano)},
+			{"a past balance, by event time", account + "?effective_at=" + occurred.UTC().Format(time.RFC3339Nano)},
 		}
 	})
 }

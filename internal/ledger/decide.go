@@ -115,3 +115,11 @@ func Repair(payment Payment, booked, changed *event.Content) (Booking, *event.Re
 	}
 	return Booking{Content: c, Payment: payment, Lines: lines(postings, &c)}, nil
 }
+
+// Recount adds content that was booked to its payment's totals, and gives the lines that it must have posted.
+func (t *Totals) Recount(booked *event.Content) []event.Line {
+	rule := rules[booked.Type]
+	postings := rule.postings(booked)
+	t.count(&rule, postings, booked, 1)
+	return lines(postings, booked)
+}

@@ -1,0 +1,100 @@
+package verify
+
+import (
+	"context"
+	"maps"
+
+	"ledger/internal/dedup"
+	"ledger/internal/event"
+	"ledger/internal/journal"
+	"ledger/internal/ledger"
+	"ledger/internal/payment"
+	"ledger/internal/postgres"
+)
+
+// recount is one payment, with the totals that its events give so far.
+type recount struct {
+	stored *payment.Stored
+	totals ledger.Totals
+}
+
+func (c recount) check() error {
+	if c.stored != nil && c.stored.Totals != c.totals {
+		subject := c.stored.Subject
+		return fault("the totals of %s %q are %+v, but its events give %+v", subject.Noun(), subject.ID, c.stored.Totals, c.totals)
+	}
+	return nil
+}
+
+// events puts each booked event through the rules again, and holds its entries and its payment to the result.
+func (r *run) events(ctx context.Context) error {
+	var current recount
+	for last := new(dedup.Owner); ; {
+		owners, err := dedup.After(ctx, r.tx, last, pageSize)
+		if err != nil {
+			return err
+		}
+		if len(owners) == 0 {
+			return current.check()
+		}
+		payments, entries, err := r.booksOf(ctx, owners)
+		if err != nil {
+			return err
+		}
+		for _, e := range owners {
+			if e.PaymentNumber != last.PaymentNumber {
+				if err := current.check(); err != nil {
+					return err
+				}
+				if current = (recount{stored: payments[e.PaymentNumber]}); current.stored != nil {
+					r.Payments++
+				}
+			}
+			if e.Subject.ID != "" && (current.stored == nil || current.stored.Subject != e.Subject) {
+				return fault("%s %q, of event %q, is missing", e.Subject.Noun(), e.Subject.ID, e.ID)
+			}
+			var lines []event.Line
+			if e.Outcome == event.Applied {
+				lines = current.totals.Recount(&e.Content)
+			}
+			if !posted(entries[e.Number], lines) {
+				return fault("the entries of event %q are not those that the rules give for it", e.ID)
+			}
+			last = e
+		}
+		r.Events += int64(len(owners))
+		r.Progress("events", r.Events, -1)
+	}
+}
+
+// booksOf gives some events' payments and entries, by their numbers.
+func (r *run) booksOf(ctx context.Context, owners []*dedup.Owner) (map[int64]*payment.Stored, map[int64][]*journal.Entry, error) {
+	payments, entries := map[int64]*payment.Stored{}, map[int64][]*journal.Entry{}
+	stored, err := payment.Load(ctx, r.tx, postgres.Column(owners, func(e *dedup.Owner) string { return e.Subject.ID }))
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, p := range stored {
+		payments[p.Number] = p
+	}
+	booked, err := journal.OfEvents(ctx, r.tx, postgres.Column(owners, func(e *dedup.Owner) int64 { return e.Number }))
+	for _, e := range booked {
+		entries[e.EventNumber] = append(entries[e.EventNumber], e)
+	}
+	return payments, entries, err
+}
+
+// posted reports whether entries, with their reversals, come to the same in each account as some lines.
+func posted(entries []*journal.Entry, lines []event.Line) bool {
+	difference := map[journal.Purse]int64{}
+	for _, line := range lines {
+		difference[journal.Purse{Account: line.Account, Currency: line.Currency}] += line.Amount
+	}
+	for _, e := range entries {
+		for i, account := range e.Accounts {
+			difference[journal.Purse{Account: account, Currency: e.Currency}] -= e.Amounts[i]
+		}
+	}
+	maps.DeleteFunc(difference, func(_ journal.Purse, amount int64) bool { return amount == 0 })
+	return len(difference) == 0
+}
