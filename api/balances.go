@@ -105,6 +105,9 @@ func (s *Server) GetStatement(w http.ResponseWriter, r *http.Request, account st
 		if err != nil {
 			return nil, err
 		}
+		if r.URL.Query().Get("effective_at") != "" {
+			return nil, problem(http.StatusBadRequest, "a statement runs in the order of booking, and takes no effective_at: /v1/exports/statement does")
+		}
 		view, err := view(ctx, tx, page.cursor, params.At, "", params.ThroughSeq)
 		if err != nil {
 			return nil, err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"ledger/internal/event"
 	"ledger/internal/export"
 	"ledger/internal/postgres"
 )
@@ -36,10 +37,13 @@ func (s *Server) Export(w http.ResponseWriter, r *http.Request, report string, p
 	format, known := fileFormats[cmp.Or(strings.ToLower(params.Format), "csv")]
 	write := format.reports[report]
 	books := export.Books{Pool: s.Booker.Pool, Account: params.Account, Currency: strings.ToUpper(params.Currency)}
+	_, isCurrency := event.Exponent(books.Currency)
 	var err error
 	switch {
 	case !known:
 		err = problem(http.StatusBadRequest, "format is %q: give csv or hledger", params.Format)
+	case books.Currency != "" && !isCurrency:
+		err = problem(http.StatusBadRequest, "currency is %q: give an ISO 4217 code, such as USD", params.Currency)
 	case write == nil:
 		err = problem(http.StatusNotFound, "there is no report %q: ask for journal, statement or trial-balance", report)
 	case (report == "statement") != (params.Account != ""):

@@ -99,7 +99,7 @@ func reconcileOptions(params ReconcileParams) (reconcile.Options, error) {
 	if !from.IsZero() {
 		to = cmp.Or(to, endOfTime)
 	}
-	options := reconcile.Options{From: from, To: to, Processor: params.Processor, Emit: params.Emit}
+	options := reconcile.Options{Period: reconcile.Period{From: from, To: to}, Processor: params.Processor, Emit: params.Emit}
 	switch err := cmp.Or(fromErr, toErr); {
 	case err != nil:
 		return options, err

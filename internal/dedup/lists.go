@@ -6,9 +6,11 @@ import (
 	"ledger/internal/postgres"
 )
 
-// OfPayments lists the events of some payments, each payment's in the order of their booking. It leaves out metadata.
+// OfPayments lists the events of some payments, each payment's in the order of their booking.
+// It leaves out metadata of more than 1 KiB.
 func OfPayments(ctx context.Context, db postgres.DB, paymentNumbers []int64) ([]*Owner, error) {
-	return query(ctx, db, `SELECT `+decidingColumns+` FROM events WHERE payment_number = ANY($1) ORDER BY number`, paymentNumbers)
+	return query(ctx, db, `SELECT `+decidingColumns+`, decided_at, CASE WHEN length(metadata) <= 1024 THEN metadata END
+		FROM events WHERE payment_number = ANY($1) ORDER BY number`, paymentNumbers)
 }
 
 // After lists all events payment by payment, after a given one. It leaves out metadata.

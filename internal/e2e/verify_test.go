@@ -59,6 +59,8 @@ func TestVerifyFindsWhatASuperuserChanged(t *testing.T) {
 		`DELETE FROM events WHERE id = 'e3'`:                                             "'pay_e3' has totals and no event",
 		`UPDATE unsettled_totals SET amount = amount + 1`:                                "unsettled",
 		`DELETE FROM letters WHERE value = 'poison'`:                                     "offset 3",
+		`UPDATE payments SET merchant_id = 'other' WHERE id = 'pay_e1'`:                  `processor of payment "pay_e1"`,
+		`UPDATE events SET occurred_at = '2020-01-01' WHERE id = 'e2'`:                   `entries of event "e2"`,
 		`DELETE FROM ignored`: "offset 4",
 		`INSERT INTO gaps (kind, topic, partition, from_offset) VALUES ('retention','t',0,7)`: "gap 1 (retention)",
 	} {

@@ -40,6 +40,8 @@ type Finding struct {
 	LetterID       string
 
 	Settlement []byte // the event that would settle it
+
+	paired *candidate
 }
 
 // books is all that the ledger has of one payment.
@@ -49,106 +51,30 @@ type books struct {
 	letters []*dlq.Letter  // those that were not booked
 }
 
-// movement is what a row and an event are compared by. Each pass of the matching leaves part of it out.
-type movement struct {
-	eventType, reference, currency string
-	amount                         int64
+// likeness is equal for rows that are the same line of a report.
+type likeness struct {
+	movement
+	line string
+	date time.Time
 }
 
-func (f *Finding) movement() movement {
-	return movement{eventType: f.Type, currency: f.Currency, amount: f.Amount}
-}
-
-func movementOf(e *dedup.Owner) movement {
-	eventType := e.Type
-	if eventType == "payment.imported" {
-		eventType = report.Captured
+func likenessOf(f *Finding) likeness {
+	if f.LineID != "" {
+		return likeness{movement: f.movement(), line: f.LineID}
 	}
-	return movement{eventType: eventType, currency: e.Currency, amount: e.Amount * report.Direction[eventType]}
-}
-
-func (m movement) anyAmount() movement { return movement{eventType: m.eventType} }
-
-func (m movement) under(reference string) movement {
-	m.reference = reference
-	return m
-}
-
-// anyReference files an event for the rows that have no reference. No id can be like it.
-const anyReference = "\x00"
-
-// offer holds a payment's events, each of which can be taken once.
-type offer struct {
-	events map[movement][]*dedup.Owner
-	taken  map[*dedup.Owner]bool
-}
-
-func newOffer(events []*dedup.Owner) offer {
-	o := offer{map[movement][]*dedup.Owner{}, map[*dedup.Owner]bool{}}
-	for _, e := range events {
-		exact, reference := movementOf(e), e.Reference
-		if reference == e.Subject.ID {
-			reference = "" // it names the payment, and not one movement of it
-		}
-		for _, m := range []movement{exact.under(reference), exact.under(anyReference), exact.anyAmount().under(reference), exact.anyAmount().under(anyReference)} {
-			o.events[m] = append(o.events[m], e)
-		}
-	}
-	return o
-}
-
-func (o offer) peek(m movement) *dedup.Owner {
-	for len(o.events[m]) > 0 && o.taken[o.events[m][0]] {
-		o.events[m] = o.events[m][1:]
-	}
-	if len(o.events[m]) == 0 {
-		return nil
-	}
-	return o.events[m][0]
-}
-
-// pair gives a row the first free event that is filed under one of some references.
-func (o offer) pair(f *Finding, m movement, references ...string) {
-	for _, reference := range references {
-		if e := o.peek(m.under(reference)); e != nil {
-			o.taken[e] = true
-			f.EventNumber, f.EventID, f.BookedCurrency, f.BookedAmount = e.Number, e.ID, e.Currency, movementOf(e).amount
-			if f.Result = Differs; movementOf(e) == f.movement() {
-				f.Result = Matched
-			}
-			return
-		}
-	}
-}
-
-// names are the references that mean this very row.
-func (f *Finding) names() []string {
-	return slices.DeleteFunc([]string{f.Reference, f.LineID, f.Alias}, func(name string) bool { return name == "" })
-}
-
-// unnamed are the references that do not rule this row out. An event with another reference is another movement: to
-// pair the two by their amount would hide an event that vanished behind its twin.
-func (f *Finding) unnamed() []string {
-	if f.Reference != "" {
-		return []string{""}
-	}
-	return []string{"", anyReference}
+	return likeness{movement: f.movement(), date: f.Date}
 }
 
 // match gives each row of one payment its result. The passes go from the surest evidence to the weakest, so a weak
 // match never takes the event that another row names.
-func match(rows []*Finding, b *books) {
-	events := newOffer(b.events)
-	type likeness struct {
-		movement
-		date time.Time
-	}
+func match(rows []*Finding, b *books, period Period) {
+	events := newOffer(b.events, period)
 	firstLine := map[likeness]int64{}
-	repeats := func(f *Finding, like likeness) {
-		if line, seen := firstLine[like]; seen {
+	repeats := func(f *Finding) {
+		if line, seen := firstLine[likenessOf(f)]; seen {
 			f.Result, f.Note = Repeated, fmt.Sprintf("it repeats row %d", line)
 		} else {
-			firstLine[like] = f.Line
+			firstLine[likenessOf(f)] = f.Line
 		}
 	}
 	letters := map[movement][]*dlq.Letter{}
@@ -160,19 +86,19 @@ func match(rows []*Finding, b *books) {
 	for _, pass := range []func(f *Finding){
 		func(f *Finding) {
 			if f.LineID != "" {
-				repeats(f, likeness{movement: f.movement().under(f.LineID)})
+				repeats(f)
 			}
 		},
-		func(f *Finding) { events.pair(f, f.movement(), f.names()...) },
-		func(f *Finding) { events.pair(f, f.movement().anyAmount(), f.names()...) },
+		func(f *Finding) { events.pair(f, named, sameAmount) },
+		func(f *Finding) { events.pair(f, named) },
 		func(f *Finding) {
-			if f.Reference != "" {
-				events.pair(f, f.movement(), f.unnamed()...)
+			if f.Reference != "" { // it has the fewest events to choose from
+				events.pair(f, possible, sameAmount)
 			}
 		},
 		func(f *Finding) {
-			if events.pair(f, f.movement(), f.unnamed()...); f.Result != "" && f.LineID == "" {
-				firstLine[likeness{f.movement(), f.Date}] = f.Line
+			if events.pair(f, possible, sameAmount); f.Result != "" && f.LineID == "" {
+				firstLine[likenessOf(f)] = f.Line
 			}
 		},
 		func(f *Finding) {
@@ -183,10 +109,10 @@ func match(rows []*Finding, b *books) {
 		},
 		func(f *Finding) {
 			if f.LineID == "" {
-				repeats(f, likeness{f.movement(), f.Date})
+				repeats(f)
 			}
 		},
-		func(f *Finding) { events.pair(f, f.movement().anyAmount(), f.unnamed()...) },
+		func(f *Finding) { events.pair(f, possible) },
 		func(f *Finding) { f.explain(events, b) },
 	} {
 		for _, f := range rows {
@@ -206,13 +132,17 @@ func (f *Finding) miss(letter *dlq.Letter) {
 func (f *Finding) explain(events offer, b *books) {
 	f.Result = MissingFromLedger
 	letter := slices.IndexFunc(b.letters, func(l *dlq.Letter) bool { return l.Type == f.Type || l.Reason == event.UnknownType || l.Type == "" })
-	switch twin := events.peek(f.movement().under(anyReference)); {
+	switch twin := events.best(f, sameAmount); {
 	case report.Direction[f.Type] == 0:
 		f.Note = "no type of event stands for this type of row"
 	case letter >= 0:
 		f.miss(b.letters[letter])
+	case twin != nil && twin.settledBy != nil:
+		f.Note = fmt.Sprintf("event %q has this amount, but was settled by another line: %s", twin.ID, cmp.Or(twin.settledBy.ID, twin.settledBy.Day))
 	case twin != nil:
 		f.Note = fmt.Sprintf("event %q has this amount, under the reference %q", twin.ID, twin.Reference)
+	case report.Rounded(f.PaymentID):
+		f.Note = "a spreadsheet has rounded this id"
 	case len(b.events) == 0:
 		f.Note = "no event of this payment is booked"
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -12,34 +13,37 @@ import (
 	"ledger/internal/report"
 )
 
-// parse reads "captured 100 ref, refunded 20" as types, amounts and references.
-func parse(list string, each func(i int, eventType string, amount int64, reference string)) {
-	for i, item := range strings.FieldsFunc(list, func(c rune) bool { return c == ',' }) {
-		var verb, reference string
-		var amount int64
-		_, _ = fmt.Sscan(item, &verb, &amount, &reference)
-		each(i+1, "payment."+verb, amount, reference)
+// parse reads "captured 100 ref, refunded 20 @5": each a type, an amount, and perhaps a reference and a day in March.
+func parse(list string) (items []event.Event) {
+	for item := range strings.SplitSeq(list, ",") {
+		e := event.Event{Content: event.Content{Subject: event.Subject{ID: "p"}, Currency: "USD"}}
+		item, day, dated := strings.Cut(item, "@")
+		_, _ = fmt.Sscan(item, &e.Type, &e.Amount, &e.Reference)
+		if e.Type = "payment." + e.Type; dated {
+			e.OccurredAt, _ = time.Parse("2006-01-2", "2026-03-"+day)
+		}
+		items = append(items, e)
 	}
+	return items
 }
 
-func compare(t *testing.T, booked, reported string) (results string, settlements []settlement) {
-	var b books
-	parse(booked, func(i int, eventType string, amount int64, reference string) {
-		e := event.Event{Key: event.Key{ID: fmt.Sprint("e", i)}, Content: event.Content{
-			Type: eventType, Subject: event.Subject{ID: "p"}, Amount: amount, Currency: "USD", Reference: reference,
-		}}
-		b.events = append(b.events, &dedup.Owner{Event: e})
-		b.payment.Recount(&e.Content)
-	})
+func (b *books) book(e event.Event) {
+	b.events = append(b.events, &dedup.Owner{Event: e})
+	b.payment.Recount(&e.Content)
+}
+
+// compare reconciles a report, and books what that emits. A star marks a row that had a settlement.
+func (b *books) compare(t *testing.T, reported string) string {
 	var rows []*Finding
-	parse(reported, func(i int, eventType string, amount int64, reference string) {
-		amount *= report.Direction[eventType]
+	for i, r := range parse(reported) {
+		amount := r.Amount * report.Direction[r.Type]
 		rows = append(rows, &Finding{PaymentID: "p", Row: report.Row{
-			Line: int64(i), Type: eventType, Amount: amount, Net: amount - 1, Currency: "USD", NetCurrency: "USD", Reference: reference, LineID: reference,
+			Line: int64(i + 1), Type: r.Type, Amount: amount, Net: amount - 1, Currency: "USD", NetCurrency: "USD",
+			Reference: r.Reference, LineID: r.Reference, Date: r.OccurredAt,
 		}})
-	})
-	match(rows, &b)
-	if err := settle(rows, &b); err != nil {
+	}
+	match(rows, b, Period{})
+	if err := settle(rows, b); err != nil {
 		t.Fatal(err)
 	}
 	var said []string
@@ -50,47 +54,59 @@ func compare(t *testing.T, booked, reported string) (results string, settlements
 			if err := json.Unmarshal(f.Settlement, &s); err != nil {
 				t.Fatal(err)
 			}
-			result, settlements = result+"*", append(settlements, s)
+			for _, e := range b.events {
+				if e.ID == s.ID || e.Type == settled && s.Reference != "" && e.Reference == s.Reference {
+					t.Errorf("%s would be a conflict", f.Settlement)
+				}
+			}
+			metadata, _ := json.Marshal(s.Metadata)
+			b.book(event.Event{Key: event.Key{ID: s.ID}, Metadata: metadata, Content: event.Content{Type: s.Type, Amount: s.Amount, Reference: s.Reference}})
+			result += "*"
 		}
 		said = append(said, result)
 	}
-	return strings.Join(said, ", "), settlements
+	return strings.Join(said, ", ")
 }
 
-// A star marks a row for which a settlement is emitted.
-func TestMatching(t *testing.T) {
+// A semicolon parts one report from the next.
+func TestMatchingAndSettling(t *testing.T) {
 	for _, c := range []struct{ name, booked, reported, want string }{
 		{"each once", "captured 50, captured 50", "captured 50, captured 50, captured 50", "matched e1*, matched e2*, repeated"},
 		{"a reference wins over order", "captured 50 b, captured 50", "captured 50, captured 50 b", "matched e2*, matched e1*"},
 		{"a reference wins over amount", "captured 50 a, captured 60", "captured 60 a", "differs e1"},
 		{"an amount wins over order", "captured 70, captured 50", "captured 40, captured 70", "differs e2, matched e1*"},
-		{"a twin does not hide a lost event", "captured 90, refunded 10 a", "refunded 10 b", "missing_from_ledger"},
+		{"the nearest in date", "captured 50 @1, captured 50 @20", "captured 50 @22; captured 50 @3", "matched e2*; matched e1*"},
 		{"a repeated line takes no second event", "captured 50, captured 50", "captured 50 a, captured 50 a", "matched e1*, repeated"},
 		{"another type is another movement", "captured 50", "refunded 50", "missing_from_ledger"},
+
+		{"a twin with a reference hides nothing", "captured 90, refunded 10 a", "refunded 10 b", "missing_from_ledger"},
+		{"nor one that another line settled", "captured 90, refunded 10", "refunded 10 a; refunded 10 b; refunded 10 a", "matched e2*; missing_from_ledger; matched e2"},
+		{"nor one settled on another day", "captured 90, refunded 10", "refunded 10 @2; refunded 10 @9", "matched e2*; missing_from_ledger"},
+
+		{"twins in two reports", "captured 50, captured 50", "captured 50 a; captured 50 b", "matched e1*; matched e2*"},
+		{"a copy without its references", "captured 50 a, captured 50 b", "captured 50 b; captured 50", "matched e2*; matched e2"},
+		{"a copy without its dates", "captured 50 @1, captured 50 @9", "captured 50 @9; captured 50", "matched e2*; matched e2"},
+		{"a copy with a changed reference", "captured 50, captured 70", "captured 50 473; captured 50 470", "matched e1*; differs e2"},
+		{"rows that share a reference", "captured 90, refunded 30", "captured 90 o, refunded 30 o; refunded 30 o", "matched e1*, matched e2*; matched e2"},
 		{"refunded in full and never settled", "captured 50, refunded 50", "captured 50, refunded 50", "matched e1*, matched e2*"},
+
 		{"settled by its producer", "captured 50, captured 50, settled 50", "captured 50, captured 50", "matched e1, matched e2*"},
 		{"settled under its reference", "captured 50 a, captured 50 b, settled 50 b", "captured 50 a, captured 50 b", "matched e1*, matched e2"},
-		{"settled net of its refund", "captured 90, refunded 20, settled 70", "captured 90, refunded 20", "matched e1, matched e2"},
+		{"settled net", "captured 90, refunded 20, settled 70, refunded 5", "captured 90, refunded 20, refunded 5", "matched e1, matched e2, matched e4"},
 		{"settled in part", "captured 90, settled 30", "captured 90", "matched e1"},
 		{"imported when already settled", "imported 90", "captured 90", "matched e1"},
 	} {
-		if got, _ := compare(t, c.booked, c.reported); got != c.want {
+		var b books
+		for i, e := range parse(c.booked) {
+			e.ID = fmt.Sprint("e", i+1)
+			b.book(e)
+		}
+		var results []string
+		for reported := range strings.SplitSeq(c.reported, ";") {
+			results = append(results, b.compare(t, reported))
+		}
+		if got := strings.Join(results, "; "); got != c.want {
 			t.Errorf("%s: %s, not %s", c.name, got, c.want)
 		}
-	}
-}
-
-func TestASettlementKeepsItsIDAndNeverSharesAReference(t *testing.T) {
-	const booked = "captured 50, captured 50, disputed 50, dispute_won 50"
-	_, first := compare(t, booked, "captured 50, captured 50, disputed 50 d, dispute_won 50 d")
-	_, sorted := compare(t, booked, "dispute_won 50 d, disputed 50 d, captured 50, captured 50")
-	ids := map[string]int{}
-	for _, s := range append(first, sorted...) {
-		if ids[s.ID]++; s.Reference != "" || s.Fee != 1 {
-			t.Errorf("%+v", s)
-		}
-	}
-	if len(ids) != 4 || len(first)+len(sorted) != 8 {
-		t.Errorf("two orders of four rows gave the ids %v", ids)
 	}
 }

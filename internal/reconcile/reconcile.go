@@ -25,16 +25,20 @@ import (
 
 const (
 	batchRows      = 2000
-	maxPaymentRows = 50_000
+	maxPaymentRows = 20_000
 )
 
 // Options say what is asked beyond the comparison.
 type Options struct {
-	// Unless both are zero, what occurred from From until before To and is not in the report is a difference too.
-	From, To  time.Time
+	Period           // unless it is zero, what occurred in it and is not in the report is a difference too
 	Processor string // if set, only its payments are expected there
 	Emit      bool
 }
+
+// Period runs from From until before To.
+type Period struct{ From, To time.Time }
+
+func (p Period) holds(moment time.Time) bool { return !moment.Before(p.From) && moment.Before(p.To) }
 
 // Comparison is what came of a report. It can be read until the function that was given it returns.
 type Comparison struct {
@@ -70,7 +74,7 @@ func Compare(ctx context.Context, pool *pgxpool.Pool, file *report.Reader, optio
 	if c.Rows, err = stage(ctx, tx, file); err != nil {
 		return err
 	}
-	if err := file.Dates.Unknown(); err != nil && options.Emit {
+	if err := file.Doubt(); err != nil && options.Emit {
 		return err
 	}
 	column, err := chooseIDColumn(ctx, tx)
@@ -78,10 +82,10 @@ func Compare(ctx context.Context, pool *pgxpool.Pool, file *report.Reader, optio
 		return err
 	}
 	c.IDColumn = file.IDColumns[column]
-	if err := matchAll(ctx, tx, column, &file.Dates, options.Emit); err != nil {
+	if err := matchAll(ctx, tx, column, &file.Dates, options); err != nil {
 		return err
 	}
-	if !options.From.IsZero() || !options.To.IsZero() {
+	if !options.To.IsZero() {
 		if err := addUnreported(ctx, tx, options); err != nil {
 			return err
 		}
@@ -98,7 +102,7 @@ func Compare(ctx context.Context, pool *pgxpool.Pool, file *report.Reader, optio
 	return use(c)
 }
 
-func matchAll(ctx context.Context, tx pgx.Tx, idColumn int, dates *report.Dates, emit bool) error {
+func matchAll(ctx context.Context, tx pgx.Tx, idColumn int, dates *report.Dates, options Options) error {
 	if err := declareSorted(ctx, tx, idColumn, dates); err != nil {
 		return err
 	}
@@ -118,7 +122,7 @@ func matchAll(ctx context.Context, tx pgx.Tx, idColumn int, dates *report.Dates,
 				return report.Error(fmt.Sprintf("more than %d rows name the payment %q: is the id column the right one?", maxPaymentRows, id))
 			}
 		}
-		if err := matchBatch(ctx, tx, held[:whole], emit); err != nil {
+		if err := matchBatch(ctx, tx, held[:whole], options); err != nil {
 			return err
 		}
 		held = slices.Clone(held[whole:])
@@ -126,7 +130,7 @@ func matchAll(ctx context.Context, tx pgx.Tx, idColumn int, dates *report.Dates,
 	return nil
 }
 
-func matchBatch(ctx context.Context, tx pgx.Tx, findings []*Finding, emit bool) error {
+func matchBatch(ctx context.Context, tx pgx.Tx, findings []*Finding, options Options) error {
 	rows, ledger := map[string][]*Finding{}, map[string]*books{}
 	var ids []string
 	for _, f := range findings {
@@ -146,13 +150,8 @@ func matchBatch(ctx context.Context, tx pgx.Tx, findings []*Finding, emit bool) 
 		return err
 	}
 	for id, b := range ledger {
-		match(rows[id], b)
-		for _, f := range rows[id] {
-			if f.Result == Matched && f.NetCurrency != f.Currency {
-				f.Note = "it was settled in " + f.NetCurrency + ", so no settlement is emitted"
-			}
-		}
-		if emit {
+		match(rows[id], b, options.Period)
+		if options.Emit {
 			if err := settle(rows[id], b); err != nil {
 				return err
 			}

@@ -3,11 +3,13 @@ package reconcile
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
+	"ledger/internal/dedup"
 	"ledger/internal/event"
 	"ledger/internal/report"
 )
@@ -26,75 +28,90 @@ type settlement struct {
 	Currency   string    `json:"currency"`
 	Reference  string    `json:"reference,omitempty"`
 	OccurredAt time.Time `json:"occurred_at,omitzero"`
+	Metadata   line      `json:"metadata"`
 }
 
-// settlementOf names a row by what no spreadsheet changes, so that it has the same id in every copy of its report.
-// nth tells apart rows that have nothing else to do so.
-func settlementOf(f *Finding, nth map[string]int) settlement {
-	identity := fmt.Sprintf("%q %s %q", f.PaymentID, f.Type, f.LineID)
-	if f.LineID == "" {
-		identity = fmt.Sprint(identity, " ", f.Amount, " ", f.Currency, " ", f.Date.UTC().Format(time.DateOnly))
+// line is what a settlement keeps of the row that it came from.
+type line struct {
+	ID  string `json:"report_line,omitempty"`
+	Day string `json:"report_day,omitempty"`
+}
+
+func lineOf(f *Finding) line {
+	if f.Date.IsZero() {
+		return line{ID: f.LineID}
 	}
-	nth[identity]++
-	hash := sha256.Sum256(fmt.Append(nil, identity, " ", nth[identity]))
-	s := settlement{
-		ID: fmt.Sprintf("%s%x", idPrefix, hash[:16]), Type: settled, PaymentID: f.PaymentID,
-		Amount: f.Amount, Fee: f.Amount - f.Net, Currency: f.Currency, OccurredAt: f.Date.UTC(),
+	return line{f.LineID, f.Date.UTC().Format(time.DateOnly)}
+}
+
+// settlementID comes from the key of the event that is settled, so each settles once, from any copy of any report.
+func settlementID(e *dedup.Owner) string {
+	hash := sha256.Sum256([]byte(e.Source + "\x00" + e.ID))
+	return fmt.Sprintf("%s%x", idPrefix, hash[:16])
+}
+
+func emitted(e *dedup.Owner) bool { return e.Type == settled && strings.HasPrefix(e.ID, idPrefix) }
+
+// sentByOthers counts by amount the settlements that a producer sent, and reports whether each can be that of one event.
+func sentByOthers(events []*dedup.Owner) (counts map[int64]int, oneForOne bool) {
+	counts, free := map[int64]int{}, map[int64]int{}
+	for _, c := range candidatesOf(events) {
+		if c.settledBy == nil {
+			free[c.amount]++
+		}
 	}
-	// Adyen gives a dispute and its reversal one reference, and the ledger takes one settlement under each.
-	if f.Type == report.Captured || f.Type == report.Refunded {
-		s.Reference = f.LineID
+	oneForOne = true
+	for _, e := range events {
+		if e.Type == settled && !emitted(e) && e.Amount != 0 {
+			counts[e.Amount]++
+			oneForOne = oneForOne && counts[e.Amount] <= free[e.Amount]
+		}
 	}
-	return s
+	return counts, oneForOne
 }
 
 // settle gives an event to each matched row of one payment that is not settled yet. Where that is in doubt it gives
 // none: the payment then stays on the list of unsettled ones, and cash is never counted twice.
-func settle(rows []*Finding, b *books) error {
-	booked := map[string]bool{} // the ids and references of its settlements
-	byOthers := map[int64]int{} // the amounts of those that a producer sent
-	for _, e := range b.events {
-		if e.Type == settled {
-			booked[e.ID], booked[e.Reference] = true, e.Reference != ""
-			if !strings.HasPrefix(e.ID, idPrefix) {
-				byOthers[e.Amount]++
-			}
-		}
-	}
-	p := &b.payment
-	if len(byOthers) > 0 && p.Unsettled == 0 {
+func settle(rows []*Finding, b *books) (err error) {
+	byOthers, oneForOne := sentByOthers(b.events)
+	if !oneForOne && b.payment.Unsettled == 0 {
 		return nil
 	}
-	toTakeBack := p.Refunded + p.Disputed - p.TakenBack
-	open := map[int64]int64{1: p.Unsettled + toTakeBack, -1: toTakeBack} // by direction
-
-	var unsettled []*Finding
-	settlements, nth := map[*Finding]settlement{}, map[string]int{}
-	for _, f := range rows {
-		if f.Result != Matched || f.NetCurrency != f.Currency {
-			continue
-		}
-		switch settlements[f] = settlementOf(f, nth); {
-		case booked[settlements[f].ID]:
-		case booked[settlements[f].Reference]:
-			byOthers[f.Amount]--
-		default:
-			unsettled = append(unsettled, f)
+	references := map[string]*dedup.Owner{} // the ledger takes one settlement under each
+	for _, e := range b.events {
+		if e.Type == settled && e.Reference != "" {
+			references[e.Reference] = e
 		}
 	}
-	for _, f := range unsettled {
-		direction := report.Direction[f.Type]
-		switch s := settlements[f]; {
+	rows = slices.DeleteFunc(slices.Clone(rows), func(f *Finding) bool {
+		if e := references[f.LineID]; e != nil && !emitted(e) && e.Amount == f.Amount {
+			byOthers[f.Amount]--
+			return true
+		}
+		return f.Result != Matched || f.NetCurrency != f.Currency || f.paired.settledBy != nil
+	})
+
+	toTakeBack := b.payment.Refunded + b.payment.Disputed - b.payment.TakenBack
+	open := map[int64]int64{1: b.payment.Unsettled + toTakeBack, -1: toTakeBack} // by direction
+	for _, f := range rows {
+		direction, fee := report.Direction[f.Type], f.Amount-f.Net
+		switch {
 		case byOthers[f.Amount] > 0:
 			byOthers[f.Amount]--
 		case open[direction] <= 0:
-		case open[direction] < f.Amount*direction:
-			f.Note = "it is settled in part, so no settlement is emitted"
-		case max(s.Fee, -s.Fee) > event.MaxAmount:
+		case !oneForOne || open[direction] < f.Amount*direction:
+			f.Note = "its payment is settled in part, and not event by event, so no settlement is emitted"
+		case max(fee, -fee) > event.MaxAmount:
 			f.Note = "its fee is too large for an event, so no settlement is emitted"
 		default:
 			open[direction] -= f.Amount * direction
-			var err error
+			s := settlement{
+				ID: settlementID(f.paired.Owner), Type: settled, PaymentID: f.PaymentID, Amount: f.Amount, Fee: fee, Currency: f.Currency,
+				OccurredAt: f.Date.UTC(), Metadata: lineOf(f),
+			}
+			if references[f.LineID] == nil {
+				s.Reference, references[f.LineID] = f.LineID, f.paired.Owner
+			}
 			if f.Settlement, err = json.Marshal(s); err != nil {
 				return err
 			}

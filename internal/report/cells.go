@@ -31,13 +31,17 @@ func (c *cells) text(column string) string {
 }
 
 func (c *cells) refuse(column, why string) {
-	if text := c.text(column); c.err == nil {
+	switch text := c.text(column); {
+	case c.err != nil:
+	case !c.header.has(column):
+		c.err = refuse("row %d needs the column %q, which the report lacks", c.line, column)
+	default:
 		c.err = refuse("row %d, column %q, is %.80q: %s", c.line, c.header.names[c.header.find(column)], text, why)
 	}
 }
 
-// rounded matches what a spreadsheet makes of a long number.
-var rounded = regexp.MustCompile(`^\d[.,]\d+E\+\d+$`)
+// Rounded reports whether an id is what a spreadsheet makes of a long number.
+var Rounded = regexp.MustCompile(`^\d[.,]\d+E\+\d+$`).MatchString
 
 func isID(text string) bool {
 	return len(text) <= event.MaxIDBytes && utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl)
@@ -47,7 +51,7 @@ func (c *cells) id(column string) string {
 	text := c.text(column)
 	if !isID(text) {
 		c.refuse(column, "it must be at most 255 bytes of UTF-8, without control characters")
-	} else if rounded.MatchString(text) {
+	} else if Rounded(text) {
 		c.refuse(column, "a spreadsheet has rounded this id; use the file as it was downloaded, or import the column as text")
 	}
 	return text
@@ -55,8 +59,11 @@ func (c *cells) id(column string) string {
 
 // candidateID is lenient while the column may yet turn out to hold something else.
 func (c *cells) candidateID(column string) string {
-	if len(c.IDColumns) == 1 || isID(c.text(column)) && !rounded.MatchString(c.text(column)) {
+	if len(c.IDColumns) == 1 {
 		return c.id(column)
+	}
+	if text := c.text(column); isID(text) {
+		return text
 	}
 	return ""
 }
@@ -70,7 +77,7 @@ func (c *cells) currency(column string) string {
 }
 
 func (c *cells) requiredMoney(column, currency string) int64 {
-	if c.text(column) == "" && c.header.has(column) {
+	if c.text(column) == "" {
 		c.refuse(column, "every row needs one")
 	}
 	return c.money(column, currency)
@@ -79,6 +86,9 @@ func (c *cells) requiredMoney(column, currency string) int64 {
 // money reads major units. An empty cell is zero.
 func (c *cells) money(column, currency string) int64 {
 	text := c.text(column)
+	if !c.layout.byHand && len(c.values) < len(c.header.names) && c.header.find(column) >= len(c.values)-1 {
+		c.refuse(column, "the row ends early, so the file may have been cut off")
+	}
 	if text == "" {
 		return 0
 	}

@@ -10,15 +10,6 @@ import (
 type Dates struct {
 	DayFirst, MonthFirst bool
 	ambiguous            error // the first that can be read both ways
-	unreadable           error // the first that cannot be read
-}
-
-// Unknown is why some rows' dates are not known, or nil. Rows are compared without dates, so only a settlement needs them.
-func (d *Dates) Unknown() error {
-	if d.unreadable != nil || d.DayFirst != d.MonthFirst {
-		return d.unreadable
-	}
-	return d.ambiguous
 }
 
 // zones are the hours by which Adyen's abbreviations are ahead of UTC. Any other is read as UTC.
@@ -29,7 +20,7 @@ var zones = map[string]float64{
 
 var (
 	dayAndClock = regexp.MustCompile(`(?i)^(.*?),?(?:[ T]+(\d?\d:\d\d.*))?$`)
-	slashed     = regexp.MustCompile(`^\d\d?[/-]\d\d?[/-](\d\d|\d{4})$`)
+	slashed     = regexp.MustCompile(`^\d\d?(/\d\d?/\d\d|[/-]\d\d?[/-]\d{4})$`)
 
 	dayLayouts   = []string{"2006-1-2", "2006/1/2", "2.1.2006", "2.1.06", "2-Jan-2006", "2-Jan-06", "2 Jan 2006", "2 January 2006", "Jan 2, 2006", "January 2, 2006"}
 	clockLayouts = []string{"15:04:05", "15:04", "15:04:05Z07:00", "15:04:05 Z0700", "15:04:05 UTC", "3:04:05 PM", "3:04 PM"}
@@ -60,7 +51,7 @@ func (c *cells) date(row *Row, column, zone string) {
 	if parts[2] != "" {
 		read := parseAny(strings.ToUpper(parts[2]), clockLayouts...)
 		if read.IsZero() {
-			note(&c.Dates.unreadable, "this is not a time of day")
+			note(&c.doubt, "this is not a time of day")
 			return
 		}
 		sinceMidnight += read.Sub(clock)
@@ -82,7 +73,7 @@ func (c *cells) date(row *Row, column, zone string) {
 		note(&c.Dates.ambiguous, "the file does not show whether the day or the month comes first")
 	}
 	if monthFirst.Year() <= 1970 || monthFirst.Year() >= 9999 {
-		note(&c.Dates.unreadable, "this is not a date")
+		note(&c.doubt, "this is not a date")
 		return
 	}
 	row.Date, row.DayFirst = monthFirst.Add(sinceMidnight), dayFirst.Add(sinceMidnight)

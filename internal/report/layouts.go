@@ -29,6 +29,7 @@ type layout struct {
 	typeIn    string
 	types     map[string]string // by the report's word, folded
 	read      func(c *cells, row *Row)
+	byHand    bool // people write it, and leave off empty cells
 }
 
 func (l *layout) fits(h header, idColumn string) bool {
@@ -59,6 +60,9 @@ var layouts = []*layout{
 			if row.OfPayment {
 				row.Reference = c.id("Modification Reference")
 				row.LineID = row.Reference
+			}
+			if fold(c.text("Type")) == "secondchargeback" && row.LineID != "" {
+				row.LineID += " second" // it may share the first one's reference
 			}
 			if row.Type == Captured {
 				row.Alias = c.candidateID("Psp Reference")
@@ -96,6 +100,7 @@ var layouts = []*layout{
 	},
 	{
 		name:      "plain report",
+		byHand:    true,
 		columns:   []string{"payment_id", "type", "amount", "currency"},
 		idColumns: func(header) []string { return []string{"payment_id"} },
 		typeIn:    "type",
@@ -113,7 +118,15 @@ var layouts = []*layout{
 			if Direction[row.Type] < 0 { // people write a refund with either sign
 				row.Amount = min(row.Amount, -row.Amount)
 			}
-			row.NetCurrency, row.Net = row.Currency, row.Amount-c.money("fee", row.Currency)
+			fee := cmp.Or(c.money("fee", row.Currency), c.money("fees", row.Currency))
+			row.NetCurrency, row.Net = row.Currency, row.Amount-fee
+			if c.text("net") != "" {
+				if row.Net = c.money("net", row.Currency); Direction[row.Type] < 0 {
+					row.Net = min(row.Net, -row.Net)
+				}
+			} else if fee < 0 && row.Type == Captured && c.doubt == nil {
+				c.doubt = refuse("row %d has a negative fee, which would add to cash: write what the processor kept as positive, or add the column net", c.line)
+			}
 			row.Reference = c.id("reference")
 			row.LineID = row.Reference
 			c.date(row, "date", "")

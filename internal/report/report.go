@@ -13,6 +13,7 @@ import (
 	"unicode"
 
 	encodings "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 )
 
@@ -59,11 +60,12 @@ type Reader struct {
 	allowance  *io.LimitedReader
 	header     header
 	headerLine int
+	doubt      error // the first
 }
 
 // Open reads up to the header. idColumn names the column of our payment id, or is empty.
 func Open(file io.Reader, idColumn string) (*Reader, error) {
-	r := &Reader{allowance: &io.LimitedReader{R: transform.NewReader(file, encodings.BOMOverride(transform.Nop)), N: maxRowBytes}}
+	r := &Reader{allowance: &io.LimitedReader{R: withLineFeeds(transform.NewReader(file, encodings.BOMOverride(transform.Nop))), N: maxRowBytes}}
 	lines := bufio.NewReader(r.allowance)
 	for r.headerLine = 1; r.headerLine <= maxTitleLines; r.headerLine++ {
 		line, err := lines.ReadString('\n')
@@ -77,6 +79,9 @@ func Open(file io.Reader, idColumn string) (*Reader, error) {
 			names, _ := newCSV(strings.NewReader(line), separator).Read() // a title need not be CSV at all
 			r.header = newHeader(names)
 			if at := slices.IndexFunc(layouts, func(l *layout) bool { return l.fits(r.header, idColumn) }); at >= 0 {
+				if err != nil {
+					return nil, refuse("the report ends in its header, or has lost its line ends; with curl, send it by --data-binary")
+				}
 				r.layout, r.Kind, r.file = layouts[at], layouts[at].name, newCSV(lines, separator)
 				return r, r.chooseIDColumns(idColumn)
 			}
@@ -87,6 +92,28 @@ func Open(file io.Reader, idColumn string) (*Reader, error) {
 		known = append(known, fmt.Sprintf("%s has %s", l.name, strings.Join(l.columns, ", ")))
 	}
 	return nil, refuse("none of the first %d lines is the header of a known report: %s", maxTitleLines, strings.Join(known, "; "))
+}
+
+// withLineFeeds mends a file that Excel saved as "CSV (Macintosh)", whose lines end in CR alone.
+func withLineFeeds(file io.Reader) io.Reader {
+	text := bufio.NewReaderSize(file, 64<<10)
+	if start, _ := text.Peek(text.Size()); slices.Contains(start, '\n') {
+		return text
+	}
+	return transform.NewReader(text, runes.Map(func(c rune) rune {
+		if c == '\r' {
+			return '\n'
+		}
+		return c
+	}))
+}
+
+// Doubt says why some row's date or fee is not known, or is nil. Rows are compared without them, so only a settlement needs them.
+func (r *Reader) Doubt() error {
+	if r.doubt != nil || r.Dates.DayFirst != r.Dates.MonthFirst {
+		return r.doubt
+	}
+	return r.Dates.ambiguous
 }
 
 func newCSV(text io.Reader, separator rune) *csv.Reader {

@@ -37,6 +37,8 @@ func TestASpreadsheetChangesNothing(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(clean, ",", "\t"))
 	for name, text := range map[string]string{
 		"a byte-order mark and CRLF": "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR alone":                   strings.ReplaceAll(clean, "\n", "\r"),
+		"a net":                      "payment_id,type,amount,currency,fees,net,date\np1,capture,1234.50,USD,-0.30,1234.20,2026-03-01\np2,refund,7,EUR,,7,2026-03-02\np3,capture,1.234,BHD",
 		"Unicode text":               utf16,
 		"a title and empty rows":     "March \"final\", v2\n,,,,,\n\n" + strings.ReplaceAll(clean, "\n", "\n,,,,,\n\n"),
 		"semicolons":                 "sep=;\npayment_id;type;amount;currency;fee;date\np1;capture;1.234,5;USD;,3;01.03.2026\np2;refund;-7,00;EUR;;2.3.26\np3;capture;1,234;BHD;;",
@@ -85,12 +87,12 @@ func TestEachProcessorsRows(t *testing.T) {
 }
 
 func TestADateIsReadByTheOthersInItsFile(t *testing.T) {
-	for other, want := range map[string]string{"13/02/2026": "", "02/13/2026": "", "03/04/2026": "row 2", "soon": "row 3"} {
+	for other, want := range map[string]string{"13/02/2026": "", "02/13/2026": "", "03/04/2026": "row 2", "soon": "row 3", "26-03-13": "row 3"} {
 		reader, _, err := readAll("payment_id,type,amount,currency,date\np,capture,1,USD,01/02/2026\np,capture,1,USD,"+other, "")
 		if err != nil {
 			t.Fatal(err)
 		}
-		if err := reader.Dates.Unknown(); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+		if err := reader.Doubt(); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("beside %s: %v", other, err)
 		}
 		if reader.Dates.DayFirst != (other == "13/02/2026") {
@@ -119,6 +121,9 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		plain + `"` + strings.Repeat("x\n", maxRowBytes):            "left open",
 		"payment_id,type,amount,Amount,currency\np,capture,1,2,USD": "twice",
 		"currency,gross,fee,net,reporting_category\n":               "payment_intent_id",
+		adyenHeader + "P,o,,,Settled,M,USD,,100,USD,9":              "cut off",
+		"payment_id,type,amount,currency,fee1,capture,1,USD":        "line ends",
+		"currency,gross,net,reporting_category,charge_id,customer_facing_currency\nusd,1,1,charge,c,eur": `"customer_facing_amount", which the report lacks`,
 		"PK\x03\x04": "save the report as CSV",
 		"":           "header of a known report",
 	} {

@@ -3,6 +3,7 @@ package verify
 import (
 	"context"
 	"maps"
+	"slices"
 
 	"ledger/internal/dedup"
 	"ledger/internal/event"
@@ -16,12 +17,18 @@ import (
 type recount struct {
 	stored *payment.Stored
 	totals ledger.Totals
+	last   event.Content // of the last event that was applied
 }
 
 func (c recount) check() error {
-	if c.stored != nil && c.stored.Totals != c.totals {
-		subject := c.stored.Subject
-		return fault("the totals of %s %q are %+v, but its events give %+v", subject.Noun(), subject.ID, c.stored.Totals, c.totals)
+	switch p := c.stored; {
+	case p == nil:
+	case p.Totals != c.totals:
+		return fault("the totals of %s %q are %+v, but its events give %+v", p.Subject.Noun(), p.Subject.ID, p.Totals, c.totals)
+	case p.MerchantID != c.last.MerchantID || p.Currency != c.last.Currency || p.Processor != c.last.Processor:
+		return fault("the merchant, currency or processor of %s %q is not that of its events", p.Subject.Noun(), p.Subject.ID)
+	case p.UnsettledSince.IsZero() != (p.Unsettled == 0):
+		return fault("payment %q has %d unsettled, and the time since which is %v", p.Subject.ID, p.Unsettled, p.UnsettledSince)
 	}
 	return nil
 }
@@ -55,9 +62,10 @@ func (r *run) events(ctx context.Context) error {
 			}
 			var lines []event.Line
 			if e.Outcome == event.Applied {
-				lines = current.totals.Recount(&e.Content)
+				lines, current.last = current.totals.Recount(&e.Content), e.Content
 			}
-			if !posted(entries[e.Number], lines) {
+			otherTime := func(entry *journal.Entry) bool { return !entry.OccurredAt.Equal(e.OccurredAt) }
+			if !posted(entries[e.Number], lines) || slices.ContainsFunc(entries[e.Number], otherTime) {
 				return fault("the entries of event %q are not those that the rules give for it", e.ID)
 			}
 			last = e
