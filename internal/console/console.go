@@ -1,11 +1,113 @@
-// Package console serves the operators' web pages.
+// Package console serves the operators' web pages. It is a client of the API in the same process: every page is made
+// of calls under the signed-in user's token, so the console has no SQL and no authority of its own.
 package console
 
 import (
+	"embed"
 	"net/http"
+	"slices"
+	"strings"
 
 	"ledger/api"
 )
 
+//go:embed pages static
+var files embed.FS
+
+const securityPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+var crossOrigin = http.NewCrossOriginProtection()
+
+type console struct {
+	routes http.Handler
+	tokens api.Tokens
+}
+
+// handler answers one visit. If it gives an error it has written nothing, and the error becomes the page.
+type handler func(*visit) error
+
 // Around serves the console, and passes all other requests to the API.
-func Around(routes http.Handler, _ api.Tokens) http.Handler { return routes }
+func Around(routes http.Handler, tokens api.Tokens) http.Handler {
+	c := &console{routes, tokens}
+	pages := c.pages()
+	notFound := c.guard(signedIn(func(*visit) error { return refuse(http.StatusNotFound, "the console has no such page") }))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch _, pattern := pages.Handler(r); {
+		case belongsToAPI(r.URL.Path):
+			routes.ServeHTTP(w, r)
+		case pattern != "":
+			pages.ServeHTTP(w, r)
+		case strings.Contains(r.Header.Get("Accept"), "text/html"):
+			notFound.ServeHTTP(w, r)
+		default:
+			routes.ServeHTTP(w, r)
+		}
+	})
+}
+
+func belongsToAPI(path string) bool {
+	return strings.HasPrefix(path, "/v1/") || slices.Contains([]string{"/healthz", "/readyz", "/metrics", "/openapi.yaml"}, path)
+}
+
+// pages keeps producers' ids in the query, because a browser would resolve a path segment such as "..", even encoded.
+func (c *console) pages() *http.ServeMux {
+	mux := http.NewServeMux()
+	for pattern, handle := range map[string]handler{
+		"GET /static/{file}":    serveStatic,
+		"GET /sign-in":          showSignIn,
+		"POST /sign-in":         withForm(signIn),
+		"POST /sign-out":        signOut,
+		"GET /{$}":              signedIn(showOverview),
+		"GET /search":           signedIn(search),
+		"GET /letters":          signedIn(showLetters),
+		"POST /letters":         asOperator(previewBulk),
+		"GET /letters/{id}":     signedIn(showLetter),
+		"POST /letters/{id}":    asOperator(actOnLetter),
+		"GET /letters/{id}/raw": signedIn(downloadLetter),
+		"GET /replays/{id}":     signedIn(showBulk),
+		"POST /replays/{id}":    asOperator(actOnBulk),
+		"GET /accounts":         signedIn(showAccounts),
+		"GET /account":          signedIn(showAccount),
+		"GET /exports/{report}": signedIn(downloadExport),
+		"GET /payment":          signedIn(showPayment("payments")),
+		"GET /payout":           signedIn(showPayment("payouts")),
+		"GET /event":            signedIn(showEvent),
+		"GET /unsettled":        signedIn(showUnsettled),
+		"GET /reconcile":        signedIn(showReconcile),
+		"POST /reconcile":       signedIn(reconcile),
+		"GET /gaps":             signedIn(showGaps),
+		"POST /gaps":            asOperator(acknowledgeGap),
+		"GET /audit":            signedIn(showAudit),
+	} {
+		mux.Handle(pattern, c.guard(handle))
+	}
+	return mux
+}
+
+// guard is what every request to the console goes through.
+func (c *console) guard(handle handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", securityPolicy)
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Referrer-Policy", "same-origin")
+		w.Header().Set("Cache-Control", "no-store")
+		if len(c.tokens) == 0 && !api.IsLoopback(r.Host) {
+			http.Error(w, "Without LEDGER_TOKENS the console answers only to localhost.", http.StatusForbidden)
+			return
+		}
+		if crossOrigin.Check(r) != nil {
+			http.Error(w, "This form was sent from another site, so nothing was done.", http.StatusForbidden)
+			return
+		}
+		v := &visit{console: c, w: w, r: r, query: r.URL.Query(), session: c.sessionOf(r)}
+		if err := handle(v); err != nil {
+			v.render("failure", nil, err)
+		}
+	})
+}
+
+func serveStatic(v *visit) error {
+	http.ServeFileFS(v.w, v.r, files, "static/"+v.r.PathValue("file"))
+	return nil
+}

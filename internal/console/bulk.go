@@ -1,0 +1,127 @@
+package console
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"net/url"
+	"time"
+
+	"ledger/api"
+	"ledger/internal/client"
+	"ledger/internal/event"
+)
+
+// A bulk replay goes from the list's button to a dry run, and from the dry run's page to the real one. A job does not
+// keep its filter, so that travels in the address, with its times pinned.
+
+type bulkPage struct {
+	api.Job
+	Filter  []string // as pairs
+	Items   api.JobItemList
+	Changes api.JobChangeList
+}
+
+// Bookable reports whether this is a finished preview whose filter is at hand.
+func (p bulkPage) Bookable() bool {
+	return p.DryRun && p.State == "done" && p.Total > 0 && len(p.Filter) > 0
+}
+
+func previewBulk(v *visit) error {
+	filter, err := pin(v.query, v.form.Get("as_of"))
+	if err == nil {
+		err = v.startBulk(filter, v.form.Get("count"), true)
+	}
+	if err != nil {
+		return v.showLetters(err)
+	}
+	return nil
+}
+
+// pin fixes times such as "48h", and ends the filter where the letters were counted.
+func pin(query url.Values, asOf string) (url.Values, error) {
+	since, sinceErr := api.ParseMoment("since", query.Get("since"))
+	until, untilErr := api.ParseMoment("until", query.Get("until"))
+	counted, countedErr := api.ParseMoment("as_of", asOf)
+	if err := cmp.Or(sinceErr, untilErr, countedErr); err != nil {
+		return nil, err
+	}
+	if until.IsZero() || counted.Before(until) {
+		until = counted
+	}
+	pinned := url.Values{}
+	for _, name := range filterFields {
+		pinned.Set(name, query.Get(name))
+	}
+	pinned.Set("until", until.UTC().Format(time.RFC3339Nano))
+	if !since.IsZero() {
+		pinned.Set("since", since.UTC().Format(time.RFC3339Nano))
+	}
+	return pinned, nil
+}
+
+// startBulk starts a job and goes to its page, if the filter still chooses as many letters as the button said.
+func (v *visit) startBulk(filter url.Values, stated string, dryRun bool) error {
+	summary, err := get[api.Summary](v, "/v1/dlq/summary", pick(filter, filterFields...)...)
+	if err != nil {
+		return err
+	}
+	if fmt.Sprint(summary.Count) != stated {
+		return refuse(http.StatusConflict, "nothing was replayed, because the filter now chooses %s and not %s: preview them again",
+			counted(summary.Count, "letter", "letters"), stated)
+	}
+	job, err := post[api.Job](v, "/v1/replays", api.JobRequest{
+		Reason: event.Reason(filter.Get("reason")), PaymentID: filter.Get("payment_id"), MerchantID: filter.Get("merchant_id"),
+		Since: filter.Get("since"), Until: filter.Get("until"), DryRun: dryRun, Note: v.form.Get("note"),
+	})
+	if err != nil {
+		return err
+	}
+	return v.redirect(link(fmt.Sprint("/replays/", job.ID), pick(filter, filterFields...)...))
+}
+
+func (v *visit) loadBulk() (page bulkPage, err error) {
+	path := client.Path("replays", v.r.PathValue("id"))
+	if page.Job, err = get[api.Job](v, path); err != nil {
+		return page, err
+	}
+	if v.query.Get("until") != "" {
+		page.Filter = pick(v.query, filterFields...)
+	}
+	var itemsErr, changesErr error
+	page.Items, itemsErr = get[api.JobItemList](v, path+"/items", pick(v.query, "cursor")...)
+	page.Changes, changesErr = get[api.JobChangeList](v, path+"/changes", "cursor", v.query.Get("changes"))
+	return page, cmp.Or(itemsErr, changesErr)
+}
+
+func showBulk(v *visit) error {
+	page, err := v.loadBulk()
+	if err != nil {
+		return err
+	}
+	if page.State == "running" {
+		v.w.Header().Set("Refresh", "2")
+	}
+	return v.show("bulk", page, nil)
+}
+
+func actOnBulk(v *visit) error {
+	page, err := v.loadBulk()
+	if err != nil {
+		return err
+	}
+	switch do := v.form.Get("do"); {
+	case do == "cancel":
+		cancel := call{method: http.MethodDelete, address: client.Path("replays", v.r.PathValue("id")), body: http.NoBody}
+		if _, err = v.send(cancel, ""); err == nil {
+			return v.redirect(v.r.URL.RequestURI())
+		}
+	case do == "replay" && page.Bookable():
+		if err = v.startBulk(v.query, fmt.Sprint(page.Total), false); err == nil {
+			return nil
+		}
+	default:
+		err = refuse(http.StatusConflict, "nothing was replayed: a bulk replay starts from a preview that has finished")
+	}
+	return v.show("bulk", page, err)
+}

@@ -1,0 +1,175 @@
+package console
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"ledger/api"
+	"ledger/internal/client"
+	"ledger/internal/dlq"
+)
+
+type letterPage struct {
+	api.Letter
+	Draft    string
+	Sides    []side
+	Result   *api.ReplayResult // of a preview, or of the replay itself
+	Edited   bool              // Result is a correction's
+	Previews string            // the fingerprint of a preview that can be booked
+}
+
+func (p letterPage) Pending() bool { return p.State == dlq.Open || p.State == dlq.Waiting }
+
+func (p letterPage) Redactable() bool {
+	return !p.Redacted && (p.State == dlq.Discarded || p.Corrected)
+}
+
+func (v *visit) letterPath(rest ...string) string {
+	return client.Path(append([]string{"dlq", v.r.PathValue("id")}, rest...)...)
+}
+
+func (v *visit) loadLetter() (*letterPage, error) {
+	letter, err := get[api.Letter](v, v.letterPath())
+	return &letterPage{Letter: letter, Draft: draft(letter.Value), Sides: sidesOf(letter.Conflict)}, err
+}
+
+func showLetter(v *visit) error {
+	page, err := v.loadLetter()
+	if err != nil {
+		return err
+	}
+	return v.show("letter", page, nil)
+}
+
+func downloadLetter(v *visit) error {
+	return v.download(getting(v.letterPath("raw")), filename("letter", v.r.PathValue("id"))+".bin")
+}
+
+func actOnLetter(v *visit) error {
+	page, err := v.loadLetter()
+	if err != nil {
+		return err
+	}
+	if v.form.Has("event") {
+		page.Draft = v.form.Get("event")
+	}
+	switch note := v.form.Get("note"); v.form.Get("do") {
+	case "preview":
+		_, err = v.preview(page)
+		return v.show("letter", page, err)
+	case "replay":
+		return v.show("letter", page, v.replay(page))
+	case "discard":
+		_, err = post[api.Letter](v, v.letterPath("discard"), api.DiscardRequest{Note: note, Redact: v.form.Has("redact")})
+	case "redact":
+		_, err = post[api.Letter](v, v.letterPath("redact"), api.NoteRequest{Note: note})
+	case "note":
+		_, err = post[api.Letter](v, v.letterPath("notes"), api.NoteRequest{Note: note})
+	default:
+		err = refuse(http.StatusBadRequest, "the form names no action: use one of its buttons")
+	}
+	if err != nil {
+		return v.show("letter", page, err)
+	}
+	return v.redirect(letterLink(page.ID))
+}
+
+// preview puts a dry run on the page, and gives the request that would make it real.
+func (v *visit) preview(page *letterPage) (api.ReplayRequest, error) {
+	correction, err := correctionOf(v.form.Get("event"), page.Value)
+	if err != nil {
+		return api.ReplayRequest{}, err
+	}
+	request := api.ReplayRequest{DryRun: true, Event: correction, Note: v.form.Get("note")}
+	result, err := post[api.ReplayResult](v, v.letterPath("replay"), request)
+	if err != nil {
+		return api.ReplayRequest{}, err
+	}
+	if !result.Replayed {
+		return api.ReplayRequest{}, refuse(http.StatusConflict, "this letter is already resolved, so nothing more was booked")
+	}
+	page.Result, page.Edited = &result, correction != nil
+	if result.Reason == nil {
+		page.Previews = fingerprint(page.ID, correction, result)
+	}
+	request.DryRun = false
+	return request, nil
+}
+
+// replay books a letter only if a fresh preview is the one that the operator saw.
+func (v *visit) replay(page *letterPage) error {
+	request, err := v.preview(page)
+	if err != nil {
+		return err
+	}
+	if page.Previews == "" || page.Previews != v.form.Get("previewed") {
+		return refuse(http.StatusConflict, "nothing was booked, because the event or its entries are not those that you previewed: read the new preview")
+	}
+	result, err := post[api.ReplayResult](v, v.letterPath("replay"), request)
+	if err != nil {
+		return err
+	}
+	page.Result, page.Previews = &result, ""
+	after, err := v.loadLetter()
+	if err == nil {
+		page.Letter, page.Sides = after.Letter, after.Sides
+	}
+	return err
+}
+
+// fingerprint covers what a replay would book. Balances stay out of it, because other events move them all the time.
+func fingerprint(letterID string, correction []byte, result api.ReplayResult) string {
+	hash, entries := sha256.New(), slices.Clone(result.Entries)
+	_, _ = fmt.Fprintf(hash, "%q %q %q", letterID, correction, result.Outcome)
+	for _, follower := range result.Followers {
+		_, _ = fmt.Fprintf(hash, "%q %q", follower.LetterID, follower.Outcome)
+		entries = append(entries, follower.Entries...)
+	}
+	for _, entry := range entries {
+		_, _ = fmt.Fprintf(hash, "%#v", entry.Lines)
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil))
+}
+
+// side is one field of a conflict.
+type side struct {
+	Field, Booked, Sent string
+}
+
+func sidesOf(conflict *api.Conflict) (sides []side) {
+	if conflict == nil {
+		return nil
+	}
+	sent := contentOf(conflict.Sent)
+	for i, booked := range contentOf(conflict.Booked) {
+		if booked.text != "" || sent[i].text != "" {
+			sides = append(sides, side{booked.name, booked.text, sent[i].text})
+		}
+	}
+	return sides
+}
+
+type field struct{ name, text string }
+
+// contentOf gives the same fields in the same order for every event.
+func contentOf(e api.Event) []field {
+	amount := func(minor int64) string {
+		if minor == 0 {
+			return ""
+		}
+		return money(minor, e.Currency)
+	}
+	var lines []string
+	for _, line := range e.Lines {
+		lines = append(lines, line.Account+" "+money(line.Debit-line.Credit, line.Currency))
+	}
+	return []field{
+		{"id", e.ID}, {"type", e.Type}, {"payment_id", e.PaymentID}, {"payout_id", e.PayoutID}, {"merchant_id", e.MerchantID},
+		{"processor", e.Processor}, {"reference", e.Reference}, {"from", e.From}, {"to", e.To}, {"if_short", e.IfShort},
+		{"currency", e.Currency}, {"amount", amount(e.Amount)}, {"fee", amount(e.Fee)}, {"unsettled", amount(e.Unsettled)},
+		{"lines", strings.Join(lines, "\n")},
+	}
+}

@@ -1,0 +1,72 @@
+package console
+
+import (
+	"cmp"
+	"maps"
+	"math/big"
+	"slices"
+	"time"
+
+	"ledger/api"
+)
+
+type overviewPage struct {
+	api.Status
+	Concerns  []concern
+	Letters   api.Summary
+	Unsettled ageing
+	Chart     *chart
+	Now       time.Time
+}
+
+// concern is one reason why the books may be incomplete.
+type concern struct {
+	Text, Link string
+	// NeedsPerson is false for what passes by itself.
+	NeedsPerson bool
+}
+
+func (p overviewPage) NeedsPerson() bool {
+	return slices.ContainsFunc(p.Concerns, func(c concern) bool { return c.NeedsPerson })
+}
+
+func showOverview(v *visit) error {
+	status, err := get[api.Status](v, "/v1/status")
+	if err != nil {
+		return err
+	}
+	letters, lettersErr := get[api.Summary](v, "/v1/dlq/summary")
+	unsettled, unsettledErr := get[api.UnsettledList](v, "/v1/payments", "limit", "1")
+	page := overviewPage{Status: status, Concerns: concernsOf(status), Letters: letters, Unsettled: ageingOf(unsettled.Totals), Now: time.Now()}
+
+	span := chooseSpan(v.query.Get("span"), page.Now)
+	seqs, chartErr := span.read(func(moment string) (*big.Int, error) {
+		// No account has this prefix, so the reply is only its seq.
+		balances, err := get[api.BalanceList](v, "/v1/balances", "at", moment, "prefix", "-")
+		return big.NewInt(balances.Seq), err
+	})
+	if chartErr == nil {
+		page.Chart = bookingChart(span, seqs)
+	}
+	return v.show("overview", page, cmp.Or(lettersErr, unsettledErr, chartErr))
+}
+
+func concernsOf(status api.Status) (concerns []concern) {
+	add := func(applies bool, c concern) {
+		if applies {
+			concerns = append(concerns, c)
+		}
+	}
+	add(status.KafkaError != "", concern{"Kafka cannot be asked, so the lag is not known: " + status.KafkaError, "", true})
+	add(status.AMQPError != "", concern{"RabbitMQ cannot be asked: " + status.AMQPError, "", true})
+	for _, name := range slices.Sorted(maps.Keys(status.Circuits)) {
+		add(status.Circuits[name] != "closed", concern{"The circuit to " + name + " is " + status.Circuits[name] + ". The log says why.", "", true})
+	}
+	add(status.Gaps > 0, concern{counted(status.Gaps, "gap", "gaps") + " where Kafka lost records", "/gaps", true})
+	add(status.DlqDepth > 0, concern{counted(status.DlqDepth, "dead letter", "dead letters") + " to correct, replay or discard", "/letters", true})
+	add(status.Waiting > 0, concern{counted(status.Waiting, "event", "events") + " waiting for another try", "/letters?state=waiting", false})
+	if status.Lag != nil {
+		add(*status.Lag > 0, concern{counted(status.Lag, "record", "records") + " not read yet", "", false})
+	}
+	return concerns
+}

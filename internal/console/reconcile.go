@@ -1,0 +1,77 @@
+package console
+
+import (
+	"io"
+	"mime/multipart"
+	"net/http"
+	"net/url"
+
+	"ledger/api"
+)
+
+const (
+	mostRowsShown = 500
+	longestField  = 4 << 10
+)
+
+type reconcilePage struct {
+	api.Reconciliation
+	Filename string
+	Cut      bool // there may be more rows that need attention
+}
+
+func showReconcile(v *visit) error { return v.show("reconcile", nil, nil) }
+
+// reconcile streams the report through to the API, which is why the form has its file last.
+func reconcile(v *visit) error {
+	report, err := v.readUpToFile()
+	if err != nil {
+		return v.show("reconcile", nil, err)
+	}
+	options := pick(v.form, "id_column", "from", "to", "processor")
+	upload := func(more ...string) call {
+		return call{http.MethodPost, link("/v1/reconciliations", append(options, more...)...), "text/csv", report}
+	}
+
+	page := reconcilePage{Filename: report.FileName()}
+	if v.query.Get("format") == "csv" {
+		if err = v.download(upload("format", "csv"), "reconciliation.csv"); err == nil {
+			return nil
+		}
+	} else {
+		page.Reconciliation, err = decoded[api.Reconciliation](v, upload("rows", "attention", "limit", plain(mostRowsShown)))
+	}
+	if err != nil {
+		// A browser that is still sending shows a broken connection, and not the refusal.
+		_, _ = io.Copy(io.Discard, report)
+		return v.show("reconcile", nil, err)
+	}
+	page.Cut = len(page.Items) == mostRowsShown
+	return v.show("reconcile", page, nil)
+}
+
+// readUpToFile fills v.form with the fields that come before the file.
+func (v *visit) readUpToFile() (*multipart.Part, error) {
+	noFile := refuse(http.StatusBadRequest, "choose the processor's report, as a CSV file")
+	parts, err := v.r.MultipartReader()
+	if err != nil {
+		return nil, noFile
+	}
+	const mostFields = 10
+	v.form = url.Values{}
+	for range mostFields {
+		part, err := parts.NextPart()
+		if err != nil {
+			return nil, noFile
+		}
+		if part.FileName() != "" {
+			return part, nil
+		}
+		value, err := io.ReadAll(io.LimitReader(part, longestField))
+		if err != nil {
+			return nil, noFile
+		}
+		v.form.Set(part.FormName(), string(value))
+	}
+	return nil, noFile
+}

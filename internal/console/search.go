@@ -1,0 +1,74 @@
+package console
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"ledger/api"
+	"ledger/internal/client"
+	"ledger/internal/ledger"
+)
+
+var merchantPrefix = ledger.MerchantAccount("")
+
+// match is something that an id names.
+type match struct {
+	Kind, Name, Link string
+}
+
+// search goes straight to the only match, and otherwise lists them.
+func search(v *visit) error {
+	typed := v.query.Get("q")
+	// An id may begin or end with a space, but far more often that was pasted with it.
+	for _, id := range slices.Compact([]string{typed, strings.TrimSpace(typed)}) {
+		matches, err := v.find(id, v.query.Get("source"))
+		if len(matches) == 1 && err == nil {
+			return v.redirect(matches[0].Link)
+		}
+		if len(matches) > 1 || err != nil {
+			return v.show("search", matches, err)
+		}
+	}
+	return v.show("search", nil, nil)
+}
+
+func (v *visit) find(id, source string) (matches []match, err error) {
+	if id == "" {
+		return nil, nil
+	}
+	merchant := merchantPrefix + id
+	for _, candidate := range []struct {
+		match
+		route string
+	}{
+		{match{"Payment", id, link("/payment", "id", id)}, link(client.Path("payments", id), "limit", "1")},
+		{match{"Payout", id, link("/payout", "id", id)}, link(client.Path("payouts", id), "limit", "1")},
+		{match{"Event", id, link("/event", "id", id, "source", source)}, link(client.Path("events", id), "source", source)},
+		{match{"Merchant", merchant, link("/account", "name", merchant)}, client.Path("accounts", merchant)},
+		{match{"Account", id, link("/account", "name", id)}, client.Path("accounts", id)},
+	} {
+		if _, err := v.send(getting(candidate.route), ""); err == nil {
+			matches = append(matches, candidate.match)
+		} else if !hasStatus(err, http.StatusNotFound) {
+			return nil, err
+		}
+	}
+
+	// The reply's id is compared, because the route /v1/dlq/summary answers too.
+	letter, err := get[api.Letter](v, client.Path("dlq", id))
+	if err != nil && !hasStatus(err, http.StatusNotFound) {
+		return nil, err
+	}
+	if letter.ID == id {
+		matches = append(matches, match{"Dead letter", id, letterLink(id)})
+	}
+	if len(matches) > 0 {
+		return matches, nil
+	}
+	accounts, err := get[api.BalanceList](v, "/v1/balances", "prefix", id, "limit", "1")
+	if len(accounts.Items) > 0 {
+		matches = append(matches, match{"Accounts", id, link("/accounts", "prefix", id)})
+	}
+	return matches, err
+}
