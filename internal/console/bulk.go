@@ -17,14 +17,14 @@ import (
 
 type bulkPage struct {
 	api.Job
-	Filter  []string // as pairs
-	Items   api.JobItemList
-	Changes api.JobChangeList
+	Since, Until time.Time // of the filter
+	Items        api.JobItemList
+	Changes      api.JobChangeList
 }
 
 // Bookable reports whether this is a finished preview whose filter is at hand.
 func (p bulkPage) Bookable() bool {
-	return p.DryRun && p.State == "done" && p.Total > 0 && len(p.Filter) > 0
+	return p.DryRun && p.State == "done" && p.Total > 0 && !p.Until.IsZero()
 }
 
 func previewBulk(v *visit) error {
@@ -42,12 +42,12 @@ func previewBulk(v *visit) error {
 func pin(query url.Values, asOf string) (url.Values, error) {
 	since, sinceErr := api.ParseMoment("since", query.Get("since"))
 	until, untilErr := api.ParseMoment("until", query.Get("until"))
-	counted, countedErr := api.ParseMoment("as_of", asOf)
+	countedAt, countedErr := api.ParseMoment("as_of", asOf)
 	if err := cmp.Or(sinceErr, untilErr, countedErr); err != nil {
 		return nil, err
 	}
-	if until.IsZero() || counted.Before(until) {
-		until = counted
+	if until.IsZero() || countedAt.Before(until) {
+		until = countedAt
 	}
 	pinned := url.Values{}
 	for _, name := range filterFields {
@@ -85,13 +85,12 @@ func (v *visit) loadBulk() (page bulkPage, err error) {
 	if page.Job, err = get[api.Job](v, path); err != nil {
 		return page, err
 	}
-	if v.query.Get("until") != "" {
-		page.Filter = pick(v.query, filterFields...)
-	}
-	var itemsErr, changesErr error
+	var sinceErr, untilErr, itemsErr, changesErr error
+	page.Since, sinceErr = api.ParseMoment("since", v.query.Get("since"))
+	page.Until, untilErr = api.ParseMoment("until", v.query.Get("until"))
 	page.Items, itemsErr = get[api.JobItemList](v, path+"/items", pick(v.query, "cursor")...)
 	page.Changes, changesErr = get[api.JobChangeList](v, path+"/changes", "cursor", v.query.Get("changes"))
-	return page, cmp.Or(itemsErr, changesErr)
+	return page, cmp.Or(sinceErr, untilErr, itemsErr, changesErr)
 }
 
 func showBulk(v *visit) error {

@@ -13,17 +13,17 @@ const day = 24 * time.Hour
 // span is how far back a chart looks. Each step costs one call to the API.
 type span struct {
 	Name   string
-	Step   string
+	phrase string
 	step   time.Duration
 	steps  int
 	layout string
 }
 
 var spans = []span{
-	{"1h", "2 minutes", 2 * time.Minute, 30, "15:04"},
-	{"24h", "hour", time.Hour, 24, "15:04"},
-	{"7d", "6 hours", 6 * time.Hour, 28, "Jan 2 15:04"},
-	{"30d", "day", day, 30, "Jan 2"},
+	{"1h", "hour", 2 * time.Minute, 30, "15:04"},
+	{"24h", "24 hours", time.Hour, 24, "15:04"},
+	{"7d", "7 days", 6 * time.Hour, 28, "Jan 2 15:04"},
+	{"30d", "30 days", day, 30, "Jan 2"},
 }
 
 // chooseSpan gives the span of that name, or else the shortest that reaches back to a moment.
@@ -106,7 +106,7 @@ func bookingChart(s span, seqs []sample) *chart {
 	}
 	c, most := newChart(s, seqs), slices.MaxFunc(booked, (*big.Int).Cmp)
 	c.High, c.Low = count(most), "0"
-	c.Label = counted(new(big.Int).Sub(seqs[s.steps].value, seqs[0].value), "entry", "entries") + " booked in " + s.Name
+	c.Label = counted(new(big.Int).Sub(seqs[s.steps].value, seqs[0].value), "entry", "entries") + " booked in the last " + s.phrase
 	for i, entries := range booked {
 		const leastVisible = 10
 		height := max(heightOf(entries, new(big.Int), most), leastVisible*entries.Sign())
@@ -123,7 +123,7 @@ func balanceChart(s span, balances []sample, currency string) *chart {
 		values = append(values, balance.value)
 	}
 	c, low, high := newChart(s, balances), slices.MinFunc(values, (*big.Int).Cmp), slices.MaxFunc(values, (*big.Int).Cmp)
-	c.High, c.Low, c.Label = figure(high, currency), figure(low, currency), "Balance in "+currency+" over "+s.Name
+	c.High, c.Low, c.Label = figure(high, currency), figure(low, currency), "Balance in "+currency+" over the last "+s.phrase
 	var points []string
 	for i, balance := range balances {
 		points = append(points, fmt.Sprintf("%d,%d", i*stepWidth, chartHeight-heightOf(balance.value, low, high)))

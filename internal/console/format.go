@@ -27,6 +27,8 @@ var functions = template.FuncMap{
 	"sentence":        sentence,
 	"words":           func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
 	"hasPrefix":       strings.HasPrefix,
+	"segments":        func(account string) []string { return strings.SplitAfter(account, ":") },
+	"change":          change,
 	"payload":         showPayload,
 	"metadata":        showJSON,
 	"merchantAccount": ledger.MerchantAccount,
@@ -49,6 +51,14 @@ func money(minor any, currency string) string {
 		return figure(minor, "") + " minor units"
 	}
 	return figure(minor, currency) + "\u00a0" + currency
+}
+
+// change is money with its sign.
+func change(minor *big.Int, currency string) string {
+	if minor.Sign() > 0 {
+		return "+" + money(minor, currency)
+	}
+	return money(minor, currency)
 }
 
 func count(whole any) string {
