@@ -105,6 +105,8 @@ func TestAnOperatorMendsADeadLetterInTheBrowser(t *testing.T) {
 
 	b.do(chromedp.SendKeys(editor, " "), chromedp.WaitVisible(chromedp.CSS("#replay:disabled + #stale")))
 	b.leave(click("#preview"))
+	b.leave(chromedp.SendKeys(chromedp.CSS("#correct [name=note]"), "\r"))
+	b.expect("#result", "Nothing has been booked")
 	b.leave(click("#replay"))
 	b.expect("h1", "e2 resolved corrected")
 	b.expect(".timeline", "replay by on-call applied")

@@ -27,12 +27,20 @@ func (p letterPage) Redactable() bool {
 	return !p.Redacted && (p.State == dlq.Discarded || p.Corrected)
 }
 
-func (v *visit) letterPath(rest ...string) string {
-	return client.Path(append([]string{"dlq", v.r.PathValue("id")}, rest...)...)
+func (v *visit) letterPath(route string) string {
+	return client.Path("dlq", v.r.PathValue("id"), route)
+}
+
+func (v *visit) getLetter(id string) (api.Letter, error) {
+	letter, err := get[api.Letter](v, client.Path("dlq", id))
+	if err == nil && letter.ID != id { // /v1/dlq/summary is another route
+		err = refuse(http.StatusNotFound, "there is no dead letter %q", id)
+	}
+	return letter, err
 }
 
 func (v *visit) loadLetter() (*letterPage, error) {
-	letter, err := get[api.Letter](v, v.letterPath())
+	letter, err := v.getLetter(v.r.PathValue("id"))
 	return &letterPage{Letter: letter, Draft: draft(letter.Value), Sides: sidesOf(letter.Conflict)}, err
 }
 

@@ -2,6 +2,7 @@ package console
 
 import (
 	"net/url"
+	"strings"
 
 	"ledger/api"
 	"ledger/internal/event"
@@ -46,7 +47,7 @@ func (v *visit) showLetters(refusal error) error {
 		return v.show("letters", page, err)
 	}
 	for _, item := range page.Summary.Items {
-		if reason := v.query.Get("reason"); reason == "" || reason == string(item.Reason) {
+		if reason := v.query.Get("reason"); reason == "" || strings.EqualFold(reason, string(item.Reason)) {
 			page.Count += item.Count
 		}
 	}

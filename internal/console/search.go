@@ -55,13 +55,10 @@ func (v *visit) find(id, source string) (matches []match, err error) {
 		}
 	}
 
-	// The reply's id is compared, because the route /v1/dlq/summary answers too.
-	letter, err := get[api.Letter](v, client.Path("dlq", id))
-	if err != nil && !hasStatus(err, http.StatusNotFound) {
-		return nil, err
-	}
-	if letter.ID == id {
+	if _, err := v.getLetter(id); err == nil {
 		matches = append(matches, match{"Dead letter", id, letterLink(id)})
+	} else if !hasStatus(err, http.StatusNotFound) {
+		return nil, err
 	}
 	if len(matches) > 0 {
 		return matches, nil

@@ -35,6 +35,10 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
+// On a phone the sections scroll sideways.
+const section = document.querySelector(".bar [aria-current]");
+if (section instanceof HTMLElement) section.parentElement?.scrollTo(section.offsetLeft - innerWidth / 2, 0);
+
 // The server refuses to replay what was edited after its preview. This says so sooner.
 document.querySelector("#correct textarea")?.addEventListener("input", () => {
   document.getElementById("replay")?.setAttribute("disabled", "");
