@@ -11,7 +11,7 @@ import (
 // mends says what to do about each reason. docs/runbook.md has the longer form.
 var mends = map[event.Reason]string{
 	event.Malformed:         "Correct it if it stands for money. Otherwise discard it.",
-	event.TooLarge:          "Correct it, without what is too large.",
+	event.TooLarge:          "Download it, take out what is too large, and replay the rest as a correction.",
 	event.Invalid:           "Correct it, or have the producer send it again under the same id. If many are alike, fix the settings and replay in bulk.",
 	event.UnknownType:       "Add the type to --mapping or --ignore-types, restart, and replay in bulk.",
 	event.Conflict:          "The booked event stands. If this is a second real event, have it sent under a new id; if the first was wrong, adjust it with journal.posted. Then discard this letter.",

@@ -58,11 +58,13 @@ func TestSearchGoesToTheOnlyMatch(t *testing.T) {
 		`{"id":"e3","type":"payout.sent","payout_id":"po_1","merchant_id":"bakery","currency":"USD","amount":50}`)
 	u, letter := signedInAs(t, service, readerSecret), service.Letters()[0].ID
 	for id, address := range map[string]string{
-		" pay_e1 ": "/payment?id=pay_e1", "po_1": "/payout?id=po_1", "e2": "/event?id=e2", letter: letterLink(letter),
+		"pay_e1": "/payment?id=pay_e1", "po_1": "/payout?id=po_1", "e2": "/event?id=e2", letter: letterLink(letter),
 		"bakery": link("/account", "name", bakery), "assets:cash": link("/account", "name", "assets:cash"), "assets": "/accounts?prefix=assets",
 	} {
 		testkit.Equal(t, id, u.get(link("/search", "q", id)).expect(200).address, address)
 	}
+	testkit.Equal(t, "pasted with spaces", u.get("/search?q=+po_1+").address, "/payout?id=po_1")
+	u.get("/letters/summary").expect(404, "no dead letter")
 	u.get("/search?q=PAY_E1").expect(200, "Nothing has this id")
 	u.get("/payment").expect(400, "lacks its id")
 	u.get("/payment?id=PAY_E1").expect(404, "case-sensitive")
