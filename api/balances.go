@@ -116,7 +116,8 @@ func (s *Server) GetStatement(w http.ResponseWriter, r *http.Request, account st
 			return nil, err
 		}
 		purse := journal.Purse{Account: account, Currency: strings.ToUpper(params.Currency)}
-		lines, err := journal.Statement(ctx, tx, view, purse, page.After, page.Nth, page.probe())
+		from := journal.Place{Seq: page.After, Nth: page.Nth, NewestFirst: params.NewestFirst}
+		lines, err := journal.Statement(ctx, tx, view, purse, from, page.probe())
 		lines, next := cut(page, lines, func(last journal.StatementLine) cursor {
 			return cursor{After: last.Seq, Nth: last.Nth, Seq: &view.Seq}
 		})

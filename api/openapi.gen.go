@@ -744,7 +744,9 @@ type GetAccountParams struct {
 
 // GetStatementParams defines parameters for GetStatement.
 type GetStatementParams struct {
-	Currency CurrencyParam `form:"currency,omitempty" json:"currency,omitempty,omitzero"`
+	// NewestFirst The default is oldest first. Give it with every page.
+	NewestFirst bool          `form:"newest_first,omitempty" json:"newest_first,omitempty,omitzero"`
+	Currency    CurrencyParam `form:"currency,omitempty" json:"currency,omitempty,omitzero"`
 
 	// At Count only entries booked by this moment.
 	At AtParam `form:"at,omitempty" json:"at,omitempty,omitzero"`
@@ -1002,7 +1004,7 @@ type ServerInterface interface {
 	// GetAccount One account
 	// (GET /v1/accounts/{account})
 	GetAccount(w http.ResponseWriter, r *http.Request, account AccountParam, params GetAccountParams)
-	// GetStatement An account's statement, oldest line first
+	// GetStatement An account's statement, with running balances
 	// (GET /v1/accounts/{account}/entries)
 	GetStatement(w http.ResponseWriter, r *http.Request, account AccountParam, params GetStatementParams)
 	// ListAudit What operators did, newest first
@@ -1124,7 +1126,7 @@ func (_ Unimplemented) GetAccount(w http.ResponseWriter, r *http.Request, accoun
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
-// GetStatement An account's statement, oldest line first
+// GetStatement An account's statement, with running balances
 // (GET /v1/accounts/{account}/entries)
 func (_ Unimplemented) GetStatement(w http.ResponseWriter, r *http.Request, account AccountParam, params GetStatementParams) {
 	w.WriteHeader(http.StatusNotImplemented)
@@ -1448,6 +1450,19 @@ func (siw *ServerInterfaceWrapper) GetStatement(w http.ResponseWriter, r *http.R
 
 	// Parameter object where we will unmarshal all parameters from the context
 	var params GetStatementParams
+
+	// ------------- Optional query parameter "newest_first" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "newest_first", r.URL.Query(), &params.NewestFirst, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "newest_first"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "newest_first", Err: err})
+		}
+		return
+	}
 
 	// ------------- Optional query parameter "currency" -------------
 

@@ -47,9 +47,10 @@ paths:
   /v1/accounts/{account}/entries:
     get:
       operationId: getStatement
-      summary: An account's statement, oldest line first
+      summary: An account's statement, with running balances
       parameters:
         - $ref: "#/components/parameters/account_param"
+        - { name: newest_first, in: query, description: "The default is oldest first. Give it with every page.", schema: { type: boolean } }
         - $ref: "#/components/parameters/currency_param"
         - $ref: "#/components/parameters/at_param"
         - $ref: "#/components/parameters/through_seq_param"

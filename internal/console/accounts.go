@@ -63,13 +63,14 @@ func showAccount(v *visit) error {
 	}
 
 	page.Currency = cmp.Or(strings.ToUpper(v.query.Get("currency")), account.Balances[0].Currency)
-	page.Statement, err = get[api.Statement](v, path+"/entries", append(pick(v.query, "cursor"), "currency", page.Currency, "through_seq", plain(account.Seq))...)
+	page.Statement, err = get[api.Statement](v, path+"/entries", append(pick(v.query, "cursor"),
+		"currency", page.Currency, "through_seq", plain(account.Seq), "newest_first", "true")...)
 	if err != nil {
 		return err
 	}
 	firstShown := time.Now()
 	if len(page.Statement.Items) > 0 {
-		firstShown = page.Statement.Items[0].BookedAt
+		firstShown = page.Statement.Items[len(page.Statement.Items)-1].BookedAt
 	}
 	span := chooseSpan(v.query.Get("span"), firstShown)
 	balances, err := span.read(func(moment string) (*big.Int, error) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -171,5 +172,30 @@ func TestHledgerArrivesAtOurTrialBalance(t *testing.T) {
 			got[row[0]+" "+row[1]] = fmt.Sprint(minor)
 		}
 		testkit.Equal(t, report, got, want)
+	}
+}
+
+func TestAStatementReadsTheSameFromEitherEnd(t *testing.T) {
+	w := world(t, 1)
+	w.PublishTraffic(traffic.Stream(2, traffic.Mix{}), 350, nil)
+	w.Publish(strings.Replace(capture("e1", 5), "USD", "EUR", 1), `{"id":"j","type":"journal.posted","currency":"USD","lines":[
+		{"account":"assets:receivable","debit":7},{"account":"assets:receivable","credit":2},{"account":"equity:opening","credit":5}]}`)
+	service := w.Serve()
+	service.Drain()
+	for _, query := range []client.Query{{"limit": "1"}, {"limit": "130"}, {"limit": "7", "through_seq": "150"}} {
+		read := func() (lines []string) {
+			list, err := client.GetAll[api.StatementLine](t.Context(), service.Client, "/v1/accounts/assets:receivable/entries", query, 0)
+			testkit.Check(t, err)
+			for _, line := range list.Items {
+				lines = append(lines, fmt.Sprint(line.Seq, line.Currency, line.Balance))
+			}
+			return lines
+		}
+		want := read()
+		slices.Reverse(want)
+		query["newest_first"] = "true"
+		if testkit.Equal(t, fmt.Sprint(query), read(), want); len(want) < 150 {
+			t.Errorf("only %d lines", len(want))
+		}
 	}
 }

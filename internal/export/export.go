@@ -70,7 +70,7 @@ func (b Books) eachLine(ctx context.Context, write func(journal.StatementLine) e
 	running := map[string]*journal.Balance{}
 	purse, start := journal.Purse{Account: b.Account, Currency: b.Currency}, journal.StatementLine{Entry: new(journal.Entry)}
 	for line, err := range pages(ctx, b.Pool, start, func(tx pgx.Tx, last journal.StatementLine) ([]journal.StatementLine, error) {
-		return journal.Statement(ctx, tx, b.View, purse, last.Seq, last.Nth, pageSize)
+		return journal.Statement(ctx, tx, b.View, purse, journal.Place{Seq: last.Seq, Nth: last.Nth}, pageSize)
 	}) {
 		if err == nil && b.shows(line.Entry) {
 			if running[line.Currency] == nil {

@@ -16,25 +16,40 @@ type StatementLine struct {
 	Balance *Balance
 }
 
-// Statement lists an account's lines in journal order, after the nth line of entry seq and through view.
-func Statement(ctx context.Context, db postgres.DB, view View, purse Purse, seq int64, nth, limit int) ([]StatementLine, error) {
-	// In each currency: the page that the cursor is on, then further pages until they hold limit lines.
+// Place is where a page of a statement begins: past the nth line of an entry. Seq is 0 for the first page.
+type Place struct {
+	Seq         int64
+	Nth         int
+	NewestFirst bool
+}
+
+func (p Place) compare(a, b Place) int {
+	if p.NewestFirst {
+		a, b = b, a
+	}
+	return cmp.Or(cmp.Compare(a.Seq, b.Seq), cmp.Compare(a.Nth, b.Nth))
+}
+
+// Statement lists an account's lines in view, from a place on.
+func Statement(ctx context.Context, db postgres.DB, view View, purse Purse, from Place, limit int) ([]StatementLine, error) {
+	const ofPurse = `SELECT * FROM pages WHERE (account, currency) = (w.account, w.currency) AND `
+	first, next := ofPurse+`last_seq >= $3 ORDER BY last_seq LIMIT 1`, ofPurse+`last_seq > w.last_seq ORDER BY last_seq LIMIT 1`
+	if from.NewestFirst {
+		from.Seq = cmp.Or(from.Seq, view.Seq+1)
+		first = ofPurse + `last_seq <= coalesce((SELECT last_seq FROM (` + first + `) AS holding), $3) ORDER BY last_seq DESC LIMIT 1`
+		next = ofPurse + `last_seq < w.last_seq ORDER BY last_seq DESC LIMIT 1`
+	}
+	// In each currency: the page that the place is on, then further pages until they hold limit lines.
 	pages, err := postgres.Collect(ctx, db, func(p *page) []any {
 		p.forward = new(Balance)
 		return append(p.forward.Targets(), &p.seqs, &p.amounts)
 	}, `
 		WITH RECURSIVE wanted AS (
-			SELECT p.*, 0 AS lines FROM balances AS b, LATERAL (
-				SELECT * FROM pages WHERE (account, currency) = (b.account, b.currency) AND last_seq >= $3
-				ORDER BY last_seq LIMIT 1) AS p
-			WHERE b.account = $1 AND $2 IN ('', b.currency)
+			SELECT p.*, 0 AS lines FROM balances AS w, LATERAL (`+first+`) AS p WHERE w.account = $1 AND $2 IN ('', w.currency)
 			UNION ALL
-			SELECT p.*, w.lines + cardinality(p.seqs) FROM wanted AS w, LATERAL (
-				SELECT * FROM pages WHERE (account, currency) = (w.account, w.currency) AND last_seq > w.last_seq
-				ORDER BY last_seq LIMIT 1) AS p
-			WHERE w.lines < $4)
+			SELECT p.*, w.lines + cardinality(p.seqs) FROM wanted AS w, LATERAL (`+next+`) AS p WHERE w.lines < $4)
 		SELECT account, currency, debits_forward, credits_forward, seqs, amounts FROM wanted`,
-		purse.Account, purse.Currency, seq, limit)
+		purse.Account, purse.Currency, from.Seq, limit)
 	if err != nil {
 		return nil, err
 	}
@@ -47,12 +62,14 @@ func Statement(ctx context.Context, db postgres.DB, view View, purse Purse, seq 
 				count = 1
 			}
 			p.forward.Add(p.amounts[i])
-			if (lineSeq > seq || lineSeq == seq && count > nth) && lineSeq <= view.Seq {
+			if from.compare(Place{Seq: lineSeq, Nth: count}, from) > 0 && lineSeq <= view.Seq {
 				lines = append(lines, StatementLine{&Entry{Seq: lineSeq}, count, p.amounts[i], p.forward.Clone()})
 			}
 		}
 	}
-	slices.SortStableFunc(lines, func(a, b StatementLine) int { return cmp.Compare(a.Seq, b.Seq) })
+	slices.SortFunc(lines, func(a, b StatementLine) int {
+		return from.compare(Place{Seq: a.Seq, Nth: a.Nth}, Place{Seq: b.Seq, Nth: b.Nth})
+	})
 	lines = lines[:min(limit, len(lines))]
 
 	entries, err := postgres.Collect(ctx, db, (*Entry).targets, selectEntries+`WHERE j.seq = ANY($1) ORDER BY j.seq`,

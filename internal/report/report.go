@@ -138,7 +138,7 @@ func (r *Reader) chooseIDColumns(named string) error {
 	case named != "":
 		return refuse("there is no column %q to read payment ids from; the report has %s", named, strings.Join(r.header.names, ", "))
 	}
-	return refuse("this %s names no payment: export it with the column %s, or name the column that holds our payment id with --id-column",
+	return refuse("this %s names no payment: export it with the column %s, or name the column that holds our payment id (--id-column)",
 		r.Kind, wanted[0])
 }
 
