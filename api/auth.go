@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -17,9 +18,26 @@ type Caller struct {
 	Role string
 }
 
-const operator = "operator"
+const (
+	reader   = "reader"
+	producer = "producer"
+	operator = "operator"
+)
 
-var roles = []string{"reader", "producer", operator}
+// Each role may do all that those before it may.
+var roles = []string{reader, producer, operator}
+
+func (c Caller) needs(what, role string) error {
+	if slices.Index(roles, c.Role) < slices.Index(roles, role) {
+		return problem(http.StatusForbidden, "%s needs the role %s, and %q is a %s", what, role, c.Name, c.Role)
+	}
+	return nil
+}
+
+// lesserPosts are the routes that are posted to without being an operator. A reconciliation changes nothing.
+var lesserPosts = map[string]string{eventsPath: producer, "/v1/reconciliations": reader}
+
+const eventsPath = "/v1/events"
 
 // Tokens finds callers by the hash of their secret, so the time that a lookup takes says nothing about the secret.
 type Tokens map[[sha256.Size]byte]Caller
@@ -57,9 +75,11 @@ var (
 
 type callerKey struct{}
 
-func actor(r *http.Request) string { return r.Context().Value(callerKey{}).(Caller).Name }
+func callerOf(r *http.Request) Caller { return r.Context().Value(callerKey{}).(Caller) }
 
-// authorize decides by method and not by route, so that a new route that changes something is closed by default.
+func actor(r *http.Request) string { return callerOf(r).Name }
+
+// authorize decides by method, so that a new route that changes something is closed by default.
 func (s *Server) authorize(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		reads := r.Method == http.MethodGet || r.Method == http.MethodHead
@@ -68,8 +88,8 @@ func (s *Server) authorize(next http.Handler) http.Handler {
 			return
 		}
 		caller, err := s.identify(r)
-		if err == nil && !reads && caller.Role != operator {
-			err = problem(http.StatusForbidden, "this needs the role operator, and %q is a %s", caller.Name, caller.Role)
+		if err == nil && !reads {
+			err = caller.needs("this", cmp.Or(lesserPosts[r.URL.EscapedPath()], operator))
 		}
 		if err != nil {
 			fail(w, r, err)

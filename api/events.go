@@ -21,7 +21,7 @@ func showEvent(e *event.Event, outcome event.Outcome) Event {
 		ID: e.ID, Source: e.Source, Outcome: outcome, Type: e.Type, PaymentID: e.Subject.PaymentID(), PayoutID: e.Subject.PayoutID(),
 		MerchantID: e.MerchantID, Processor: e.Processor, Reference: e.Reference, From: e.From, To: e.To, IfShort: string(e.IfShort),
 		Currency: e.Currency, Amount: e.Amount, Fee: e.Fee, Unsettled: e.Unsettled, Lines: each(e.Lines, showLine),
-		Metadata: e.Metadata, OccurredAt: e.OccurredAt.UTC(),
+		Metadata: e.Metadata, PostedBy: e.PostedBy, OccurredAt: e.OccurredAt.UTC(),
 	}
 }
 

@@ -1,8 +1,77 @@
 package api
 
-import "net/http"
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
 
-// PostEvent implements ServerInterface.
+	"github.com/rs/zerolog"
+
+	"ledger/internal/circuit"
+	"ledger/internal/event"
+	"ledger/internal/outbox"
+)
+
+const publishTimeout = 5 * time.Second
+
+// PostEvent implements ServerInterface. It needs no database.
 func (s *Server) PostEvent(w http.ResponseWriter, r *http.Request) {
-	fail(w, r, problem(http.StatusNotFound, "there is no such route"))
+	body, read := readBody(w, r)
+	if !read {
+		return
+	}
+	answer(w, r, http.StatusAccepted, func(ctx context.Context) (any, error) {
+		message := event.Message{Value: body}
+		reading := s.Booker.Decoder.Decode(&message)
+		if s.Booker.Decoder.Shapes[reading.Type] == event.Journal {
+			if err := callerOf(r).needs("a journal", operator); err != nil {
+				return nil, err
+			}
+			message.Headers = []event.Header{{Name: event.PostedByHeader, Value: []byte(actor(r))}}
+			reading = s.Booker.Decoder.Decode(&message)
+		}
+		if reading.Refusal != nil && !reading.NeedsCurrency() {
+			return nil, refused(reading.Refusal)
+		}
+		if key := reading.PartitionKey(); key != "" {
+			message.Key = []byte(key)
+		}
+
+		// A client that hangs up does not cancel this: Kafka's client would fail the other posts in the same batch.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), publishTimeout)
+		defer cancel()
+		result := s.Events.Send(ctx, outbox.Message{Topic: s.Topic, Message: message})
+		if result.Err != nil {
+			return nil, notPublished(ctx, result.Err)
+		}
+		accepted := Accepted{ID: reading.ID, Source: reading.Source, Topic: s.Topic}
+		if place := result.Place; place != nil {
+			accepted.Partition, accepted.Offset = &place.Partition, &place.Offset
+		}
+		return accepted, nil
+	})
+}
+
+func refused(refusal *event.Refusal) *Problem {
+	status := http.StatusUnprocessableEntity
+	switch refusal.Reason {
+	case event.Malformed:
+		status = http.StatusBadRequest
+	case event.TooLarge:
+		status = http.StatusRequestEntityTooLarge
+	}
+	return problem(status, "%s: %s", refusal.Reason, refusal.Message)
+}
+
+func notPublished(ctx context.Context, err error) error {
+	if _, open := errors.AsType[*circuit.OpenError](err); open || errors.Is(err, outbox.ErrNoRoute) || errors.Is(err, outbox.ErrUnreachable) {
+		return err
+	}
+	zerolog.Ctx(ctx).Warn().Err(err).Msg("a posted event was not acknowledged")
+	if errors.Is(err, outbox.ErrRefused) {
+		return problem(http.StatusUnprocessableEntity, "the broker refuses this event: send a smaller one, or raise the broker's limit")
+	}
+	return problem(http.StatusGatewayTimeout, "the broker did not acknowledge the event in time, so the result is unknown: "+
+		"send it again under the same id, and it is booked once")
 }

@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
@@ -15,6 +17,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/rs/zerolog"
 
+	"ledger/internal/circuit"
 	"ledger/internal/postgres"
 )
 
@@ -25,10 +28,14 @@ func problem(status int, format string, args ...any) *Problem {
 	return &Problem{Status: status, Title: http.StatusText(status), Detail: fmt.Sprintf(format, args...)}
 }
 
-// fail answers with a problem document. Any other error came from Postgres or the schema registry, and its text stays in the log.
+// fail answers with a problem document. Any other error came from something that the service needs, and its text stays in the log.
 func fail(w http.ResponseWriter, r *http.Request, err error) {
 	failure, ours := errors.AsType[*Problem](err)
-	if !ours {
+	retryAfter := 2 * time.Second
+	if open, refused := errors.AsType[*circuit.OpenError](err); refused {
+		failure = problem(http.StatusServiceUnavailable, "the circuit to %s is open, and nothing was done: send the request again", open.Dependency)
+		retryAfter = open.RetryAfter
+	} else if !ours {
 		if r.Context().Err() == nil {
 			zerolog.Ctx(r.Context()).Warn().Err(err).Str("path", r.URL.EscapedPath()).Msg("a request failed")
 		}
@@ -38,7 +45,7 @@ func fail(w http.ResponseWriter, r *http.Request, err error) {
 	case http.StatusUnauthorized:
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	case http.StatusServiceUnavailable:
-		w.Header().Set("Retry-After", "2")
+		w.Header().Set("Retry-After", strconv.Itoa(int(retryAfter.Seconds())))
 	}
 	write(w, failure.Status, "application/problem+json", failure)
 }
@@ -87,17 +94,24 @@ func (s *Server) change(w http.ResponseWriter, r *http.Request, status int, do f
 	})
 }
 
-// decode reads a request's body, and answers for it if that fails. An unknown field is refused: a misspelled dry_run
-// must not book money.
-func decode(w http.ResponseWriter, r *http.Request, into any) bool {
-	text, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
+// readBody reads a request's body, and answers for it if that fails.
+func readBody(w http.ResponseWriter, r *http.Request) (body []byte, read bool) {
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		fail(w, r, problem(http.StatusRequestEntityTooLarge, "a body may have at most %d bytes", maxBodyBytes))
-		return false
+	} else if err != nil {
+		fail(w, r, problem(http.StatusBadRequest, "the body cannot be read: %v", err))
 	}
-	if err == nil && len(bytes.TrimSpace(text)) > 0 {
-		err = json.Unmarshal(text, into, json.RejectUnknownMembers(true))
+	return body, err == nil
+}
+
+// decode is readBody for JSON. An unknown field is refused: a misspelled dry_run must not book money.
+func decode(w http.ResponseWriter, r *http.Request, into any) bool {
+	text, read := readBody(w, r)
+	if !read || len(bytes.TrimSpace(text)) == 0 {
+		return read
 	}
+	err := json.Unmarshal(text, into, json.RejectUnknownMembers(true))
 	if err != nil {
 		fail(w, r, problem(http.StatusBadRequest, "the body does not fit this route: %v", err))
 	}

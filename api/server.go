@@ -17,6 +17,7 @@ import (
 
 	"ledger/internal/book"
 	"ledger/internal/metrics"
+	"ledger/internal/outbox"
 	"ledger/internal/status"
 	"ledger/migrations"
 )
@@ -38,6 +39,9 @@ type Server struct {
 	Status  status.Reader
 	Metrics *metrics.Metrics
 	Tokens  Tokens
+	// Events takes what is posted to Topic.
+	Events outbox.Sender
+	Topic  string
 	// Started is closed once the database has passed the checks that a start makes.
 	Started <-chan struct{}
 	// Stopping is closed when a shutdown begins, and cuts waits short.
@@ -47,7 +51,7 @@ type Server struct {
 // HTTP is the server with its timeouts. Requests inherit ctx.
 func (s *Server) HTTP(ctx context.Context) *http.Server {
 	router := chi.NewRouter()
-	router.Use(s.observe, middleware.Recoverer, middleware.GetHead, s.authorize, plainText)
+	router.Use(s.observe, middleware.Recoverer, middleware.GetHead, s.authorize, plainText, s.spareDatabase)
 	router.NotFound(func(w http.ResponseWriter, r *http.Request) {
 		fail(w, r, problem(http.StatusNotFound, "there is no such route: /openapi.yaml lists them"))
 	})
@@ -84,6 +88,19 @@ func (s *Server) observe(next http.Handler) http.Handler {
 		started, recorder := time.Now(), middleware.NewWrapResponseWriter(w, r.ProtoMajor)
 		next.ServeHTTP(recorder, r)
 		s.Metrics.Answered(chi.RouteContext(r.Context()).RoutePattern(), recorder.Status(), time.Since(started))
+	})
+}
+
+// spareDatabase fails at once while the circuit to Postgres is not closed. A read is never counted or used as the
+// probe, so that no client, however slow, can stop booking.
+func (s *Server) spareDatabase(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		needsDatabase := r.URL.Path == "/readyz" || strings.HasPrefix(r.URL.Path, "/v1/") && r.URL.Path != eventsPath
+		if err := s.Booker.Circuit.Check(); err != nil && needsDatabase {
+			fail(w, r, err)
+			return
+		}
+		next.ServeHTTP(w, r)
 	})
 }
 

@@ -17,7 +17,7 @@ import (
 func (s *Server) GetStatus(w http.ResponseWriter, r *http.Request) {
 	answer(w, r, http.StatusOK, func(ctx context.Context) (any, error) {
 		now, err := s.Status.Read(ctx)
-		var lag int64
+		lag := now.Queued
 		shown := Status{
 			Lag: &lag, Waiting: now.Waiting.Depth, DlqDepth: now.Dead.Depth, OutboxDepth: now.Outbox.Depth, Gaps: now.Gaps, Seq: now.Head.Seq,
 			Partitions: each(now.Partitions, func(p status.Partition) PartitionStatus {
@@ -27,6 +27,16 @@ func (s *Server) GetStatus(w http.ResponseWriter, r *http.Request) {
 		}
 		if now.KafkaError != nil {
 			shown.Lag, shown.KafkaError = nil, now.KafkaError.Error()
+		}
+		if now.AMQPError != nil {
+			shown.Lag, shown.AMQPError = nil, now.AMQPError.Error()
+		}
+		if now.Unpublished != nil {
+			shown.Unpublished = &now.Unpublished.Depth
+		}
+		shown.Circuits = map[string]string{}
+		for _, breaker := range s.Status.Circuits {
+			shown.Circuits[breaker.Dependency()] = breaker.State().String()
 		}
 		return shown, err
 	})

@@ -303,6 +303,13 @@ CREATE TABLE outbox (
     header_values bytea[]
 );
 
+-- How far each --publish-to has acknowledged the journal and the operators' rows of history.
+CREATE TABLE destinations (
+    name       text PRIMARY KEY,
+    seq        bigint NOT NULL,
+    history_id bigint NOT NULL
+) WITH (fillfactor = 50);
+
 -- ---------------------------------------------------------------------------------------------------- Offsets
 
 CREATE TABLE partitions (

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -38,7 +39,7 @@ type devCommand struct {
 }
 
 func (c devCommand) Run(ctx context.Context) error {
-	config, err := c.config()
+	config, err := c.config(rabbitFlags{})
 	if err != nil {
 		return err
 	}
@@ -109,6 +110,9 @@ func (c devCommand) prepare(ctx context.Context, config service.Config) error {
 	cluster, topics := config.Consumer.Cluster, config.Consumer.Topics
 	if err := migrate(ctx, config.DatabaseURL); err != nil {
 		return err
+	}
+	if config.PublishTo.Name != "" {
+		topics = append(slices.Clone(topics), config.PublishTo.Name)
 	}
 	if err := local.CreateTopics(ctx, cluster, devPartitions, topics...); err != nil || !c.Demo {
 		return err

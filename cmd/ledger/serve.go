@@ -25,6 +25,8 @@ type serviceFlags struct {
 	MaxRetries     int           `group:"Consuming" default:"6" help:"Further tries for an event that may succeed later."`
 	RetryBackoff   time.Duration `group:"Consuming" default:"5s" help:"The delay before the first of them, which then doubles."`
 
+	PublishTo string `group:"Publishing" placeholder:"NAME" help:"Send every journal entry and operator action to kafka:TOPIC or rabbitmq:EXCHANGE."`
+
 	readingFlags
 	registryFlags
 	AcceptKeyChange bool `group:"Reading" help:"Start although --mapping now chooses other keys. Events read again may be booked twice."`
@@ -36,7 +38,9 @@ const (
 	maxWorkers   = 64
 )
 
-func (f serviceFlags) config() (service.Config, error) {
+func (f serviceFlags) config(amqp rabbitFlags) (service.Config, error) {
+	server, rabbitErr := amqp.rabbit()
+	publishTo, publishErr := destination(f.PublishTo, server != nil)
 	decoder, decoderErr := f.decoder()
 	schemas, registryErr := f.registry()
 	policy, policyErr := f.policy()
@@ -50,8 +54,11 @@ func (f serviceFlags) config() (service.Config, error) {
 		Booking:         book.Settings{Decoder: decoder, Registry: schemas, Policy: policy, MaxRetries: f.MaxRetries, RetryBackoff: f.RetryBackoff},
 		AcceptKeyChange: f.AcceptKeyChange,
 		Tokens:          tokens,
+		Rabbit:          server,
+		Queue:           amqp.AMQPQueue,
+		PublishTo:       publishTo,
 	}
-	switch err := cmp.Or(decoderErr, registryErr, policyErr, tokensErr, startErr); {
+	switch err := cmp.Or(decoderErr, registryErr, policyErr, tokensErr, startErr, rabbitErr, publishErr); {
 	case err != nil:
 		return config, usage("%w", err)
 	case startAt.After(time.Now()):
@@ -66,9 +73,16 @@ func (f serviceFlags) config() (service.Config, error) {
 		return config, usage("--topic and --group cannot be empty")
 	case slices.ContainsFunc(topics, func(topic string) bool { return slices.Contains(topics, dlq.Topic(topic)) }):
 		return config, usage("--topic names a topic and its own dead letters: replay those with `ledger dlq replay`")
+	case server != nil && config.Queue == "" && !publishTo.Rabbit:
+		return config, errNoQueue
+	case config.Queue != "" && !startAt.IsZero():
+		return config, usage("--start-at needs Kafka: a queue is read from its head")
+	case !publishTo.Rabbit && slices.ContainsFunc(topics, func(topic string) bool { return topic == publishTo.Name || dlq.Topic(topic) == publishTo.Name }):
+		return config, usage("--publish-to is %q, which holds events or their dead letters: give it a topic of its own", publishTo.Name)
 	case len(tokens) == 0 && !api.IsLoopback(f.HTTPAddr):
 		return config, usage("--http-addr %s is open to other machines: set LEDGER_TOKENS, or listen on 127.0.0.1", f.HTTPAddr)
 	}
+	config.PostTo = cmp.Or(config.Queue, f.Topic[0])
 	return config, nil
 }
 
@@ -76,10 +90,11 @@ type serveCommand struct {
 	databaseFlags
 	brokerFlags
 	serviceFlags
+	rabbitFlags
 }
 
 func (c serveCommand) Run(ctx context.Context) error {
-	config, err := c.config()
+	config, err := c.config(c.rabbitFlags)
 	if err != nil {
 		return err
 	}
@@ -89,6 +104,8 @@ func (c serveCommand) Run(ctx context.Context) error {
 	}
 	tuneCollector()
 	config.DatabaseURL, config.Consumer.Cluster = c.DatabaseURL, c.cluster()
-	go warnOfSetUp(ctx, config)
+	if config.Queue == "" {
+		go warnOfSetUp(ctx, config)
+	}
 	return service.Run(ctx, config, listener)
 }

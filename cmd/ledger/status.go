@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"ledger/api"
 	"ledger/internal/client"
@@ -13,12 +15,23 @@ type statusCommand struct{ apiFlags }
 func (c statusCommand) Run(ctx context.Context) error {
 	status, err := client.Get[api.Status](ctx, c.client(), client.Path("status"), nil)
 	return c.show(status, err, func() {
-		lag := "unknown: " + status.KafkaError
+		lag := "unknown: " + status.KafkaError + status.AMQPError
 		if status.Lag != nil {
 			lag = fmt.Sprint(*status.Lag)
 		}
-		facts("Lag", lag, "Waiting", status.Waiting, "Dead letters", status.DlqDepth, "Outbox", status.OutboxDepth,
-			"Gaps", status.Gaps, "Journal entries", status.Seq)
+		shown := []any{
+			"Lag", lag, "Waiting", status.Waiting, "Dead letters", status.DlqDepth, "Outbox", status.OutboxDepth,
+			"Gaps", status.Gaps, "Journal entries", status.Seq,
+		}
+		if status.Unpublished != nil {
+			shown = append(shown, "Unpublished", *status.Unpublished)
+		}
+		for _, dependency := range slices.Sorted(maps.Keys(status.Circuits)) {
+			shown = append(shown, "Circuit to "+dependency, status.Circuits[dependency])
+		}
+		if facts(shown...); len(status.Partitions) == 0 {
+			return
+		}
 		fmt.Println()
 		t := newTable("TOPIC", ">PARTITION", ">POSITION", ">END", ">LAG")
 		for _, p := range status.Partitions {

@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"ledger/internal/circuit"
 	"ledger/internal/dlq"
 	"ledger/internal/event"
 	"ledger/internal/history"
@@ -34,7 +35,8 @@ type Settings struct {
 // Booker books into one database.
 type Booker struct {
 	Settings
-	Pool *pgxpool.Pool
+	Pool    *pgxpool.Pool
+	Circuit *circuit.Breaker // may be nil
 	// Committed, if set, hears of each transaction that took effect.
 	Committed func(*Receipt)
 
@@ -144,7 +146,11 @@ type mode struct {
 // settle runs the transaction beside others, and if it loses a race, once more by itself, which cannot lose.
 func (b *Booker) settle(ctx context.Context, work Work, mode mode) (*Receipt, error) {
 	for {
-		receipt, err := b.transact(ctx, work, mode)
+		var receipt *Receipt
+		err := b.Circuit.Do(ctx, circuit.CannotConnect, func() (err error) {
+			receipt, err = b.transact(ctx, work, mode)
+			return err
+		})
 		switch {
 		case err == nil:
 			if b.Committed != nil && !work.DryRun {

@@ -30,13 +30,14 @@ type details struct {
 	IfShort   event.IfShort `json:"if_short,omitempty"`
 	Unsettled int64         `json:"unsettled,omitzero"`
 	Lines     []event.Line  `json:"lines,omitempty"`
+	PostedBy  string        `json:"posted_by,omitempty"`
 }
 
 func (o *Owner) details() []byte {
 	if o.From == "" && o.Unsettled == 0 && len(o.Lines) == 0 {
 		return nil
 	}
-	text, _ := json.Marshal(details{o.From, o.To, o.IfShort, o.Unsettled, o.Lines}) // checked text and numbers cannot fail
+	text, _ := json.Marshal(details{o.From, o.To, o.IfShort, o.Unsettled, o.Lines, o.PostedBy}) // checked text and numbers cannot fail
 	return text
 }
 
@@ -66,6 +67,7 @@ func query(ctx context.Context, db postgres.DB, sql string, args ...any) ([]*Own
 		err := row.Scan(targets[:len(row.FieldDescriptions())]...)
 		if extra != nil {
 			o.From, o.To, o.IfShort, o.Unsettled, o.Lines = extra.From, extra.To, extra.IfShort, extra.Unsettled, extra.Lines
+			o.PostedBy = extra.PostedBy
 		}
 		return new(o), err
 	})
@@ -123,7 +125,7 @@ func Amend(ctx context.Context, tx pgx.Tx, repairs []Repair) error {
 	}
 	var batch pgx.Batch
 	for _, r := range repairs {
-		was := Owner{Event: event.Event{Content: r.Was, IfShort: r.IfShort}}
+		was := Owner{Event: event.Event{Content: r.Was, IfShort: r.IfShort, PostedBy: r.PostedBy}}
 		batch.Queue(`UPDATE events SET amount = $2, fee = $3, details = $4
 			WHERE payment_number = $8 AND number = $1 AND amount = $5 AND fee = $6 AND details::jsonb IS NOT DISTINCT FROM $7`,
 			r.Number, r.Amount, r.Fee, r.details(), was.Amount, was.Fee, was.details(), r.PaymentNumber).Exec(postgres.RacedUnlessFound)

@@ -76,6 +76,7 @@ func (s *Settings) DecodeWith(m *Message, defaults Defaults) Reading {
 		r.readTransfer(&e)
 	case Journal:
 		r.readJournal(&e)
+		e.PostedBy = r.id(postedBy)
 	default:
 		r.readPayment(&e, shape, m.Key, defaults.Currency)
 	}
@@ -108,9 +109,12 @@ func (s *Settings) ignores(eventType string) bool {
 	})
 }
 
+func (r *reader) keyField() field {
+	return r.first(idempotencyKey, idempotencyKeyHeader, eventID, eventIDHeader, cloudEventID, idHeader, bodyID)
+}
+
 func (r *reader) key(fallback Key) Key {
-	id := r.id(r.first(idempotencyKey, idempotencyKeyHeader, eventID, eventIDHeader, cloudEventID, idHeader, bodyID))
-	return Key{ID: cmp.Or(id, fallback.ID), Source: cmp.Or(r.id(cloudEventSource), fallback.Source)}
+	return Key{ID: cmp.Or(r.id(r.keyField()), fallback.ID), Source: cmp.Or(r.id(cloudEventSource), fallback.Source)}
 }
 
 // eventType is the one type of ours that the message names. A body's "type" is often about something else (a card,

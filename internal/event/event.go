@@ -24,6 +24,7 @@ type Event struct {
 	IfShort    IfShort
 	OccurredAt time.Time // zero if neither the event nor its message has a time
 	Metadata   []byte    // a JSON object, exactly as it was sent
+	PostedBy   string    // of a journal that came through the API
 }
 
 // Key is the idempotency key: an id, scoped by a CloudEvents source where there is one.

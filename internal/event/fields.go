@@ -43,6 +43,7 @@ const (
 	ifShort
 	lines
 	metadata
+	postedBy
 	account
 	debit
 	credit
@@ -84,6 +85,7 @@ var spellings = [fieldCount]struct{ body, header []string }{
 	ifShort:              {body: []string{"if_short"}},
 	lines:                {body: []string{"lines"}},
 	metadata:             {body: []string{"metadata"}},
+	postedBy:             {header: []string{PostedByHeader}},
 	account:              {body: []string{"account"}},
 	debit:                {body: []string{"debit"}},
 	credit:               {body: []string{"credit"}},

@@ -3,10 +3,12 @@ package history
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"ledger/internal/event"
 	"ledger/internal/postgres"
@@ -55,8 +57,16 @@ func (s *Step) targets() []any {
 	return []any{&s.ID, &s.At, &s.Action, &s.Target, &s.Actor, &s.Note, &s.Outcome, &s.Reason, &s.Error, &s.Correction}
 }
 
+// actingLock is shared by every transaction that has drawn an id for an operator's step and not yet ended.
+const actingLock = `hashtextextended('ledger operators act', 0)`
+
 // Append stores steps.
 func Append(ctx context.Context, tx pgx.Tx, steps ...Step) error {
+	if slices.ContainsFunc(steps, func(s Step) bool { return s.Actor != "" }) {
+		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock_shared(`+actingLock+`)`); err != nil {
+			return err
+		}
+	}
 	return postgres.Copy(ctx, tx, "history", strings.Split(columns, ", "), steps, func(s Step, row []any) []any {
 		return append(row, s.At, string(s.Action), s.Target, s.Actor, s.Note, string(s.Outcome), string(s.Reason), s.Error, s.Correction)
 	})
@@ -71,6 +81,18 @@ func Of(ctx context.Context, db postgres.DB, target string) ([]*Step, error) {
 func Audit(ctx context.Context, db postgres.DB, before int64, limit int) ([]*Step, error) {
 	return postgres.Collect(ctx, db, (*Step).targets, `SELECT id, at, action, target, actor, note, outcome, reason, error,
 		substring(correction FOR 0) FROM history WHERE actor <> '' AND id < $1 ORDER BY id DESC LIMIT $2`, before, limit)
+}
+
+// ActionsAfter lists what operators did after the step numbered after, oldest first, without what may quote a message.
+// Ids commit out of order, so it goes only as far as was visible at a moment when no operator's step was under way.
+func ActionsAfter(ctx context.Context, db postgres.DB, after int64, limit int) ([]*Step, error) {
+	var settled int64
+	if err := db.QueryRow(ctx, `SELECT CASE WHEN last > $1 THEN CASE WHEN pg_try_advisory_xact_lock(`+actingLock+`) THEN last END END
+		FROM (SELECT max(id) AS last FROM history WHERE actor <> '') AS visible`, after).Scan((*zeronull.Int8)(&settled)); err != nil || settled == 0 {
+		return nil, err
+	}
+	return postgres.Collect(ctx, db, (*Step).targets, `SELECT id, at, action, target, actor, note, outcome, reason, '', NULL::bytea
+		FROM history WHERE actor <> '' AND id > $1 AND id <= $2 ORDER BY id LIMIT $3`, after, settled, limit)
 }
 
 // Erase removes what may quote the messages of some letters: their errors and corrections.

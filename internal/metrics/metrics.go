@@ -31,7 +31,7 @@ type Metrics struct {
 func New(reader status.Reader) *Metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		group{reader}, unsettled{reader.Pool}, poolFigures{reader.Pool})
+		group{reader}, unsettled{reader.Pool}, poolFigures{reader.Pool}, breakers(reader.Circuits))
 	register := promauto.With(registry)
 	m := &Metrics{
 		registry: registry,
@@ -96,12 +96,13 @@ var (
 	waiting     = prometheus.NewDesc("ledger_waiting_events", "Events that wait for a retry.", nil, nil)
 	dlqDepth    = prometheus.NewDesc("ledger_dlq_depth", "Open dead letters.", nil, nil)
 	outboxDepth = prometheus.NewDesc("ledger_outbox_depth", "Messages not yet acknowledged by the broker.", nil, nil)
+	unpublished = prometheus.NewDesc("ledger_unpublished", "Entries and actions not yet acknowledged by --publish-to.", nil, nil)
 	gaps        = prometheus.NewDesc("ledger_gaps", "Gaps that nobody has acknowledged.", nil, nil)
 	oldest      = prometheus.NewDesc("ledger_oldest_age_seconds", "Age of the oldest item in a queue.", []string{"queue"}, nil)
 )
 
 func (g group) Describe(descriptions chan<- *prometheus.Desc) {
-	for _, description := range []*prometheus.Desc{up, lag, waiting, dlqDepth, outboxDepth, gaps, oldest} {
+	for _, description := range []*prometheus.Desc{up, lag, waiting, dlqDepth, outboxDepth, unpublished, gaps, oldest} {
 		descriptions <- description
 	}
 }
@@ -120,7 +121,11 @@ func (g group) Collect(metrics chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
 	now, err := g.reader.Read(ctx)
-	reachable("kafka", now.KafkaError)
+	if queue := g.reader.Queue; queue == nil {
+		reachable("kafka", now.KafkaError)
+	} else if reachable("rabbitmq", now.AMQPError); now.AMQPError == nil {
+		gauge(lag, now.Queued, queue.Name, "0")
+	}
 	if reachable("postgres", err); err != nil {
 		return
 	}
@@ -133,10 +138,10 @@ func (g group) Collect(metrics chan<- prometheus.Metric) {
 	gauge(outboxDepth, now.Outbox.Depth)
 	gauge(gaps, now.Gaps)
 	for name, queue := range map[string]status.Queue{"waiting": now.Waiting, "dlq": now.Dead, "outbox": now.Outbox} {
-		var age time.Duration
-		if queue.Depth > 0 {
-			age = time.Since(queue.Oldest)
-		}
-		gauge(oldest, int64(age.Seconds()), name)
+		gauge(oldest, int64(queue.Age().Seconds()), name)
+	}
+	if queue := now.Unpublished; queue != nil {
+		gauge(unpublished, queue.Depth)
+		gauge(oldest, int64(queue.Age().Seconds()), "unpublished")
 	}
 }

@@ -1,101 +1,113 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
-	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 
-	"ledger/internal/event"
-	"ledger/internal/kafka"
 	"ledger/internal/postgres"
 )
 
+// A pass reads no more than this, and starts no new wave after passTime.
 const (
-	passRows    = 1000
-	passBytes   = 8 << 20
-	sendTimeout = 15 * time.Second
+	passRows    = 5000
+	passBytes   = 4 << 20
+	passTime    = 2 * time.Second
+	markTimeout = 10 * time.Second
 )
 
-// Relay moves messages from the outbox to Kafka.
-type Relay struct {
-	Pool     *pgxpool.Pool
-	Producer *kgo.Client
-	// Shrink gives what to send in place of a message that is too large for its topic.
-	Shrink func(Message) Message
+// Table holds rows until they are sent.
+type Table interface {
+	// Name is the same for every relay of the table.
+	Name() string
+	// Unsent gives the oldest rows that are not marked. It follows no cursor, so a row that commits late is not skipped.
+	Unsent(ctx context.Context, except []int64) ([]Row, error)
+	MarkSent(ctx context.Context, ids []int64) error
 }
 
-type row struct {
+// Row is a message in a table.
+type Row struct {
 	Message
-	id            int64
-	names, values [][]byte
+	ID int64
+	// Run names the rows that must arrive in order with this one. Empty if there are none.
+	Run string
 }
 
-// Pass sends the oldest messages, and reports whether it sent any. It reads whatever is in the table
-// rather than following a cursor, so a row that commits late is not skipped.
-func (r *Relay) Pass(ctx context.Context) (sent bool, err error) {
-	var refused error
-	err = pgx.BeginFunc(ctx, r.Pool, func(tx pgx.Tx) error {
-		// One relay at a time keeps the order. The timeout frees the lock of one that has stalled.
-		var ours bool
-		if err := tx.QueryRow(ctx, `SELECT pg_try_advisory_xact_lock(hashtext('ledger outbox')),
-			set_config('idle_in_transaction_session_timeout', $1, true)`, (2*sendTimeout).String()).Scan(&ours, nil); err != nil || !ours {
-			return err
-		}
-		rows, err := postgres.Collect(ctx, tx, func(r *row) []any {
-			return []any{&r.id, &r.Topic, &r.Key, &r.Value, &r.names, &r.values}
-		}, `SELECT id, topic, key, value, header_names, header_values FROM (
-				SELECT *, sum(size) OVER (ORDER BY id) - size AS bytes_before
-				FROM (SELECT * FROM outbox ORDER BY id LIMIT $1) AS oldest) AS sized
-			WHERE bytes_before < $2 ORDER BY id`, passRows, passBytes)
-		if err != nil || len(rows) == 0 {
-			return err
-		}
+// Relay moves rows from a table to a broker. Any number of them may share a table.
+type Relay struct {
+	Pool   *pgxpool.Pool
+	Table  Table
+	Sender Sender
+	// Shrink, if set, gives what to send in place of a message that the broker refuses.
+	Shrink func(Message) Message
 
-		var acknowledged []int64
-		acknowledged, refused = r.send(ctx, rows)
-		sent = len(acknowledged) > 0
-		_, err = tx.Exec(ctx, `DELETE FROM outbox WHERE id = ANY($1)`, acknowledged)
-		return err
+	stuck stuckRows
+}
+
+// Stuck counts the rows that the broker refuses. It is safe beside a pass.
+func (r *Relay) Stuck() int64 { return r.stuck.count.Load() }
+
+// Pass sends the oldest rows and marks those that the broker acknowledged. It reports whether there may be more.
+func (r *Relay) Pass(ctx context.Context) (more bool, err error) {
+	return TakeTurn(ctx, r.Pool, r.Table.Name(), func(ctx context.Context) (bool, error) {
+		rows, err := r.Table.Unsent(ctx, r.stuck.ids)
+		if err != nil {
+			return false, err
+		}
+		sent, sendErr := r.send(ctx, rows)
+		if len(sent) > 0 {
+			// A shutdown still marks what went out, so that it is not sent again.
+			marking, cancel := context.WithTimeout(context.WithoutCancel(ctx), markTimeout)
+			defer cancel()
+			err = r.Table.MarkSent(marking, sent)
+		}
+		if sendErr == nil {
+			r.stuck.review(rows)
+		}
+		return len(rows) > 0, errors.Join(sendErr, err)
 	})
-	return sent, errors.Join(err, refused)
 }
 
-func (r *Relay) send(ctx context.Context, rows []*row) (acknowledged []int64, refused error) {
-	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
-	defer cancel()
-	records := make([]*kgo.Record, len(rows))
-	for i, row := range rows {
-		row.Headers = event.JoinHeaders(row.names, row.values)
-		records[i] = kafka.Record(row.Topic, row.Message.Message)
+// send goes in waves: the first row of every run, then the second, and so on. A row leaves only once the one before it
+// is acknowledged, so no failure lets it overtake.
+func (r *Relay) send(ctx context.Context, rows []Row) (sent []int64, err error) {
+	started := time.Now()
+	for _, wave := range waves(rows) {
+		wave = r.stuck.holdBack(wave)
+		for i, result := range r.Sender.SendEach(ctx, postgres.Column(wave, func(row Row) Message { return row.Message })) {
+			if errors.Is(result.Err, ErrRefused) && r.Shrink != nil {
+				result = r.Sender.Send(ctx, r.Shrink(wave[i].Message))
+			}
+			switch {
+			case result.Err == nil:
+				sent = append(sent, wave[i].ID)
+			case errors.Is(result.Err, ErrRefused):
+				r.stuck.add(ctx, wave[i], result.Err)
+			default:
+				err = cmp.Or(err, result.Err)
+			}
+		}
+		if err != nil || time.Since(started) > passTime {
+			break
+		}
 	}
-	failures := map[*kgo.Record]error{}
-	for _, result := range r.Producer.ProduceSync(ctx, records...) {
-		failures[result.Record] = result.Err
-	}
+	return sent, err
+}
 
-	for i, row := range rows {
-		err := failures[records[i]]
-		// The broker refuses a batch as a whole, so only a message sent alone is known to be too large.
-		for _, next := range []Message{row.Message, r.Shrink(row.Message)} {
-			if errors.Is(err, kerr.MessageTooLarge) || errors.Is(err, kerr.RecordListTooLarge) {
-				err = r.Producer.ProduceSync(ctx, kafka.Record(next.Topic, next.Message)).FirstErr()
-			}
+func waves(rows []Row) (waves [][]Row) {
+	lengths := map[string]int{}
+	for _, row := range rows {
+		place := lengths[row.Run]
+		if row.Run != "" {
+			lengths[row.Run]++
 		}
-		switch {
-		case err == nil:
-			acknowledged = append(acknowledged, row.id)
-		case refused == nil:
-			refused = fmt.Errorf("publish to %s: %w", row.Topic, err)
-			if errors.Is(err, kerr.UnknownTopicID) {
-				r.Producer.PurgeTopicsFromProducing(row.Topic) // it was recreated, which a client never notices by itself
-			}
+		if place == len(waves) {
+			waves = append(waves, nil)
 		}
+		waves[place] = append(waves[place], row)
 	}
-	return acknowledged, refused
+	return waves
 }

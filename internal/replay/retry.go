@@ -17,6 +17,7 @@ import (
 	"ledger/internal/loop"
 	"ledger/internal/offsets"
 	"ledger/internal/postgres"
+	"ledger/internal/rabbit"
 )
 
 // A pass takes no more than this, so that it holds the journal's head only briefly.
@@ -30,6 +31,7 @@ type Retrier struct {
 	Booker *book.Booker
 	Admin  *kadm.Client
 	Topics []string
+	Queue  *rabbit.Queue // if set, it takes the place of Admin and Topics
 
 	readThrough atomic.Int64 // Unix microseconds by the database's clock
 	mark        *mark
@@ -45,7 +47,11 @@ type mark struct {
 func (r *Retrier) Run(ctx context.Context) {
 	pause := min(max(r.Booker.RetryBackoff/2, 10*time.Millisecond), 500*time.Millisecond)
 	var loops sync.WaitGroup
-	loops.Go(func() { loop.Run(ctx, "watching the topic's end", pause, nil, r.watchEnd) })
+	if r.Queue != nil {
+		loops.Go(func() { loop.Run(ctx, "marking the queue's end", 2*pause, nil, r.markQueue) })
+	} else {
+		loops.Go(func() { loop.Run(ctx, "watching the topic's end", pause, nil, r.watchEnd) })
+	}
 	loops.Go(func() { loop.Run(ctx, "retrying", pause, nil, r.retryDue) })
 	loops.Wait()
 }
@@ -59,6 +65,23 @@ func (r *Retrier) retryDue(ctx context.Context) (more bool, err error) {
 	orders := postgres.Column(ids, func(id string) book.Order { return book.Order{LetterID: id, Action: history.Retry} })
 	_, err = r.Booker.Book(ctx, book.Work{Orders: orders, ReadThrough: readThrough})
 	return true, err
+}
+
+// Reached says that all that was in the queue at some moment has been read.
+func (r *Retrier) Reached(mark time.Time) { r.readThrough.Store(mark.UnixMicro()) }
+
+// markQueue does for a queue what watchEnd does for a topic. The instance that reads the mark makes the last tries.
+func (r *Retrier) markQueue(ctx context.Context) (more bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	var now time.Time
+	var wanted bool
+	if err := r.Booker.Pool.QueryRow(ctx, `SELECT now(), EXISTS (
+		SELECT FROM letters WHERE state = 'waiting' AND next_try_at <= now() AND attempts >= $1 AND received_at >= $2)`,
+		r.Booker.MaxRetries, time.UnixMicro(r.readThrough.Load())).Scan(&now, &wanted); err != nil || !wanted {
+		return false, err
+	}
+	return false, r.Queue.Mark(ctx, now)
 }
 
 // watchEnd moves readThrough on. It marks where the topic ends now, and waits for the group to get there:

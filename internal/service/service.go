@@ -12,29 +12,26 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/rs/zerolog"
-	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"ledger/api"
 	"ledger/internal/book"
+	"ledger/internal/circuit"
 	"ledger/internal/console"
 	"ledger/internal/consume"
 	"ledger/internal/dlq"
+	"ledger/internal/downstream"
 	"ledger/internal/loop"
 	"ledger/internal/metrics"
 	"ledger/internal/offsets"
 	"ledger/internal/outbox"
 	"ledger/internal/postgres"
+	"ledger/internal/rabbit"
 	"ledger/internal/replay"
 	"ledger/internal/status"
 	"ledger/migrations"
 )
 
-const (
-	drainTimeout = 10 * time.Second
-	// The broker is left to say what is too large, since its limit may be above the client's default.
-	largestLetter = 32 << 20
-)
+const drainTimeout = 10 * time.Second
 
 // Config is all that one instance needs.
 type Config struct {
@@ -43,6 +40,11 @@ type Config struct {
 	Booking         book.Settings
 	AcceptKeyChange bool
 	Tokens          api.Tokens
+
+	Rabbit    *rabbit.Server // nil if there is none
+	Queue     string         // if set, events come from this queue of Rabbit's, and not from Kafka
+	PostTo    string         // the topic or queue that takes posted events
+	PublishTo downstream.Destination
 }
 
 // Run serves on listener until ctx ends. It waits through outages, and fails only on what a person must mend.
@@ -52,17 +54,26 @@ func Run(ctx context.Context, config Config, listener net.Listener) error {
 		return err
 	}
 	defer pool.Close()
-	consumer := config.Consumer
-	client, err := consumer.Cluster.Producer(kgo.ProducerBatchMaxBytes(largestLetter), kgo.AllowAutoTopicCreation())
+	database, stopWatching, err := watchDatabase(ctx, config.DatabaseURL)
 	if err != nil {
 		return err
 	}
-	defer client.Close()
-	admin := kadm.NewClient(client)
+	defer stopWatching()
+	brokers, err := openBrokers(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer brokers.close()
 
-	reader := status.Reader{Pool: pool, Admin: admin, Topics: consumer.Topics, Group: consumer.Group}
+	consumer := config.Consumer
+	reader := status.Reader{
+		Pool: pool, Admin: brokers.admin, Topics: consumer.Topics, Group: consumer.Group, Queue: brokers.queue,
+		PublishTo: config.PublishTo, Circuits: append(brokers.circuits, database),
+	}
 	counters, outgoing := metrics.New(reader), loop.NewSignal()
-	booker := &book.Booker{Settings: config.Booking, Pool: pool, Committed: func(receipt *book.Receipt) {
+	relay := &outbox.Relay{Pool: pool, Table: outbox.OwnTable{Pool: pool}, Sender: brokers.deadLetters, Shrink: dlq.Truncate}
+	counters.CountStuck(relay.Stuck)
+	booker := &book.Booker{Settings: config.Booking, Pool: pool, Circuit: database, Committed: func(receipt *book.Receipt) {
 		counters.Booked(receipt)
 		if len(receipt.Died) > 0 {
 			outgoing.Raise()
@@ -73,13 +84,20 @@ func Run(ctx context.Context, config Config, listener net.Listener) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	started := make(chan struct{})
-	routes := api.Server{Booker: booker, Status: reader, Metrics: counters, Tokens: config.Tokens, Started: started, Stopping: ctx.Done()}
+	routes := api.Server{
+		Booker: booker, Status: reader, Metrics: counters, Tokens: config.Tokens, Events: brokers.events, Topic: config.PostTo,
+		Started: started, Stopping: ctx.Done(),
+	}
 	requests, dropRequests := context.WithCancel(context.WithoutCancel(ctx))
 	defer dropRequests()
 	server := routes.HTTP(requests)
 	server.Handler = console.Around(server.Handler, config.Tokens)
 	go func() { stop(fmt.Errorf("serve HTTP: %w", server.Serve(listener))) }()
-	zerolog.Ctx(ctx).Info().Str("http", listener.Addr().String()).Strs("topics", consumer.Topics).Str("group", consumer.Group).Msg("starting")
+	if log := zerolog.Ctx(ctx).Info().Str("http", listener.Addr().String()); config.Queue != "" {
+		log.Str("queue", config.Queue).Msg("starting")
+	} else {
+		log.Strs("topics", consumer.Topics).Str("group", consumer.Group).Msg("starting")
+	}
 
 	var tasks sync.WaitGroup
 	if err := loop.Insist(ctx, "starting", func() (err error) {
@@ -89,15 +107,25 @@ func Run(ctx context.Context, config Config, listener net.Listener) error {
 		stop(err)
 	} else {
 		close(started)
+		retrier := &replay.Retrier{Booker: booker, Admin: brokers.admin, Topics: consumer.Topics, Queue: brokers.queue}
 		consumer.Booker = booker
-		retrier := replay.Retrier{Booker: booker, Admin: admin, Topics: consumer.Topics}
-		relay := outbox.Relay{Pool: pool, Producer: client, Shrink: dlq.Truncate}
-		tasks.Go(func() { consumer.Run(ctx) })
+		run := consumer.Run
+		if brokers.queue != nil {
+			run = consume.Rabbit{Queue: brokers.queue, BatchSize: consumer.BatchSize, Booker: booker, Reached: retrier.Reached}.Run
+		}
+		tasks.Go(func() { run(ctx) })
 		tasks.Go(func() { retrier.Run(ctx) })
-		tasks.Go(func() {
-			loop.Run(ctx, "replaying in bulk", 100*time.Millisecond, nil, replay.Bulk{Booker: booker}.Pass)
-		})
-		tasks.Go(func() { loop.Run(ctx, "publishing dead letters", time.Second, outgoing, relay.Pass) })
+		repeat := func(doing string, pause time.Duration, wake loop.Signal, pass func(context.Context) (bool, error)) {
+			tasks.Go(func() { loop.Run(ctx, doing, pause, wake, whileClosed(database, pass)) })
+		}
+		repeat("replaying in bulk", 100*time.Millisecond, nil, replay.Bulk{Booker: booker}.Pass)
+		repeat("publishing dead letters", time.Second, outgoing, relay.Pass)
+		if config.PublishTo.Name != "" {
+			publisher := &downstream.Publisher{
+				Pool: pool, To: config.PublishTo, Sender: brokers.downstream, ShowEntry: api.EntryJSON, ShowAction: api.StepJSON,
+			}
+			repeat("publishing downstream", 100*time.Millisecond, nil, publisher.Pass)
+		}
 	}
 
 	<-ctx.Done()
@@ -107,11 +135,43 @@ func Run(ctx context.Context, config Config, listener net.Listener) error {
 		dropRequests()
 	}
 	tasks.Wait()
+	return ended(ctx)
+}
+
+// ended is nil after a shutdown that was asked for.
+func ended(ctx context.Context) error {
 	if cause := context.Cause(ctx); !errors.Is(cause, context.Canceled) {
 		return cause
 	}
 	zerolog.Ctx(ctx).Info().Msg("stopped")
 	return nil
+}
+
+// watchDatabase makes the circuit breaker of Postgres, and keeps it informed over a connection of its own.
+func watchDatabase(ctx context.Context, url string) (breaker *circuit.Breaker, stop func(), err error) {
+	pool, err := postgres.Open(ctx, url, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	breaker = circuit.ForDatabase(ctx)
+	var watching sync.WaitGroup
+	watching.Go(func() { breaker.Watch(ctx, pool) })
+	return breaker, func() {
+		cancel()
+		watching.Wait()
+		pool.Close()
+	}, nil
+}
+
+// whileClosed makes a loop's pass fail at once while a circuit is not closed.
+func whileClosed(breaker *circuit.Breaker, pass func(context.Context) (bool, error)) func(context.Context) (bool, error) {
+	return func(ctx context.Context) (bool, error) {
+		if err := breaker.Check(); err != nil {
+			return false, err
+		}
+		return pass(ctx)
+	}
 }
 
 // checkDatabase holds this start to the schema and to the settings of the first. It returns the --start-at that stands.

@@ -9,31 +9,45 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/twmb/franz-go/pkg/kadm"
 
+	"ledger/internal/circuit"
 	"ledger/internal/dlq"
+	"ledger/internal/downstream"
 	"ledger/internal/journal"
 	"ledger/internal/kafka"
 	"ledger/internal/offsets"
 	"ledger/internal/outbox"
 	"ledger/internal/postgres"
+	"ledger/internal/rabbit"
 )
 
-const kafkaTimeout = 2 * time.Second
+const brokerTimeout = 2 * time.Second
 
 // Status is what stands between the topic and the books.
 type Status struct {
-	Partitions []Partition
-	KafkaError error // while set, nothing is known of lag
-	Waiting    Queue
-	Dead       Queue
-	Outbox     Queue
-	Gaps       int64
-	Head       journal.Head
+	Partitions  []Partition
+	KafkaError  error  // while set, nothing is known of lag
+	Queued      int64  // the lag, where events come from RabbitMQ
+	AMQPError   error  // as KafkaError
+	Unpublished *Queue // nil without a destination
+	Waiting     Queue
+	Dead        Queue
+	Outbox      Queue
+	Gaps        int64
+	Head        journal.Head
 }
 
 // Queue is how much waits somewhere, and since when.
 type Queue struct {
 	Depth  int64
 	Oldest time.Time
+}
+
+// Age is that of the oldest item, in whole seconds.
+func (q Queue) Age() time.Duration {
+	if q.Depth == 0 || q.Oldest.IsZero() {
+		return 0
+	}
+	return max(time.Since(q.Oldest), 0).Truncate(time.Second)
 }
 
 // Partition is how far one partition has been read.
@@ -51,24 +65,27 @@ type Reader struct {
 	Admin  *kadm.Client
 	Topics []string
 	Group  string
+	Queue  *rabbit.Queue // if set, it takes the place of the three above
+
+	PublishTo downstream.Destination
+	Circuits  []*circuit.Breaker // this instance's own
 }
 
 // Read asks Kafka first and Postgres second. So when it reports no lag, every record that was on the topic before
 // the call is in its counts or in the books.
 func (r Reader) Read(ctx context.Context) (*Status, error) {
 	var status Status
+	var logs []kafka.Log
 	var commits kafka.Commits
-	asking, cancel := context.WithTimeout(ctx, kafkaTimeout)
+	asking, cancel := context.WithTimeout(ctx, brokerTimeout)
 	defer cancel()
-	logs, err := kafka.Logs(asking, r.Admin, r.Topics)
-	if err == nil {
-		commits, err = kafka.FetchCommits(asking, r.Admin, r.Group)
-	}
-	if status.KafkaError = err; err != nil {
-		logs = nil
+	if r.Queue != nil {
+		status.Queued, status.AMQPError = r.Queue.Backlog(asking)
+	} else {
+		logs, commits, status.KafkaError = r.askKafka(asking)
 	}
 
-	err = postgres.Snapshot(ctx, r.Pool, func(tx pgx.Tx) error {
+	err := postgres.Snapshot(ctx, r.Pool, func(tx pgx.Tx) error {
 		stored, err := offsets.List(ctx, tx, r.Topics)
 		if err != nil {
 			return err
@@ -98,6 +115,12 @@ func (r Reader) Read(ctx context.Context) (*Status, error) {
 		if status.Outbox.Depth, status.Outbox.Oldest, err = outbox.Depth(ctx, tx); err != nil {
 			return err
 		}
+		if r.PublishTo.Name != "" {
+			status.Unpublished = new(Queue)
+			if status.Unpublished.Depth, status.Unpublished.Oldest, err = downstream.Backlog(ctx, tx, r.PublishTo); err != nil {
+				return err
+			}
+		}
 		if status.Gaps, err = offsets.CountGaps(ctx, tx); err != nil {
 			return err
 		}
@@ -105,4 +128,16 @@ func (r Reader) Read(ctx context.Context) (*Status, error) {
 		return err
 	})
 	return &status, err
+}
+
+func (r Reader) askKafka(ctx context.Context) ([]kafka.Log, kafka.Commits, error) {
+	logs, err := kafka.Logs(ctx, r.Admin, r.Topics)
+	if err != nil {
+		return nil, kafka.Commits{}, err
+	}
+	commits, err := kafka.FetchCommits(ctx, r.Admin, r.Group)
+	if err != nil {
+		return nil, commits, err
+	}
+	return logs, commits, nil
 }

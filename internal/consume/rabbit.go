@@ -1,0 +1,58 @@
+package consume
+
+import (
+	"context"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"ledger/internal/book"
+	"ledger/internal/dlq"
+	"ledger/internal/event"
+	"ledger/internal/loop"
+	"ledger/internal/postgres"
+	"ledger/internal/rabbit"
+)
+
+// Rabbit books a RabbitMQ queue. One instance reads it at a time, and the others stand by.
+type Rabbit struct {
+	Queue     *rabbit.Queue
+	BatchSize int
+	Booker    *book.Booker
+	// Reached hears of each mark, once all that came before it is booked.
+	Reached func(mark time.Time)
+}
+
+// Run consumes until ctx ends, and then finishes the batch in hand.
+func (r Rabbit) Run(ctx context.Context) {
+	lasting, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	defer abandon()
+	context.AfterFunc(ctx, func() { time.AfterFunc(finishTimeout, abandon) })
+
+	loop.Run(ctx, "consuming", time.Second, nil, func(ctx context.Context) (bool, error) {
+		err := r.Queue.Read(ctx, r.BatchSize, func(batch rabbit.Batch) error { return r.book(ctx, lasting, batch) })
+		if ctx.Err() == nil {
+			zerolog.Ctx(ctx).Warn().Err(err).Msg("reading RabbitMQ must wait")
+		}
+		return false, nil
+	})
+}
+
+// book holds on to a batch for as long as Postgres is away. Handing it back would count as a delivery each time.
+func (r Rabbit) book(ctx, lasting context.Context, batch rabbit.Batch) error {
+	work := book.Work{Records: postgres.Column(batch.Messages, func(message event.Message) book.Record {
+		return book.Record{Message: message, Origin: dlq.Origin{Topic: r.Queue.Name, Offset: dlq.NoOffset}}
+	})}
+	if len(work.Records) > 0 {
+		if err := loop.Insist(ctx, "booking", func() error {
+			_, err := r.Booker.Book(lasting, work)
+			return err
+		}); err != nil {
+			return err
+		}
+	}
+	if !batch.Mark.IsZero() {
+		r.Reached(batch.Mark)
+	}
+	return nil
+}
