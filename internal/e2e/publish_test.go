@@ -136,7 +136,7 @@ func TestEntriesAndActionsGoDownstreamInOrder(t *testing.T) {
 	w.Publish(append(events, "poison")...)
 	service := w.Serve("--publish-to", out)
 	testkit.Equal(t, "while the topic is missing", *service.Drain().Unpublished, int64(2500))
-	w.CreateTopic(out, 3, nil)
+	w.CreateTopic(out, 3, map[string]*string{"max.message.bytes": new("20000")}) // less than a pass, so batches are refused
 
 	// The first action has the lower id, and commits only once later work has gone downstream.
 	testkit.Check(t, pgx.BeginFunc(t.Context(), w.DB.Pool, func(tx pgx.Tx) error {

@@ -177,6 +177,7 @@ func TestARowThatCommitsLateIsRelayed(t *testing.T) {
 	testkit.Equal(t, "keys", []string{string(sent[0].Key), string(sent[1].Key)}, []string{"early", "late"})
 	_, err := relay.Bytes(t.Context(), http.MethodGet, "/healthz", nil, nil)
 	testkit.Check(t, err)
+	testkit.Equal(t, "it asks for an index", strings.Contains(relay.Said(), "CREATE INDEX"), true)
 	relay.Stop()
 }
 
@@ -247,7 +248,9 @@ func TestTheRelayNamesWhatIsWrongWithItsTable(t *testing.T) {
 	}
 
 	const odd = `public."Odd ""; name%s"`
-	awaitMetric(t, testkit.Start(t, w.Command("relay", "--init", "--table", odd)), "ledger_outbox_depth 0")
+	relay := testkit.Start(t, w.Command("relay", "--init", "--table", odd))
+	awaitMetric(t, relay, "ledger_outbox_depth 0")
+	testkit.Equal(t, "it asks for an index", strings.Contains(relay.Said(), "CREATE INDEX"), false)
 	w.DB.Do(`INSERT INTO `+odd+` (event_type, payload) VALUES ('payment.captured', $1)`, row("p1", 1))
 	testkit.Eventually(t, "the row is published", func() bool { return w.DB.Count(odd+" WHERE published AND published_at IS NOT NULL") == 1 })
 }

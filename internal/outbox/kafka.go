@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -11,15 +12,20 @@ import (
 	"ledger/internal/kafka"
 )
 
-// The broker is left to say what is too large, since its limit may be above the client's default.
-const largestMessage = 32 << 20
+const (
+	// The broker is left to say what is too large, since its limit may be above the client's default.
+	largestMessage = 32 << 20
+	// Lingering keeps a call's records for one partition in one batch, which the broker takes or refuses whole.
+	// It adds no delay, since ProduceSync ends it.
+	linger = 50 * time.Millisecond
+)
 
 // Kafka is a Target that publishes with acks=all and the idempotent producer.
 type Kafka struct{ *kgo.Client }
 
 // NewKafka makes a target with a client of its own, which connects on first use.
 func NewKafka(cluster kafka.Cluster, options ...kgo.Opt) (Kafka, error) {
-	client, err := cluster.Producer(append(options, kgo.ProducerBatchMaxBytes(largestMessage))...)
+	client, err := cluster.Producer(append(options, kgo.ProducerBatchMaxBytes(largestMessage), kgo.ProducerLinger(linger))...)
 	return Kafka{client}, err
 }
 

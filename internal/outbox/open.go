@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/rs/zerolog"
 
 	"ledger/internal/event"
 )
@@ -42,22 +43,25 @@ func (t *ServiceTable) open(ctx context.Context) error {
 		}
 	}
 
-	// NULL counts as unpublished, unless that would cost the table the use of its own index.
 	var database, schema, table string
-	var neverNull bool
-	err := t.pool.QueryRow(ctx, `SELECT current_database(), nspname, relname, EXISTS (
-			SELECT FROM pg_attribute WHERE attrelid = c.oid AND attname = 'published' AND (attnotnull OR atthasdef AND EXISTS (
-				SELECT FROM pg_index WHERE indrelid = c.oid AND pg_get_expr(indpred, indrelid) IN ('(NOT published)', '(published = false)'))))
-		FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = relnamespace WHERE c.oid = to_regclass($1)`, t.name).
-		Scan(&database, &schema, &table, &neverNull)
+	var notNull, hasDefault, indexesFalse, indexesNotTrue bool
+	err := t.pool.QueryRow(ctx, `SELECT current_database(), nspname, relname, attnotnull IS TRUE, atthasdef IS TRUE,
+			EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid
+				AND (indkey[0] = attnum OR pg_get_expr(indpred, indrelid) IN ('(NOT published)', '(published = false)'))),
+			EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND pg_get_expr(indpred, indrelid) = '(published IS NOT TRUE)')
+		FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = relnamespace
+		LEFT JOIN pg_attribute ON attrelid = c.oid AND attname = 'published' WHERE c.oid = to_regclass($1)`, t.name).
+		Scan(&database, &schema, &table, &notNull, &hasDefault, &indexesFalse, &indexesNotTrue)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return fmt.Errorf("%w: there is no table %s. Name yours with --table, or make one with --init", ErrUnfit, t.name)
 	} else if err != nil {
 		return err
 	}
 	t.name, t.unpublished = pgx.Identifier{schema, table}.Sanitize(), "published IS NOT TRUE"
-	if neverNull {
-		t.unpublished = "NOT published"
+	// NULL counts as unpublished, unless that would cost the table the use of its own index.
+	indexed := indexesNotTrue
+	if !indexed && indexesFalse && (notNull || hasDefault) {
+		t.unpublished, indexed = "NOT published", true
 	}
 
 	if t.Source == "" {
@@ -73,6 +77,10 @@ func (t *ServiceTable) open(ctx context.Context) error {
 	}
 	if _, err := t.Unsent(ctx, nil); err != nil {
 		return err
+	}
+	if !indexed {
+		zerolog.Ctx(ctx).Warn().Str("mend", "CREATE INDEX CONCURRENTLY ON "+t.name+" (id) WHERE "+t.unpublished).
+			Msg("no index finds the unpublished rows, so each look reads the whole table")
 	}
 	return t.MarkSent(ctx, nil)
 }
