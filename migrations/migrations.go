@@ -1,4 +1,9 @@
 // Package migrations holds the schema, and brings a database up to date with it.
+//
+// A migration that the binary before it can run on says so, which lets the two overlap in a rolling upgrade. For
+// migration 2:
+//
+//	INSERT INTO settings VALUES ('schema_also_fits', '1') ON CONFLICT (name) DO UPDATE SET value = excluded.value;
 package migrations
 
 import (
@@ -6,13 +11,14 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"strconv"
 
 	"github.com/golang-migrate/migrate/v4"
-	migratepgx "github.com/golang-migrate/migrate/v4/database/pgx/v5"
 	"github.com/golang-migrate/migrate/v4/source/iofs"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
-	"github.com/jackc/pgx/v5/stdlib"
+
+	"ledger/internal/postgres"
 )
 
 //go:embed *.sql
@@ -21,77 +27,74 @@ var files embed.FS
 // Version is the schema that this binary needs.
 const Version = 1
 
-// Up applies the migrations that the database lacks. It may be killed, and may run beside another.
-func Up(ctx context.Context, pool *pgxpool.Pool) error {
-	// golang-migrate has a lock too, but does not hold it between reading a dirty flag and mending it.
-	guard, err := pgx.ConnectConfig(ctx, pool.Config().ConnConfig)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = guard.Close(ctx) }()
-	if _, err := guard.Exec(ctx, `SELECT pg_advisory_lock(hashtext('ledger migrate'))`); err != nil {
-		return err
-	}
-
+// Up applies the migrations that the database lacks, and gives some roles what serving takes. It is one transaction,
+// so it may be killed, and may run beside another.
+func Up(ctx context.Context, pool *pgxpool.Pool, servingRoles ...string) error {
 	source, err := iofs.New(files, ".")
 	if err != nil {
 		return err
 	}
-	driver, err := migratepgx.WithInstance(stdlib.OpenDB(*pool.Config().ConnConfig), &migratepgx.Config{})
-	if err != nil {
-		return err
-	}
-	migrator, err := migrate.NewWithInstance("iofs", source, "pgx", driver)
-	if err != nil {
-		return err
-	}
-	defer func() { _, _ = migrator.Close() }()
-
-	version, dirty, err := migrator.Version()
-	if err != nil && !errors.Is(err, migrate.ErrNilVersion) {
-		return err
-	}
-	if version > Version {
-		return Check(ctx, pool)
-	}
-	// Each file is one transaction and ends by clearing the dirty flag, so a dirty version was not applied at all.
-	if dirty {
-		if _, err := guard.Exec(ctx, `WITH unapplied AS (DELETE FROM schema_migrations WHERE dirty RETURNING version)
-			INSERT INTO schema_migrations SELECT version - 1, false FROM unapplied WHERE version > 1`); err != nil {
+	// Read committed, so that whoever waited for the lock sees what its holder did.
+	return pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
+		driver := transaction{ctx, tx}
+		if err := driver.Lock(); err != nil { // here, since golang-migrate would wait for only 15 seconds
 			return err
 		}
-	}
-	if err := migrator.Up(); err != nil && !errors.Is(err, migrate.ErrNoChange) {
-		return err
-	}
-	return nil
+		found, err := Found(ctx, tx)
+		if err != nil {
+			return err
+		}
+		if found > Version {
+			return Check(ctx, tx) // the newer binary's grants stand
+		}
+		migrator, err := migrate.NewWithInstance("iofs", source, "pgx", driver)
+		if err != nil {
+			return err
+		}
+		if err := migrator.Up(); err != nil && !errors.Is(err, migrate.ErrNoChange) {
+			return err
+		}
+		for _, role := range servingRoles {
+			if err := grant(ctx, tx, role); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
-// VersionError says that the database's schema is not the one that this binary needs.
+// VersionError says that this binary cannot run on the database's schema.
 type VersionError struct{ Found int }
 
 func (e VersionError) Error() string {
 	if e.Found > Version {
-		return fmt.Sprintf("the database's schema is version %d and this binary knows %d: run a newer ledger", e.Found, Version)
+		return fmt.Sprintf("the database's schema is version %d, which does not fit this binary's %d: run a newer ledger", e.Found, Version)
 	}
 	return fmt.Sprintf("the database's schema is version %d and this binary needs %d: run `ledger migrate`", e.Found, Version)
 }
 
-// Check returns a VersionError unless the schema is current.
-func Check(ctx context.Context, pool *pgxpool.Pool) error {
+// Found is the version of the database's schema, or 0 if it has none.
+func Found(ctx context.Context, db postgres.DB) (version int, err error) {
 	var migrated bool
-	if err := pool.QueryRow(ctx, `SELECT to_regclass('schema_migrations') IS NOT NULL`).Scan(&migrated); err != nil {
-		return err
+	if err := db.QueryRow(ctx, `SELECT to_regclass('schema_migrations') IS NOT NULL`).Scan(&migrated); err != nil || !migrated {
+		return 0, err
 	}
-	found := 0
-	if migrated {
-		const query = `SELECT coalesce(max(version - dirty::int), 0) FROM schema_migrations`
-		if err := pool.QueryRow(ctx, query).Scan(&found); err != nil {
-			return err
-		}
+	// golang-migrate's own command leaves a dirty version when it is killed. Each file is one transaction and ends by
+	// clearing the flag, so that version was not applied at all.
+	err = db.QueryRow(ctx, `SELECT coalesce(max(version - dirty::int), 0) FROM schema_migrations`).Scan(&version)
+	return version, err
+}
+
+// Check returns a VersionError unless the schema is this binary's, or is the next one and says that it also fits.
+func Check(ctx context.Context, db postgres.DB) error {
+	found, err := Found(ctx, db)
+	fits := found == Version
+	if err == nil && found == Version+1 {
+		const query = `SELECT EXISTS (SELECT FROM settings WHERE name = 'schema_also_fits' AND value = $1)`
+		err = db.QueryRow(ctx, query, strconv.Itoa(Version)).Scan(&fits)
 	}
-	if found != Version {
+	if err == nil && !fits {
 		return VersionError{found}
 	}
-	return nil
+	return err
 }

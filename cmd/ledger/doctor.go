@@ -2,8 +2,118 @@ package main
 
 import (
 	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
 
+	"github.com/rs/zerolog"
+
+	"ledger/internal/doctor"
 	"ledger/internal/service"
 )
 
-func warnOfSetUp(context.Context, service.Config) {}
+type doctorCommand struct {
+	DatabaseURL string `placeholder:"URL" help:"Postgres, as the role that serves."`
+	brokerFlags
+	Topic             []string `default:"payment-events" help:"A topic that is read; may be repeated."`
+	Only              string   `default:"" enum:",postgres,kafka" placeholder:"SERVER" help:"Check only postgres, or only kafka."`
+	CreateTopics      bool     `help:"First make the topics that are missing, with durable settings."`
+	Partitions        int32    `default:"12" help:"The partitions of a source topic that is made."`
+	ReplicationFactor int16    `placeholder:"N" help:"The replicas of a topic that is made; the default is 3, or every broker of a smaller cluster."`
+	outputFlags
+}
+
+func (c doctorCommand) Run(ctx context.Context) error {
+	switch {
+	case c.DatabaseURL == "" && c.Only != "kafka":
+		return usage("give --database-url, or --only kafka")
+	case c.CreateTopics && c.Only == "postgres":
+		return usage("--create-topics needs Kafka: leave out --only postgres")
+	case c.Partitions < 1 || c.ReplicationFactor < 0:
+		return usage("--partitions and --replication-factor are at least 1")
+	case len(c.Topic) == 0 || slices.Contains(c.Topic, ""):
+		return usage("--topic cannot be empty")
+	}
+	if c.CreateTopics {
+		made, err := doctor.CreateTopics(ctx, c.cluster(), c.Topic, doctor.Layout{Partitions: c.Partitions, Replicas: c.ReplicationFactor})
+		for _, topic := range made {
+			fmt.Fprintf(os.Stderr, "Made the topic %s.\n", topic)
+		}
+		if err != nil {
+			return err
+		}
+	}
+
+	var found []doctor.Finding
+	if c.Only != "kafka" {
+		found = doctor.Postgres(ctx, c.DatabaseURL)
+	}
+	if c.Only != "postgres" {
+		found = append(found, doctor.Kafka(ctx, c.cluster(), c.Topic)...)
+	}
+	if err := c.show(map[string]any{"items": found}, ctx.Err(), func() { printDiagnosis(found) }); err != nil {
+		return err
+	}
+	counts := map[doctor.Level]int{}
+	for _, finding := range found {
+		counts[finding.Level]++
+	}
+	switch {
+	case counts[doctor.Failed] > 0:
+		return fmt.Errorf("%s failed", plural(counts[doctor.Failed], "check"))
+	case counts[doctor.Unsafe] > 0:
+		return exitError{fmt.Errorf("found %s", plural(counts[doctor.Unsafe], "unsafe setting")), exitDifferences}
+	}
+	return nil
+}
+
+func printDiagnosis(found []doctor.Finding) {
+	subject := ""
+	for _, finding := range found {
+		if finding.Subject != subject {
+			subject = finding.Subject
+			fmt.Println(printable(subject))
+		}
+		fmt.Printf("  %-7s %s: %s\n", finding.Level, finding.Check, printable(strings.Join(strings.Fields(finding.Found), " ")))
+		if finding.Risk != "" {
+			fmt.Println("         ", finding.Risk)
+		}
+		if finding.Mend != "" {
+			fmt.Println("          Mend:", printable(finding.Mend))
+		}
+	}
+}
+
+// warnOfSetUp logs what doctor would find.
+func warnOfSetUp(ctx context.Context, config service.Config) {
+	if cluster := config.Consumer.Cluster; len(cluster.Brokers) > 0 {
+		go logDiagnosis(ctx, func() []doctor.Finding { return doctor.Kafka(ctx, cluster, config.Consumer.Topics) })
+	}
+	logDiagnosis(ctx, func() []doctor.Finding { return doctor.Postgres(ctx, config.DatabaseURL) })
+}
+
+// logDiagnosis examines a server once. If it is away, that is when it is back.
+func logDiagnosis(ctx context.Context, examine func() []doctor.Finding) {
+	for found := examine(); ctx.Err() == nil; found = examine() {
+		for _, finding := range found {
+			level := zerolog.WarnLevel
+			switch finding.Level {
+			case doctor.OK:
+				level = zerolog.DebugLevel
+			case doctor.Advice:
+				level = zerolog.InfoLevel
+			}
+			zerolog.Ctx(ctx).WithLevel(level).Str("subject", finding.Subject).Str("check", finding.Check).Str("found", finding.Found).
+				Str("risk", finding.Risk).Str("mend", finding.Mend).Msg("set-up: " + string(finding.Level))
+		}
+		if reachable := found[0]; reachable.Level == doctor.OK {
+			return
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Minute):
+		}
+	}
+}

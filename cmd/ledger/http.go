@@ -1,11 +1,34 @@
 package main
 
-import "net"
+import (
+	"crypto/tls"
+	"net"
+
+	"ledger/internal/certs"
+)
 
 // httpFlags say where the API listens, and for whom.
 type httpFlags struct {
-	HTTPAddr string `name:"http-addr" default:"127.0.0.1:8080" help:"Where the API listens. Beyond loopback it needs tokens."`
-	Tokens   string `placeholder:"NAME:ROLE:SECRET,…" help:"API tokens; the roles are reader, producer and operator. Prefer the environment variable."`
+	HTTPAddr     string `name:"http-addr" default:"127.0.0.1:8080" help:"Where the API listens. Beyond loopback it needs tokens."`
+	HTTPCertFile string `name:"http-cert-file" placeholder:"FILE" help:"Serve HTTPS with this PEM certificate and its chain."`
+	HTTPKeyFile  string `name:"http-key-file" placeholder:"FILE" help:"That certificate's key."`
+	Tokens       string `placeholder:"NAME:ROLE:SECRET,…" help:"API tokens; the roles are reader, producer and operator. Prefer the environment variable."`
 }
 
-func (f httpFlags) listen() (net.Listener, error) { return listen("--http-addr", f.HTTPAddr) }
+func (f httpFlags) listen() (net.Listener, error) {
+	if f.HTTPCertFile+f.HTTPKeyFile == "" {
+		return listen("--http-addr", f.HTTPAddr)
+	}
+	identity, err := certs.LoadIdentity(f.HTTPCertFile, f.HTTPKeyFile)
+	if err != nil {
+		return nil, usage("--http-cert-file and --http-key-file: %w", err)
+	}
+	listener, err := listen("--http-addr", f.HTTPAddr)
+	if err != nil {
+		return nil, err
+	}
+	return tls.NewListener(listener, &tls.Config{
+		MinVersion:     tls.VersionTLS12,
+		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return identity.Current(), nil },
+	}), nil
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -23,9 +24,11 @@ type commands struct {
 	Serve   serveCommand   `cmd:"" group:"Run" help:"Book the topic and serve the API."`
 	Dev     devCommand     `cmd:"" group:"Run" help:"Serve with a Postgres and a broker of its own."`
 	Migrate migrateCommand `cmd:"" group:"Run" help:"Bring the database's schema up to date."`
+	Doctor  doctorCommand  `cmd:"" group:"Run" help:"Check the set-up of Postgres and Kafka, and say how to mend it."`
 	Send    sendCommand    `cmd:"" group:"Run" help:"Publish a file of JSON Lines, each keyed by its payment."`
 	Relay   relayCommand   `cmd:"" group:"Run" help:"Publish a payment service's outbox table."`
 	Check   checkCommand   `cmd:"" group:"Run" help:"Show the outcomes and balances that a file or a topic would give. Writes nothing."`
+	Version versionCommand `cmd:"" group:"Run" help:"Show this binary's version, and the schema that it needs."`
 
 	Balance balanceCommand `cmd:"" group:"Ask" help:"Show balances."`
 	Payment paymentCommand `cmd:"" group:"Ask" help:"Show a payment's totals and history."`
@@ -58,20 +61,26 @@ func usage(format string, args ...any) error {
 	return exitError{fmt.Errorf(format, args...), exitUsage}
 }
 
-func main() {
-	var cli commands
-	parser := kong.Must(&cli, kong.Name("ledger"), kong.DefaultEnvars("LEDGER"),
+func newParser(cli *commands) *kong.Kong {
+	return kong.Must(cli, kong.Name("ledger"), kong.DefaultEnvars("LEDGER"), kong.Resolvers(kong.ResolverFunc(fromFile)),
 		kong.Description("Books payment events from Kafka into a double-entry ledger in Postgres, each exactly once."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}))
+}
+
+func main() {
+	var cli commands
 	arguments := os.Args[1:]
 	if len(arguments) == 0 {
 		arguments = []string{"--help"}
 	}
-	command, err := parser.Parse(arguments)
+	command, err := newParser(&cli).Parse(arguments)
 	if err != nil {
-		err = usage("%w (see --help)", err)
+		err = usage("%s (see --help)", withoutSecrets(err.Error(), arguments))
 	} else {
-		command.BindTo(newLogger(cli.LogLevel).WithContext(untilSignaled()), (*context.Context)(nil))
+		logger := newLogger(cli.LogLevel)
+		log.SetFlags(0)
+		log.SetOutput(logger) // net/http reports failed handshakes there
+		command.BindTo(logger.WithContext(untilSignaled()), (*context.Context)(nil))
 		err = command.Run()
 	}
 	if err == nil {

@@ -8,21 +8,24 @@ import (
 	"ledger/migrations"
 )
 
-type migrateCommand struct{ databaseFlags }
+type migrateCommand struct {
+	databaseFlags
+	GrantTo []string `placeholder:"ROLE" help:"Give an existing role what serving takes, and no more."`
+}
 
 func (c migrateCommand) Run(ctx context.Context) error {
-	if err := migrate(ctx, c.DatabaseURL); err != nil {
+	if err := migrate(ctx, c.DatabaseURL, c.GrantTo...); err != nil {
 		return err
 	}
-	fmt.Printf("The schema is at version %d.\n", migrations.Version)
+	fmt.Printf("The schema is up to date for this binary, which needs version %d.\n", migrations.Version)
 	return nil
 }
 
-func migrate(ctx context.Context, url string) error {
+func migrate(ctx context.Context, url string, servingRoles ...string) error {
 	pool, err := postgres.Open(ctx, url, 0)
 	if err != nil {
 		return err
 	}
 	defer pool.Close()
-	return migrations.Up(ctx, pool)
+	return migrations.Up(ctx, pool, servingRoles...)
 }

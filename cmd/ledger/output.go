@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math/big"
+	"net/http"
 	"os"
 	"slices"
 	"strconv"
@@ -15,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"ledger/api"
+	"ledger/internal/certs"
 	"ledger/internal/client"
 	"ledger/internal/event"
 )
@@ -37,12 +39,27 @@ func (f outputFlags) show(document any, err error, forPeople func()) error {
 
 // apiFlags are those of every command that is a client of the API.
 type apiFlags struct {
-	URL   string `name:"url" default:"http://127.0.0.1:8080" help:"The ledger's API."`
-	Token string `help:"An API token's secret. Prefer the environment variable."`
+	URL   string    `name:"url" default:"http://127.0.0.1:8080" help:"The ledger's API."`
+	Token string    `help:"An API token's secret. Prefer the environment variable."`
+	CA    privateCA `name:"ca-file" placeholder:"FILE" help:"For an https URL, trust this PEM CA in place of the system's."`
 	outputFlags
 }
 
-func (f apiFlags) client() client.Client { return client.Client{URL: f.URL, Token: f.Token} }
+func (f apiFlags) client() client.Client {
+	return client.Client{URL: f.URL, Token: f.Token, HTTP: f.CA.trusting}
+}
+
+// privateCA is a flag that names a CA's file.
+type privateCA struct{ trusting *http.Client }
+
+func (p *privateCA) UnmarshalText(path []byte) error {
+	if len(path) == 0 {
+		return nil
+	}
+	authorities, err := certs.Authorities(string(path))
+	p.trusting = client.Trusting(authorities)
+	return err
+}
 
 // printable escapes what a terminal would obey rather than show, apart from the characters to keep.
 func printable(text string, keep ...rune) string {

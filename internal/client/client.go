@@ -3,7 +3,10 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -22,9 +25,17 @@ import (
 type Client struct {
 	URL   string
 	Token string
+	HTTP  *http.Client // optional
 }
 
 var httpClient = &http.Client{Timeout: 2 * time.Minute}
+
+// Trusting makes an HTTP client that trusts only some authorities.
+func Trusting(authorities *x509.CertPool) *http.Client {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.TLSClientConfig = &tls.Config{RootCAs: authorities}
+	return &http.Client{Timeout: httpClient.Timeout, Transport: transport}
+}
 
 // Path joins segments, each of which stays one segment whatever it holds.
 func Path(segments ...string) string {
@@ -52,8 +63,8 @@ func (c Client) Bytes(ctx context.Context, method, path string, query Query, bod
 		base = "http://" + base
 	}
 	request, err := http.NewRequestWithContext(ctx, method, base+path, bytes.NewReader(payload))
-	if err != nil {
-		return nil, err
+	if err != nil { // which quotes the URL, and any password in it
+		return nil, errors.New("--url cannot be read: write it as https://host:port")
 	}
 	values := url.Values{}
 	for name, value := range query {
@@ -67,7 +78,10 @@ func (c Client) Bytes(ctx context.Context, method, path string, query Query, bod
 		request.Header.Set("Authorization", "Bearer "+c.Token)
 	}
 
-	response, err := httpClient.Do(request)
+	response, err := cmp.Or(c.HTTP, httpClient).Do(request)
+	if untrusted, is := errors.AsType[*tls.CertificateVerificationError](err); is {
+		return nil, fmt.Errorf("%s is not trusted (see --ca-file): %w", request.URL.Host, untrusted)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("no ledger answers at %s (see --url): %w", request.URL.Host, errors.Unwrap(err))
 	}

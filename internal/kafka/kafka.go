@@ -2,6 +2,7 @@
 package kafka
 
 import (
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -12,17 +13,22 @@ import (
 // Cluster says how to reach Kafka.
 type Cluster struct {
 	Brokers []string
+	Security
 }
 
 // Client makes a client. It connects on first use.
 func (c Cluster) Client(options ...kgo.Opt) (*kgo.Client, error) {
-	return kgo.NewClient(append([]kgo.Opt{
+	secured, err := c.options()
+	if err != nil {
+		return nil, err
+	}
+	return kgo.NewClient(slices.Concat([]kgo.Opt{
 		kgo.SeedBrokers(c.Brokers...),
 		kgo.ClientID("ledger"),
 		kgo.DialTimeout(5 * time.Second),
 		kgo.MetadataMinAge(250 * time.Millisecond), // kadm answers from this cache, and status must be fresh
 		kgo.DisableClientMetrics(),
-	}, options...)...)
+	}, secured, options)...)
 }
 
 // Producer makes an idempotent client whose writes count once all in-sync replicas have them.

@@ -4,6 +4,9 @@ package postgres
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -27,10 +30,14 @@ const (
 // It connects on first use, so a database that is away is no error here.
 func Open(ctx context.Context, url string, workers int) (*pgxpool.Pool, error) {
 	config, err := pgxpool.ParseConfig(url)
-	if err != nil {
-		// pgx's own message quotes the URL, and can hide the password only in one that parses.
+	if unreadable, is := errors.AsType[*fs.PathError](err); is {
+		return nil, fmt.Errorf("the database URL names a file that cannot be read: %w", unreadable)
+	}
+	// pgx's own message quotes the URL, and can hide the password only in one that parses. An @ in the host or the
+	// database is the end of a password that was not encoded, and errors would show it.
+	if err != nil || strings.Contains(strings.TrimPrefix(config.ConnConfig.Host, "@")+config.ConnConfig.Database, "@") {
 		return nil, errors.New("the database URL cannot be read: write it as postgres://user:password@host:5432/database, " +
-			"with special characters percent-encoded")
+			"with special characters percent-encoded, and check its sslmode and certificates")
 	}
 	config.MaxConns = max(config.MaxConns, int32(workers+spareConns))
 	if config.ConnConfig.ConnectTimeout == 0 {
@@ -38,6 +45,9 @@ func Open(ctx context.Context, url string, workers int) (*pgxpool.Pool, error) {
 	}
 	if config.ConnConfig.RuntimeParams["application_name"] == "" {
 		config.ConnConfig.RuntimeParams["application_name"] = "ledger"
+	}
+	if !strings.Contains(url, "default_query_exec_mode") {
+		config.BeforeConnect = new(route).adapt
 	}
 	return pgxpool.NewWithConfig(ctx, config)
 }

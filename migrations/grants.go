@@ -1,0 +1,90 @@
+package migrations
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"ledger/internal/postgres"
+)
+
+// Writes is all that `ledger serve` may do to each table and view, beyond reading it. A test keeps it complete.
+var Writes = map[string][]string{
+	"head":              {"UPDATE"}, // also allows LOCK
+	"journal":           {"INSERT"},
+	"entries":           nil,
+	"stretches":         {"INSERT"},
+	"pages":             {"INSERT"},
+	"balances":          {"INSERT", "UPDATE (debits, credits)"},
+	"events":            {"INSERT", "UPDATE (amount, fee, details)"}, // a repair
+	"ignored":           {"INSERT"},
+	"payments":          {"INSERT", "UPDATE"},
+	"unsettled_totals":  {"INSERT", "UPDATE (count, amount)", "DELETE"},
+	"letters":           {"INSERT", "UPDATE"},
+	"letter_totals":     {"INSERT", "UPDATE (count, amount)"},
+	"history":           {"INSERT", "UPDATE (error, correction)"}, // a redaction
+	"replays":           {"INSERT", "UPDATE (state, total, done, next_at, finished_at)"},
+	"replay_items":      {"INSERT", "UPDATE (outcome, reason)"},
+	"replay_changes":    {"INSERT", "UPDATE (debits, credits)"},
+	"outbox":            {"INSERT", "DELETE"},
+	"partitions":        {"INSERT", "UPDATE (start_offset, next_offset, leader_epoch, lineage)"},
+	"gaps":              {"INSERT", "UPDATE (acknowledged_at)"},
+	"settings":          {"INSERT", "UPDATE (value)"},
+	"schema_migrations": nil,
+}
+
+// grant leaves a role with what serving takes, and takes away whatever else it was given on our tables.
+func grant(ctx context.Context, tx pgx.Tx, role string) error {
+	var database, schema string
+	var owns bool
+	err := tx.QueryRow(ctx, `SELECT quote_ident(current_database()), relnamespace::regnamespace::text, pg_has_role(r.oid, relowner, 'MEMBER')
+		FROM pg_class AS c, pg_roles AS r WHERE c.oid = 'journal'::regclass AND rolname = $1`, role).Scan(&database, &schema, &owns)
+	grantee := pgx.Identifier{role}.Sanitize()
+	switch {
+	case errors.Is(err, pgx.ErrNoRows):
+		return fmt.Errorf("--grant-to names no role: make it with CREATE ROLE %s LOGIN", grantee)
+	case err != nil:
+		return err
+	case owns:
+		return fmt.Errorf("--grant-to names %s, which has the rights of the tables' owner and cannot be limited: make another role for serving", grantee)
+	}
+
+	statements := []string{
+		"GRANT CONNECT, TEMPORARY ON DATABASE " + database + " TO " + grantee, // reconciling uses temporary tables
+		"GRANT USAGE ON SCHEMA " + schema + " TO " + grantee,
+		"GRANT USAGE ON SEQUENCE number_blocks TO " + grantee,
+	}
+	for _, table := range slices.Sorted(maps.Keys(Writes)) {
+		statements = append(statements, "REVOKE ALL ON "+table+" FROM "+grantee,
+			"GRANT "+strings.Join(privileges(table), ", ")+" ON "+table+" TO "+grantee)
+	}
+	_, err = tx.Exec(ctx, strings.Join(statements, ";\n"))
+	return err
+}
+
+func privileges(table string) []string { return append([]string{"SELECT"}, Writes[table]...) }
+
+// Lacking lists what serving takes and the connected role does not have.
+func Lacking(ctx context.Context, db postgres.DB) (lacking []string, err error) {
+	var tables, actions, columns []string
+	for table := range Writes {
+		for _, privilege := range privileges(table) {
+			action, list, _ := strings.Cut(privilege, " ")
+			for column := range strings.SplitSeq(strings.Trim(list, "()"), ", ") {
+				tables, actions, columns = append(tables, table), append(actions, action), append(columns, column)
+			}
+		}
+	}
+	err = db.QueryRow(ctx, `SELECT array_agg(DISTINCT what ORDER BY what) FROM (
+		SELECT action || ' on ' || t, CASE c WHEN '' THEN has_table_privilege(t, action) ELSE has_column_privilege(t, c, action) END
+		FROM unnest($1::text[], $2::text[], $3::text[]) AS needed (t, action, c)
+		UNION ALL SELECT 'USAGE on number_blocks', has_sequence_privilege('number_blocks', 'USAGE')
+		UNION ALL SELECT 'TEMPORARY on the database', has_database_privilege(current_database(), 'TEMPORARY')
+	) AS privileges (what, held) WHERE NOT held`, tables, actions, columns).Scan(&lacking)
+	return lacking, err
+}
