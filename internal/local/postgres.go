@@ -114,10 +114,14 @@ func (p *Postgres) prepare(ctx context.Context) (err error) {
 	uid, _ := strconv.Atoi(nobody.Uid)
 	gid, _ := strconv.Atoi(nobody.Gid)
 	p.owner = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
-	return p.handOver(p.Dir)
+	return p.HandOver(p.Dir)
 }
 
-func (p *Postgres) handOver(path string) error {
+// Owner is who the server runs as, or nil for ourselves.
+func (p *Postgres) Owner() *syscall.Credential { return p.owner }
+
+// HandOver gives a file to the server's owner.
+func (p *Postgres) HandOver(path string) error {
 	if p.owner == nil {
 		return nil
 	}
@@ -151,7 +155,7 @@ func (p *Postgres) initialize(ctx context.Context) error {
 	if err := errors.Join(
 		os.RemoveAll(fresh),
 		os.WriteFile(filepath.Join(p.Dir, "pgpass"), []byte("*:*:*:ledger:"+password+"\n"), 0o600),
-		os.WriteFile(passwordFile, []byte(password), 0o600), p.handOver(passwordFile),
+		os.WriteFile(passwordFile, []byte(password), 0o600), p.HandOver(passwordFile),
 	); err != nil {
 		return err
 	}

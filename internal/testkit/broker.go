@@ -61,6 +61,8 @@ type ApacheKafka struct {
 	kafka.Cluster
 	Nodes []*local.Process
 	dir   string
+
+	moreListeners, moreSettings string
 }
 
 // Java prepares a class of Kafka's, with more jars on the class path.
@@ -71,15 +73,20 @@ func Java(more []string, args ...string) *exec.Cmd {
 
 // StartApacheKafka starts a cluster in which every partition is on every node.
 func StartApacheKafka(ctx context.Context, dir string, nodes int) (*ApacheKafka, error) {
-	k := &ApacheKafka{dir: dir, Nodes: make([]*local.Process, nodes)}
+	k := &ApacheKafka{dir: dir}
+	return k, k.start(ctx, nodes)
+}
+
+func (k *ApacheKafka) start(ctx context.Context, nodes int) error {
+	k.Nodes = make([]*local.Process, nodes)
 	var controllers, voters []string
 	for node := range nodes {
 		k.Brokers = append(k.Brokers, fmt.Sprint("127.0.0.1:", local.FreePort()))
 		controllers = append(controllers, fmt.Sprint("127.0.0.1:", local.FreePort()))
 		voters = append(voters, fmt.Sprint(node, "@", controllers[node]))
 	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return k, err
+	if err := os.MkdirAll(k.dir, 0o700); err != nil {
+		return err
 	}
 	for node := range nodes {
 		settings := fmt.Sprintf(`process.roles=broker,controller
@@ -103,19 +110,19 @@ broker.heartbeat.interval.ms=1000
 broker.session.timeout.ms=5000
 log.cleaner.dedupe.buffer.size=4194304
 log.segment.delete.delay.ms=0
-`, node, dir, k.Brokers[node], controllers[node], strings.Join(voters, ","), nodes, nodes/2+1)
-		if err := os.WriteFile(k.settings(node), []byte(settings), 0o600); err != nil {
-			return k, err
+`, node, k.dir, k.Brokers[node], controllers[node]+k.moreListeners, strings.Join(voters, ","), nodes, nodes/2+1)
+		if err := os.WriteFile(k.settings(node), []byte(settings+k.moreSettings), 0o600); err != nil {
+			return err
 		}
 		format := Java(nil, "kafka.tools.StorageTool", "format", "--cluster-id=ledger-test-cluster-0w", "-c", k.settings(node))
 		if said, err := format.CombinedOutput(); err != nil {
-			return k, fmt.Errorf("format Kafka's storage: %w\n%s", err, said)
+			return fmt.Errorf("format Kafka's storage: %w\n%s", err, said)
 		}
 		if err := k.StartNode(node); err != nil {
-			return k, err
+			return err
 		}
 	}
-	return k, k.Await(ctx)
+	return k.Await(ctx)
 }
 
 func (k *ApacheKafka) settings(node int) string {

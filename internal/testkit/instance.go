@@ -2,6 +2,7 @@ package testkit
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"net/http"
@@ -159,7 +160,7 @@ func (i *Instance) Request(method, path, body string, headers ...string) (status
 			request.Host = value
 		}
 	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := cmp.Or(i.HTTP, http.DefaultClient).Do(request)
 	if err == nil {
 		reply, err = io.ReadAll(response.Body)
 		_ = response.Body.Close()

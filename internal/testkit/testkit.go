@@ -107,8 +107,9 @@ func OwnPostgres(t testing.TB, settings ...string) *local.Postgres {
 // Database is an empty ledger.
 type Database struct {
 	*pgxpool.Pool
-	Name, URL string
-	t         testing.TB
+	Name, URL  string
+	servingURL string // if `ledger serve` is to use another
+	t          testing.TB
 }
 
 // EmptyDatabase makes a database that has no schema.
@@ -119,7 +120,7 @@ func EmptyDatabase(t testing.TB, server *local.Postgres) *Database {
 	pool, err := postgres.Open(t.Context(), server.URL(name), 8)
 	Check(t, err)
 	t.Cleanup(pool.Close)
-	return &Database{pool, name, server.URL(name), t}
+	return &Database{Pool: pool, Name: name, URL: server.URL(name), t: t}
 }
 
 // NewDatabase makes and migrates a database.

@@ -87,7 +87,14 @@ type World struct {
 // NewWorld makes a world on the shared servers.
 func NewWorld(t testing.TB, partitions int32) *World {
 	t.Helper()
-	return NewWorldOn(t, SharedPostgres(t), SharedBroker(t), partitions)
+	w := NewWorldOn(t, SharedPostgres(t), SharedBroker(t), partitions)
+	if throughPgBouncer {
+		servingURL, err := sharedPooler()
+		Check(t, err)
+		w.DB.servingURL, err = servingURL(w.DB)
+		Check(t, err)
+	}
+	return w
 }
 
 // NewWorldOn makes a world on the given servers.
@@ -195,6 +202,9 @@ func (w *World) Command(args ...string) *exec.Cmd {
 	command := Command(w.T, args...)
 	command.Env = append(command.Env, "LEDGER_DATABASE_URL="+w.DB.URL, "LEDGER_KAFKA_BROKERS="+strings.Join(w.Cluster.Brokers, ","),
 		"LEDGER_TOPIC="+w.Topic, "LEDGER_GROUP="+w.Topic)
+	if w.DB.servingURL != "" && slices.Index(args, "serve") == 0 {
+		command.Env = append(command.Env, "LEDGER_DATABASE_URL="+w.DB.servingURL)
+	}
 	return command
 }
 

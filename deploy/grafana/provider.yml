@@ -1,0 +1,5 @@
+apiVersion: 1
+providers:
+  - name: ledger
+    options:
+      path: /etc/grafana/dashboards
