@@ -4,7 +4,7 @@ KAFKA := $(CACHE)/kafka
 LINTER := $(CACHE)/bin/golangci-lint
 GENERATOR := $(CACHE)/bin/oapi-codegen
 
-.PHONY: build run test test-kafka test-rabbitmq test-browser bench faults lint generate verify-generated
+.PHONY: build run test test-kafka test-pgbouncer test-deploy test-rabbitmq test-browser bench faults lint generate verify-generated
 
 build:
 	go build -o bin/ledger ./cmd/ledger
@@ -12,12 +12,21 @@ build:
 run: build
 	@exec bin/ledger dev --demo
 
-# TESTFLAGS=-race adds the race detector, to the binary under test too.
+# TESTFLAGS=-race adds the race detector, to the binary under test too. LEDGER_POSTGRES_BIN chooses the Postgres.
 test:
 	go test $(TESTFLAGS) ./...
 
+PACKAGES ?= ./internal/e2e ./internal/doctor
 test-kafka: $(KAFKA)
-	LEDGER_TEST_KAFKA=$(KAFKA) go test $(TESTFLAGS) -count=1 -timeout 15m ./internal/e2e
+	LEDGER_TEST_KAFKA=$(KAFKA) go test $(TESTFLAGS) -count=1 -timeout 15m $(PACKAGES)
+
+# Every instance goes through PgBouncer in transaction mode, as the least-privilege role.
+test-pgbouncer:
+	LEDGER_TEST_PGBOUNCER=1 go test $(TESTFLAGS) -count=1 -timeout 15m $(PACKAGES)
+
+# docs/operations.md lists the programs that this needs.
+test-deploy: $(KAFKA)
+	LEDGER_TEST_DEPLOY=1 LEDGER_TEST_KAFKA=$(KAFKA) go test $(TESTFLAGS) -count=1 ./deploy
 
 test-rabbitmq:
 	LEDGER_TEST_RABBITMQ=1 go test $(TESTFLAGS) -count=1 ./internal/e2e -run Rabbit

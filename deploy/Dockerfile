@@ -5,7 +5,7 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG VERSION=unknown
-RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=$VERSION" -o out/ledger ./cmd/ledger
+RUN CGO_ENABLED=0 go build -ldflags "-s -w -X main.version=$VERSION" -o out/ledger ./cmd/ledger
 RUN mkdir -m 1777 out/tmp
 
 FROM scratch

@@ -98,7 +98,7 @@ func TestKubernetes(t *testing.T) {
 		"--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.0.0.0/24",
 		"--tls-cert-file", own.CertFile, "--tls-private-key-file", own.KeyFile,
 		"--token-auth-file", testkit.File(t, token+",test,test,system:masters\n"), "--service-account-issuer=ledger-test",
-		"--service-account-key-file", own.KeyFile, "--service-account-signing-key-file", own.KeyFile)
+		"--service-account-key-file", own.CertFile, "--service-account-signing-key-file", own.KeyFile)
 
 	testkit.Run(t, kubectl("label", "namespace", "default", "pod-security.kubernetes.io/warn=restricted")).Expect(t, 0)
 	testkit.Run(t, kubectl("apply", "--kustomize", "kubernetes", "--validate=strict")).Expect(t, 0,

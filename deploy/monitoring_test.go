@@ -190,7 +190,7 @@ func TestMonitoring(t *testing.T) {
 
 	step("every metric that a rule names is served", func(t *testing.T) {
 		for _, metric := range regexp.MustCompile(`\bledger_\w+`).FindAllString(read(t, "prometheus/alerts.yml"), -1) {
-			if onlyOfRelay := metric == "ledger_outbox_stuck"; !onlyOfRelay && len(m.query(metric)) == 0 {
+			if len(m.query(metric)) == 0 {
 				t.Errorf("no instance serves %s", metric)
 			}
 		}

@@ -73,7 +73,7 @@ func bookWithAllSecured(t *testing.T, ca *testkit.Certificate, broker *testkit.S
 	service := testkit.Start(t, ledger("serve", "--retry-backoff=100ms"))
 	authorities, err := certs.Authorities(ca.CertFile)
 	testkit.Check(t, err)
-	service.Client = client.Client{URL: strings.Replace(service.URL, "http:", "https:", 1), Token: token, HTTP: client.Trusting(authorities)}
+	service.Client = client.Client{URL: strings.Replace(service.URL, "http:", "https:", 1), Token: token, Transport: client.Trusting(authorities)}
 	service.Ready()
 	do("send", testkit.File(t, strings.Join(append(workedExample, `{"id":"e6"}`), "\n"))).Expect(t, 0)
 	service.Drain()

@@ -46,11 +46,11 @@ type apiFlags struct {
 }
 
 func (f apiFlags) client() client.Client {
-	return client.Client{URL: f.URL, Token: f.Token, HTTP: f.CA.trusting}
+	return client.Client{URL: f.URL, Token: f.Token, Transport: f.CA.trusting}
 }
 
 // privateCA is a flag that names a CA's file.
-type privateCA struct{ trusting *http.Client }
+type privateCA struct{ trusting http.RoundTripper }
 
 func (p *privateCA) UnmarshalText(path []byte) error {
 	if len(path) == 0 {

@@ -21,8 +21,10 @@ groups:
           runbook: docs/runbook.md#a-dependency-is-down
 
       - alert: LedgerCircuitOpen
-        # Half-open counts, since a circuit passes through it at each probe of a long outage.
-        expr: max by (job, dependency) (ledger_circuit_state) > 0
+        # A circuit is half-open during each probe of a long outage, but also stays so while nobody calls.
+        expr: |
+          max by (job, dependency) (ledger_circuit_state) > 0
+            and max by (job, dependency) (max_over_time(ledger_circuit_state[5m])) == 2
         for: 1m
         labels: {severity: page}
         annotations:
@@ -72,11 +74,11 @@ groups:
           runbook: docs/runbook.md#the-outbox-grows-or-ages
 
       - alert: LedgerOutboxOld
-        expr: max by (job) (ledger_oldest_age_seconds{queue="outbox"}) > 300
+        expr: max by (job, queue) (ledger_oldest_age_seconds{queue=~"outbox|unpublished"}) > 300
         for: 1m
         labels: {severity: page}
         annotations:
-          summary: A message has been in the outbox for {{ $value | humanizeDuration }}.
+          summary: A message has waited to be published for {{ $value | humanizeDuration }}.
           runbook: docs/runbook.md#the-outbox-grows-or-ages
 
       - alert: LedgerOutboxStuck

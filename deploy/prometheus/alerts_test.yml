@@ -60,6 +60,13 @@ tests:
               runbook: docs/runbook.md#a-dependency-is-down
       - {eval_time: 5m, alertname: LedgerCircuitOpen}
 
+  - name: a circuit that is half-open for want of calls stops paging
+    interval: 1m
+    input_series:
+      - {series: 'ledger_circuit_state{job="ledger",instance="a",dependency="kafka"}', values: 2 1x10}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: LedgerCircuitOpen}
+
   - name: lag adds up over partitions, and not over replicas
     interval: 1m
     input_series:
@@ -158,9 +165,9 @@ tests:
       - eval_time: 10m
         alertname: LedgerOutboxOld
         exp_alerts:
-          - exp_labels: {job: ledger, severity: page}
+          - exp_labels: {job: ledger, severity: page, queue: outbox}
             exp_annotations:
-              summary: 'A message has been in the outbox for 10m 0s.'
+              summary: 'A message has waited to be published for 10m 0s.'
               runbook: docs/runbook.md#the-outbox-grows-or-ages
 
   - name: a row that no relay can publish

@@ -3,7 +3,6 @@ package client
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -23,18 +22,30 @@ import (
 
 // Client calls one instance.
 type Client struct {
-	URL   string
-	Token string
-	HTTP  *http.Client // optional
+	URL       string
+	Token     string
+	Transport http.RoundTripper // optional
 }
 
-var httpClient = &http.Client{Timeout: 2 * time.Minute}
+const callTimeout = 2 * time.Minute
 
-// Trusting makes an HTTP client that trusts only some authorities.
-func Trusting(authorities *x509.CertPool) *http.Client {
+// Trusting makes a transport that trusts only some authorities.
+func Trusting(authorities *x509.CertPool) http.RoundTripper {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.TLSClientConfig = &tls.Config{RootCAs: authorities}
-	return &http.Client{Timeout: httpClient.Timeout, Transport: transport}
+	return transport
+}
+
+// do sends a request. A timeout of zero sets no limit.
+func (c Client) do(request *http.Request, timeout time.Duration) (*http.Response, error) {
+	response, err := (&http.Client{Transport: c.Transport, Timeout: timeout}).Do(request)
+	if untrusted, is := errors.AsType[*tls.CertificateVerificationError](err); is {
+		return nil, fmt.Errorf("%s is not trusted (see --ca-file): %w", request.URL.Host, untrusted)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("no ledger answers at %s (see --url): %w", request.URL.Host, errors.Unwrap(err))
+	}
+	return response, nil
 }
 
 // Path joins segments, each of which stays one segment whatever it holds.
@@ -78,12 +89,9 @@ func (c Client) Bytes(ctx context.Context, method, path string, query Query, bod
 		request.Header.Set("Authorization", "Bearer "+c.Token)
 	}
 
-	response, err := cmp.Or(c.HTTP, httpClient).Do(request)
-	if untrusted, is := errors.AsType[*tls.CertificateVerificationError](err); is {
-		return nil, fmt.Errorf("%s is not trusted (see --ca-file): %w", request.URL.Host, untrusted)
-	}
+	response, err := c.do(request, callTimeout)
 	if err != nil {
-		return nil, fmt.Errorf("no ledger answers at %s (see --url): %w", request.URL.Host, errors.Unwrap(err))
+		return nil, err
 	}
 	defer func() { _ = response.Body.Close() }()
 	reply, err := io.ReadAll(response.Body)

@@ -2,7 +2,6 @@ package testkit
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"io"
 	"net/http"
@@ -160,7 +159,7 @@ func (i *Instance) Request(method, path, body string, headers ...string) (status
 			request.Host = value
 		}
 	}
-	response, err := cmp.Or(i.HTTP, http.DefaultClient).Do(request)
+	response, err := (&http.Client{Transport: i.Transport}).Do(request)
 	if err == nil {
 		reply, err = io.ReadAll(response.Body)
 		_ = response.Body.Close()
