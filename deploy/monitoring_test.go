@@ -150,49 +150,39 @@ func TestMonitoring(t *testing.T) {
 	first := w.Serve()
 	m, panels := monitor(t, first, w.Serve(), w.Serve()), dashboard(t)
 	m.await(panels["Instances up"][0], "3")
-	step := func(name string, do func(*testing.T)) {
-		t.Run(name, func(t *testing.T) {
-			m.t = t
-			do(t)
-		})
+
+	// Poison is announced once, and discarding it resolves the alert.
+	w.Publish("not JSON")
+	firing := m.awaitPost("[FIRING] LedgerDeadLetters (ledger, warning)")
+	testkit.Equal(t, "the notification", []string{firing.Color, strings.TrimSpace(firing.Text)}, []string{"danger",
+		"Open dead letters: 1. Their money is not in the books. <https://git.example/ledger/blob/main/docs/runbook.md#dead-letters|Runbook>"})
+	m.await("ledger_dlq_depth", "1 1 1")
+	testkit.Equal(t, "the dashboard's count", m.query(panels["Dead letters"][0]), []string{"1"})
+
+	first.Run("", "dlq", "discard", first.Letters()[0].ID, "--note", "a test").Expect(t, 0)
+	testkit.Equal(t, "the color", m.awaitPost("[RESOLVED] LedgerDeadLetters (ledger, warning)").Color, "good")
+
+	// Lag grows while booking is stuck.
+	w.DB.Do(`ALTER TABLE journal RENAME TO out_of_reach`)
+	for _, lag := range []string{"5", "10"} {
+		w.Publish(workedExample...)
+		m.await(panels["Lag"][0], lag)
+	}
+	w.DB.Do(`ALTER TABLE out_of_reach RENAME TO journal`)
+	first.Until("booking goes on", func(s api.Status) bool { return s.Seq == 5 })
+	m.await(panels["Lag"][0], "0")
+
+	// Every query of the dashboard finds data.
+	for title, queries := range panels {
+		for _, query := range queries {
+			testkit.Eventually(t, title+" shows something: "+query, func() bool { return len(m.query(query)) > 0 })
+		}
 	}
 
-	step("poison is announced once, and discarding it resolves the alert", func(t *testing.T) {
-		w.Publish("not JSON")
-		firing := m.awaitPost("[FIRING] LedgerDeadLetters (ledger, warning)")
-		testkit.Equal(t, "the notification", []string{firing.Color, strings.TrimSpace(firing.Text)}, []string{"danger",
-			"Open dead letters: 1. Their money is not in the books. <https://git.example/ledger/blob/main/docs/runbook.md#dead-letters|Runbook>"})
-		m.await("ledger_dlq_depth", "1 1 1")
-		testkit.Equal(t, "the dashboard's count", m.query(panels["Dead letters"][0]), []string{"1"})
-
-		first.Run("", "dlq", "discard", first.Letters()[0].ID, "--note", "a test").Expect(t, 0)
-		testkit.Equal(t, "the color", m.awaitPost("[RESOLVED] LedgerDeadLetters (ledger, warning)").Color, "good")
-	})
-
-	step("lag grows while booking is stuck", func(t *testing.T) {
-		w.DB.Do(`ALTER TABLE journal RENAME TO out_of_reach`)
-		for _, lag := range []string{"5", "10"} {
-			w.Publish(workedExample...)
-			m.await(panels["Lag"][0], lag)
+	// Every metric that a rule names is served.
+	for _, metric := range regexp.MustCompile(`\bledger_\w+`).FindAllString(read(t, "prometheus/alerts.yml"), -1) {
+		if len(m.query(metric)) == 0 {
+			t.Errorf("no instance serves %s", metric)
 		}
-		w.DB.Do(`ALTER TABLE out_of_reach RENAME TO journal`)
-		first.Until("booking goes on", func(s api.Status) bool { return s.Seq == 5 })
-		m.await(panels["Lag"][0], "0")
-	})
-
-	step("every query of the dashboard finds data", func(t *testing.T) {
-		for title, queries := range panels {
-			for _, query := range queries {
-				testkit.Eventually(t, title+" shows something: "+query, func() bool { return len(m.query(query)) > 0 })
-			}
-		}
-	})
-
-	step("every metric that a rule names is served", func(t *testing.T) {
-		for _, metric := range regexp.MustCompile(`\bledger_\w+`).FindAllString(read(t, "prometheus/alerts.yml"), -1) {
-			if len(m.query(metric)) == 0 {
-				t.Errorf("no instance serves %s", metric)
-			}
-		}
-	})
+	}
 }
