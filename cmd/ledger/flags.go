@@ -22,7 +22,12 @@ type databaseFlags struct {
 
 type brokerFlags struct {
 	KafkaBrokers []string `default:"127.0.0.1:9092" placeholder:"HOST:PORT" help:"Kafka brokers to begin with."`
+	kafkaSecurityFlags
+}
 
+func (f brokerFlags) cluster() kafka.Cluster { return f.clusterAt(f.KafkaBrokers) }
+
+type kafkaSecurityFlags struct {
 	KafkaTLS      bool   `group:"Kafka security" name:"kafka-tls" help:"Use TLS. Any of the three files implies it."`
 	KafkaCAFile   string `group:"Kafka security" name:"kafka-ca-file" placeholder:"FILE" help:"Trust this PEM CA in place of the system's."`
 	KafkaCertFile string `group:"Kafka security" placeholder:"FILE" help:"Our PEM certificate, for mutual TLS."`
@@ -33,14 +38,14 @@ type brokerFlags struct {
 }
 
 // Validate is called by the parser, so that a mistake here is wrong usage and stops a command before it does anything.
-func (f brokerFlags) Validate() error { return f.cluster().Check() }
+func (f kafkaSecurityFlags) Validate() error { return f.clusterAt(nil).Check() }
 
-func (f brokerFlags) cluster() kafka.Cluster {
+func (f kafkaSecurityFlags) clusterAt(brokers []string) kafka.Cluster {
 	cluster := kafka.Cluster{Security: kafka.Security{
 		TLS: f.KafkaTLS, CAFile: f.KafkaCAFile, CertFile: f.KafkaCertFile, KeyFile: f.KafkaKeyFile,
 		SASL: strings.ToLower(f.KafkaSASL), Username: f.KafkaUsername, Password: f.KafkaPassword,
 	}}
-	for _, broker := range f.KafkaBrokers {
+	for _, broker := range brokers {
 		cluster.Brokers = append(cluster.Brokers, strings.TrimSpace(broker))
 	}
 	return cluster
