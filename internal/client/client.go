@@ -4,6 +4,8 @@ package client
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -20,11 +22,31 @@ import (
 
 // Client calls one instance.
 type Client struct {
-	URL   string
-	Token string
+	URL       string
+	Token     string
+	Transport http.RoundTripper // optional
 }
 
-var httpClient = &http.Client{Timeout: 2 * time.Minute}
+const callTimeout = 2 * time.Minute
+
+// Trusting makes a transport that trusts only some authorities.
+func Trusting(authorities *x509.CertPool) http.RoundTripper {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.TLSClientConfig = &tls.Config{RootCAs: authorities}
+	return transport
+}
+
+// do sends a request. A timeout of zero sets no limit.
+func (c Client) do(request *http.Request, timeout time.Duration) (*http.Response, error) {
+	response, err := (&http.Client{Transport: c.Transport, Timeout: timeout}).Do(request)
+	if untrusted, is := errors.AsType[*tls.CertificateVerificationError](err); is {
+		return nil, fmt.Errorf("%s is not trusted (see --ca-file): %w", request.URL.Host, untrusted)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("no ledger answers at %s (see --url): %w", request.URL.Host, errors.Unwrap(err))
+	}
+	return response, nil
+}
 
 // Path joins segments, each of which stays one segment whatever it holds.
 func Path(segments ...string) string {
@@ -52,8 +74,8 @@ func (c Client) Bytes(ctx context.Context, method, path string, query Query, bod
 		base = "http://" + base
 	}
 	request, err := http.NewRequestWithContext(ctx, method, base+path, bytes.NewReader(payload))
-	if err != nil {
-		return nil, err
+	if err != nil { // which quotes the URL, and any password in it
+		return nil, errors.New("--url cannot be read: write it as https://host:port")
 	}
 	values := url.Values{}
 	for name, value := range query {
@@ -67,9 +89,9 @@ func (c Client) Bytes(ctx context.Context, method, path string, query Query, bod
 		request.Header.Set("Authorization", "Bearer "+c.Token)
 	}
 
-	response, err := httpClient.Do(request)
+	response, err := c.do(request, callTimeout)
 	if err != nil {
-		return nil, fmt.Errorf("no ledger answers at %s (see --url): %w", request.URL.Host, errors.Unwrap(err))
+		return nil, err
 	}
 	defer func() { _ = response.Body.Close() }()
 	reply, err := io.ReadAll(response.Body)

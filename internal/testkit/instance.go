@@ -159,7 +159,7 @@ func (i *Instance) Request(method, path, body string, headers ...string) (status
 			request.Host = value
 		}
 	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := (&http.Client{Transport: i.Transport}).Do(request)
 	if err == nil {
 		reply, err = io.ReadAll(response.Body)
 		_ = response.Body.Close()
