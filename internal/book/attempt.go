@@ -120,6 +120,13 @@ func (s *state) repair(owner *dedup.Owner, e *event.Event, letter *heldLetter) (
 	s.touch(p)
 	s.writes.repaired = append(s.writes.repaired, dedup.Repair{Owner: owner, Was: owner.Content})
 	owner.Content = booking.Content
+	if owner.Type == ledger.Authorization {
+		for _, other := range s.owners {
+			if other.Type == owner.Type && other.Subject == owner.Subject {
+				booking.Payment.Recount(&other.Content)
+			}
+		}
+	}
 
 	// A duplicate or a rejected transfer moved no money, and a repair does not make it.
 	if owner.Outcome == event.Applied {

@@ -158,6 +158,21 @@ func TestRepair(t *testing.T) {
 	}
 }
 
+func TestRepairingTheHighestAuthorizationLeavesTheNext(t *testing.T) {
+	b := newBooks(t)
+	b.booker.Decoder.MajorUnits = true
+	b.feed(`e1 authorized 50`, `e2 authorized 70`)
+	b.booker.Decoder.MajorUnits = false
+	b.rewind()
+	for _, step := range []struct {
+		offset int
+		want   int64
+	}{{1, 5000}, {0, 70}} {
+		b.replay(step.offset, "")
+		testkit.Equal(t, "authorized", testkit.Value[int64](b.Database, `SELECT authorized FROM payments`), step.want)
+	}
+}
+
 func TestAnotherRecordIsNeverAChange(t *testing.T) {
 	b := newBooks(t)
 	b.feed(`e1 captured 70`, `e1 captured 7000`)

@@ -210,13 +210,23 @@ func (s *state) loadLetters(ctx context.Context, tx pgx.Tx, wanted dlq.Wanted) (
 	return fresh, err
 }
 
-// loadStanding reads the entries that repairs would reverse.
+// loadStanding reads the entries that repairs would reverse, and the authorizations that could become the highest.
 func (s *state) loadStanding(ctx context.Context, tx pgx.Tx, orders []Order) error {
-	var numbers []int64
+	var numbers, authorized []int64
 	for _, order := range orders {
 		if letter := s.letters[order.LetterID]; letter != nil && letter.repairs() && s.owners[letter.Key] != nil {
-			numbers = append(numbers, s.owners[letter.Key].Number)
+			owner := s.owners[letter.Key]
+			if numbers = append(numbers, owner.Number); owner.Type == ledger.Authorization {
+				authorized = append(authorized, owner.PaymentNumber)
+			}
 		}
+	}
+	authorizations, err := dedup.LoadOfType(ctx, tx, authorized, ledger.Authorization)
+	if err != nil {
+		return err
+	}
+	for _, owner := range authorizations {
+		s.keepOwner(owner)
 	}
 	entries, err := journal.OfEvents(ctx, tx, numbers)
 	for _, entry := range entries {

@@ -91,6 +91,15 @@ func LoadReferenced(ctx context.Context, db postgres.DB, paymentNumbers []int64,
 		JOIN events USING (payment_number, reference) WHERE events.reference <> '' AND outcome = 'applied'`, paymentNumbers, references)
 }
 
+// LoadOfType finds some payments' applied events of one type.
+func LoadOfType(ctx context.Context, db postgres.DB, paymentNumbers []int64, eventType string) ([]*Owner, error) {
+	if len(paymentNumbers) == 0 {
+		return nil, nil
+	}
+	return query(ctx, db, `SELECT `+decidingColumns+` FROM events WHERE payment_number = ANY($1) AND type = $2 AND outcome = 'applied'`,
+		paymentNumbers, eventType)
+}
+
 // Find gives the owner of a key, or nil.
 func Find(ctx context.Context, db postgres.DB, key event.Key) (*Owner, error) {
 	return postgres.First(query(ctx, db, `SELECT `+allColumns+` FROM events WHERE id = $1 AND source = $2`, key.ID, key.Source))

@@ -19,19 +19,22 @@ type rule struct {
 	limit func(t *Totals, c *event.Content, p Policy) limit
 }
 
+// Authorization is the one type whose total is the highest of its events, and not their sum.
+const Authorization = "payment.authorized"
+
 var rules = map[string]rule{
 	"payment.created":      {shape: event.PaymentNote},
 	"payment.failed":       {shape: event.PaymentNote},
 	"payment.canceled":     {shape: event.PaymentNote},
 	"payment.dispute_lost": {shape: event.PaymentNote},
 
-	"payment.authorized": {
+	Authorization: {
 		shape: event.PaymentMove,
 		count: func(t *Totals, c *event.Content, sign int64) {
 			if sign > 0 {
 				t.Authorized = max(t.Authorized, c.Amount)
 			} else if t.Authorized == c.Amount {
-				t.Authorized = 0
+				t.Authorized = 0 // whoever repairs it counts the payment's other authorizations again
 			}
 		},
 	},
