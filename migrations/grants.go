@@ -32,6 +32,7 @@ var Writes = map[string][]string{
 	"replay_items":      {"INSERT", "UPDATE (outcome, reason)"},
 	"replay_changes":    {"INSERT", "UPDATE (debits, credits)"},
 	"outbox":            {"INSERT", "DELETE"},
+	"destinations":      {"INSERT", "UPDATE (seq, history_id)"},
 	"partitions":        {"INSERT", "UPDATE (start_offset, next_offset, leader_epoch, lineage)"},
 	"gaps":              {"INSERT", "UPDATE (acknowledged_at)"},
 	"settings":          {"INSERT", "UPDATE (value)"},

@@ -125,7 +125,8 @@ func (c devCommand) greet(config service.Config, apiAddress net.Addr, dir string
 	fmt.Printf(`
 ledger is running. Ctrl-C stops it; its data stays in %s.
 
-  API       http://%s
+  Console   http://%s
+  API       http://%[2]s/v1, described at /openapi.yaml
   Kafka     %s, topic %s
   Postgres  %s
 

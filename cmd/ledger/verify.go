@@ -23,8 +23,9 @@ import (
 type verifyCommand struct {
 	databaseFlags
 	Expect       []string `placeholder:"SEQ:HASH" help:"A head that verify printed before, and that you kept elsewhere; may be repeated."`
-	KafkaBrokers []string
+	KafkaBrokers []string `placeholder:"HOST:PORT" help:"Also read the topic from these brokers, and prove that each record has an outcome."`
 	Topic        []string `default:"payment-events" help:"With --kafka-brokers, a topic whose records must all have an outcome; may be repeated."`
+	kafkaSecurityFlags
 	readingFlags
 	registryFlags
 	outputFlags
@@ -58,7 +59,7 @@ func (c verifyCommand) Run(ctx context.Context) error {
 
 	var shown progress
 	verifier := verify.Verifier{
-		Expected: expected, Cluster: brokerFlags{KafkaBrokers: c.KafkaBrokers}.cluster(), Topics: c.Topic,
+		Expected: expected, Cluster: c.clusterAt(c.KafkaBrokers), Topics: c.Topic,
 		Settings: book.Settings{Decoder: decoder, Registry: schemas}, Progress: shown.show,
 	}
 	proof, err := verifier.Verify(ctx, pool)

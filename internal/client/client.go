@@ -36,18 +36,6 @@ func Trusting(authorities *x509.CertPool) http.RoundTripper {
 	return transport
 }
 
-// do sends a request. A timeout of zero sets no limit.
-func (c Client) do(request *http.Request, timeout time.Duration) (*http.Response, error) {
-	response, err := (&http.Client{Transport: c.Transport, Timeout: timeout}).Do(request)
-	if untrusted, is := errors.AsType[*tls.CertificateVerificationError](err); is {
-		return nil, fmt.Errorf("%s is not trusted (see --ca-file): %w", request.URL.Host, untrusted)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("no ledger answers at %s (see --url): %w", request.URL.Host, errors.Unwrap(err))
-	}
-	return response, nil
-}
-
 // Path joins segments, each of which stays one segment whatever it holds.
 func Path(segments ...string) string {
 	path := "/v1"
@@ -60,20 +48,14 @@ func Path(segments ...string) string {
 // Query is a request's parameters. Empty ones are left out.
 type Query map[string]string
 
-// Bytes makes a request and gives the reply's body. A reply that is not a success is an *api.Problem.
-func (c Client) Bytes(ctx context.Context, method, path string, query Query, body any) ([]byte, error) {
-	var payload []byte
-	if body != nil {
-		var err error
-		if payload, err = json.Marshal(body); err != nil {
-			return nil, err
-		}
-	}
+// Open makes a request whose body and reply may be large, and leaves the reply to be read and closed.
+// One that is not a success is an *api.Problem.
+func (c Client) Open(ctx context.Context, method, path string, query Query, contentType string, body io.Reader) (*http.Response, error) {
 	base := strings.TrimSuffix(c.URL, "/")
 	if !strings.Contains(base, "://") {
 		base = "http://" + base
 	}
-	request, err := http.NewRequestWithContext(ctx, method, base+path, bytes.NewReader(payload))
+	request, err := http.NewRequestWithContext(ctx, method, base+path, body)
 	if err != nil { // which quotes the URL, and any password in it
 		return nil, errors.New("--url cannot be read: write it as https://host:port")
 	}
@@ -84,23 +66,42 @@ func (c Client) Bytes(ctx context.Context, method, path string, query Query, bod
 		}
 	}
 	request.URL.RawQuery = values.Encode()
-	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Content-Type", contentType)
 	if c.Token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.Token)
 	}
 
-	response, err := c.do(request, callTimeout)
+	response, err := (&http.Client{Transport: c.Transport}).Do(request)
+	if untrusted, is := errors.AsType[*tls.CertificateVerificationError](err); is {
+		return nil, fmt.Errorf("%s is not trusted (see --ca-file): %w", request.URL.Host, untrusted)
+	} else if err != nil {
+		return nil, fmt.Errorf("no ledger answers at %s (see --url): %w", request.URL.Host, errors.Unwrap(err))
+	}
+	if response.StatusCode < http.StatusMultipleChoices {
+		return response, nil
+	}
+	defer func() { _ = response.Body.Close() }()
+	problem := &api.Problem{Status: response.StatusCode, Detail: request.URL.Host + " answered " + response.Status}
+	_ = json.UnmarshalRead(response.Body, problem) // a proxy's error page leaves the status line as the detail
+	return nil, problem
+}
+
+// Bytes makes a request with a JSON body, if any, and gives the whole reply.
+func (c Client) Bytes(ctx context.Context, method, path string, query Query, body any) (_ []byte, err error) {
+	var payload []byte
+	if body != nil {
+		if payload, err = json.Marshal(body); err != nil {
+			return nil, err
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	response, err := c.Open(ctx, method, path, query, "application/json", bytes.NewReader(payload))
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = response.Body.Close() }()
-	reply, err := io.ReadAll(response.Body)
-	if err != nil || response.StatusCode < http.StatusMultipleChoices {
-		return reply, err
-	}
-	problem := &api.Problem{Status: response.StatusCode, Detail: request.URL.Host + " answered " + response.Status}
-	_ = json.Unmarshal(reply, problem) // a proxy's error page leaves the status line as the detail
-	return nil, problem
+	return io.ReadAll(response.Body)
 }
 
 // Call makes a request and decodes the reply.

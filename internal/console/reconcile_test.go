@@ -25,7 +25,7 @@ func (u *user) upload(address, from, report string) seen {
 
 func TestAReportIsReconciled(t *testing.T) {
 	_, service := serve(t, capture("e1", 1000), capture("e2", 250000), capture("e3", 19.99), capture("e4", 700))
-	u := signedInAs(t, service, operatorSecret)
+	u := signedInAs(t, service, readerSecret)
 	const header = "payment_id,type,amount,currency\n"
 	const report = header + "pay_e1,capture,10.00,USD\npay_e2,capture,2400.00,USD\npay_e3,capture,19.99,USD\n<script>,capture,1.00,USD\n"
 
