@@ -82,8 +82,8 @@ func TestTheBooksCanBeReadAndDownloaded(t *testing.T) {
 	u.get("/unsettled?unsettled_for=30d").expect(200, "pay_old bakery", "1,234.56 USD")
 	u.get("/accounts?effective_at=2021-01-01&through_seq=0").expect(200, "belonging before it", "old payment.captured 2020-01-01")
 
-	account := u.get(link("/account", "name", bakery)).expect(200, "1 event that is waiting or dead", "0.00 USD", "1,334.56 USD", "1.00 1,235.56")
-	u.get(account.all(`rel="next" href="([^"]*)"`)[0]).expect(200, "e99", "1.00 1,334.56 First page")
+	account := u.get(link("/account", "name", bakery)).expect(200, "1 event that is waiting or dead", "0.00 USD", "1,334.56 USD", "e99", "1.00 1,235.56")
+	u.get(account.all(`rel="next" href="([^"]*)"`)[0]).expect(200, "pay_old", "1,234.56 1,234.56 First page")
 	file := u.get(account.all(`href="(/exports/[^"]*)"`)[0]).expect(200, "1334.56")
 	testkit.Equal(t, "name", file.header.Get("Content-Disposition"), `attachment; filename="statement-liabilities-merchants-bakery-USD.csv"`)
 	u.get("/exports/statement?account=assets:nothing").expect(404, "Nothing was ever posted")
