@@ -48,7 +48,8 @@ func TestReconcileNamesEachDifferenceAndSettlesOnce(t *testing.T) {
 	service.Run(adyenReport, "reconcile", "-", "--id-column=order").Expect(t, 1, `no column "order"`)
 	testkit.Equal(t, "the books", w.DB.Fingerprint(), before)
 
-	emitted := service.Run(adyenReport, "reconcile", "-", "--emit").Expect(t, 3, "Emitted 2 settlements", "row 8, 10.00 USD of pay_abroad, matched: it was settled in EUR")
+	emitted := service.Run(adyenReport, "reconcile", "-", "--emit").Expect(t, 3, "Emitted 2 settlements", `"amount_unit":"minor"`,
+		"row 8, 10.00 USD of pay_abroad, matched: it was settled in EUR")
 	for range 2 {
 		w.Run("send", testkit.File(t, emitted.Stdout)).Expect(t, 0)
 	}

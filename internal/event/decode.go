@@ -70,7 +70,11 @@ func (s *Settings) DecodeWith(m *Message, defaults Defaults) Reading {
 	if e.ID == "" {
 		r.invalid(bodyID, "give each event its own id, and the same one every time it is sent")
 	}
+	if e.Source == DownstreamSource {
+		r.refuse(Invalid, "this is the ledger's own notice of something that it has booked: keep --publish-to apart from the events")
+	}
 
+	r.majorUnits = r.inMajorUnits()
 	switch shape {
 	case Transfer:
 		r.readTransfer(&e)
@@ -79,6 +83,10 @@ func (s *Settings) DecodeWith(m *Message, defaults Defaults) Reading {
 		e.PostedBy = r.id(postedBy)
 	default:
 		r.readPayment(&e, shape, m.Key, defaults.Currency)
+		if s.Mapping.idIsSubject() && e.ID == e.Subject.ID && s.Mapping.places["id"] != "/id" {
+			r.refuse(Invalid, "id %q names the %s, so two equal events of it would be booked as one: give each event its own id, "+
+				"and give a relay the same --mapping", e.ID, e.Subject.Noun())
+		}
 	}
 	e.OccurredAt = r.occurredAt(m.Time)
 	e.Metadata = r.metadata()

@@ -38,6 +38,7 @@ const (
 	amount
 	fee
 	unsettled
+	amountUnit
 	from
 	to
 	ifShort
@@ -80,6 +81,7 @@ var spellings = [fieldCount]struct{ body, header []string }{
 	amount:               {body: []string{"amount"}},
 	fee:                  {body: []string{"fee"}},
 	unsettled:            {body: []string{"unsettled"}},
+	amountUnit:           {body: []string{"amount_unit"}},
 	from:                 {body: []string{"from"}},
 	to:                   {body: []string{"to"}},
 	ifShort:              {body: []string{"if_short"}},

@@ -3,6 +3,9 @@ package event
 // PostedByHeader names the token that posted a journal through the API.
 const PostedByHeader = "ledger_posted_by"
 
+// DownstreamSource is the CloudEvents source of what the ledger itself publishes, none of which may be booked.
+const DownstreamSource = "urn:ledger:downstream"
+
 // Identity is what a body says of itself, which whoever publishes it must not contradict.
 type Identity struct {
 	Key
@@ -16,8 +19,8 @@ func (s *Settings) Identify(body []byte) Identity {
 	r := reader{settings: s}
 	objects, _ := r.readBody(body, nil) // what cannot be read says nothing
 	s.Mapping.apply(&r.fields, objects, nil)
-	if s.Mapping.places["payment_id"] == "/id" || s.Mapping.places["payout_id"] == "/id" {
-		r.values[bodyID] = nil // it names the payment, and not the event
+	if s.Mapping.idIsSubject() {
+		r.values[bodyID] = nil
 	}
 	return Identity{
 		Key: r.key(Key{}), Keyed: r.keyField() != noField, Subject: r.id(r.first(paymentID, payoutID, from)),

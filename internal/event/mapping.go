@@ -79,6 +79,11 @@ func (m Mapping) KeySettings() string {
 	return fmt.Sprintf("id=%q source=%q", m.places["id"], m.places["source"])
 }
 
+// idIsSubject reports whether a body's "id" names its payment or payout, and not the event.
+func (m Mapping) idIsSubject() bool {
+	return m.places["payment_id"] == "/id" || m.places["payout_id"] == "/id"
+}
+
 func (m Mapping) translate(eventType string) string {
 	eventType = strings.ToLower(eventType)
 	if ours, mapped := m.types[eventType]; mapped {

@@ -32,6 +32,9 @@ var refusals = map[string]sample{
 	"invalid: occurred_at is " + cleanTime + " but time": {value: plus(`"timestamp":1`)},
 	"invalid: the message has two bodies":                {value: `{"data":` + clean + `,"payload":` + bare + `}`},
 
+	"invalid: this is the ledger's own notice": {value: journal(1, ""), headers: "ce_source=" + event.DownstreamSource},
+	`invalid: id "evt_1" names the payment`:    {value: clean, headers: "ce_id=evt_1", mapping: `{"fields":{"payment_id":"/id"}}`},
+
 	"invalid: amount is 1000.0: send a whole number of minor units (1050 for 10.50), or run with --amount-unit major": {value: with("10000", "1000.0")},
 
 	"invalid: amount is 10.505: USD has 2 decimal places": {value: with("10000", "10.505"), major: true},

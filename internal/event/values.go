@@ -16,8 +16,9 @@ import (
 // be filed under its payment and merchant.
 type reader struct {
 	fields
-	settings *Settings
-	refusal  *Refusal
+	settings   *Settings
+	majorUnits bool
+	refusal    *Refusal
 }
 
 func (r *reader) refuse(reason Reason, format string, args ...any) {
@@ -103,6 +104,18 @@ func (r *reader) currency() string {
 	return code
 }
 
+// inMajorUnits lets an event say its own unit, so that it reads the same whatever the settings are or become.
+func (r *reader) inMajorUnits() bool {
+	switch unit := r.value(amountUnit); {
+	case unit == nil:
+	case bytes.EqualFold(unquote(unit), []byte("minor")):
+		return false
+	case bytes.EqualFold(unquote(unit), []byte("major")):
+		return true
+	}
+	return r.settings.MajorUnits // any other value is a team's own field
+}
+
 // money reads an amount in minor units, digit by digit: it never passes through a float.
 func (r *reader) money(f field, currency string) int64 {
 	value := r.value(f)
@@ -118,10 +131,10 @@ func (r *reader) money(f field, currency string) int64 {
 
 	digits = whole
 	switch places, known := Exponent(currency); {
-	case !r.settings.MajorUnits && hasPoint:
+	case !r.majorUnits && hasPoint:
 		r.invalid(f, "send a whole number of minor units (1050 for 10.50), or run with --amount-unit major")
 		return 0
-	case !r.settings.MajorUnits:
+	case !r.majorUnits:
 	case !known:
 		r.refuse(OutOfOrder, "%s is in major units and no currency is known yet: send currency, or an earlier event that has it", f)
 		return 0

@@ -25,6 +25,7 @@ type settlement struct {
 	PaymentID  string    `json:"payment_id"`
 	Amount     int64     `json:"amount"`
 	Fee        int64     `json:"fee"`
+	AmountUnit string    `json:"amount_unit"`
 	Currency   string    `json:"currency"`
 	Reference  string    `json:"reference,omitempty"`
 	OccurredAt time.Time `json:"occurred_at,omitzero"`
@@ -107,7 +108,7 @@ func settle(rows []*Finding, b *books) (err error) {
 			open[direction] -= f.Amount * direction
 			s := settlement{
 				ID: settlementID(f.paired.Owner), Type: settled, PaymentID: f.PaymentID, Amount: f.Amount, Fee: fee, Currency: f.Currency,
-				OccurredAt: f.Date.UTC(), Metadata: lineOf(f),
+				AmountUnit: "minor", OccurredAt: f.Date.UTC(), Metadata: lineOf(f),
 			}
 			if references[f.LineID] == nil {
 				s.Reference, references[f.LineID] = f.LineID, f.paired.Owner
