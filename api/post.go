@@ -65,10 +65,13 @@ func refused(refusal *event.Refusal) *Problem {
 }
 
 func notPublished(ctx context.Context, err error) error {
-	if _, open := errors.AsType[*circuit.OpenError](err); open || errors.Is(err, outbox.ErrNoRoute) || errors.Is(err, outbox.ErrUnreachable) {
+	if _, open := errors.AsType[*circuit.OpenError](err); open || errors.Is(err, outbox.ErrUnreachable) {
 		return err
 	}
 	zerolog.Ctx(ctx).Warn().Err(err).Msg("a posted event was not acknowledged")
+	if errors.Is(err, outbox.ErrNoRoute) {
+		return problem(http.StatusServiceUnavailable, "the topic or queue of events is missing, or closed to this service: `ledger doctor` says how to mend it")
+	}
 	if errors.Is(err, outbox.ErrRefused) {
 		return problem(http.StatusUnprocessableEntity, "the broker refuses this event: send a smaller one, or raise the broker's limit")
 	}

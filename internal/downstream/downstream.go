@@ -19,8 +19,10 @@ import (
 
 const (
 	passItems = 1000
-	// source is also the key of every message, which keeps them on one partition and so in one order.
-	source = "ledger"
+	// key is that of every message, which keeps them on one partition and so in one order.
+	key = "ledger"
+	// reversed is the type of a repair's first entry, which a subscriber must not take for the event that it undoes.
+	reversed = "entry.reversed"
 )
 
 // Destination is a Kafka topic or a RabbitMQ exchange. The zero Destination is none.
@@ -109,9 +111,12 @@ func (p *Publisher) next(ctx context.Context) (messages []outbox.Message, cursor
 	for len(messages) < passItems && len(entries)+len(actions) > 0 {
 		var body []byte
 		if len(actions) == 0 || len(entries) > 0 && entries[0].BookedAt.Before(actions[0].At) {
-			e := entries[0]
+			e, entryType := entries[0], entries[0].Type
+			if e.Reverses != 0 {
+				entryType = reversed
+			}
 			body, err = p.ShowEntry(e)
-			messages = append(messages, p.message(fmt.Sprintf("entry-%d-%016x", e.Seq, uint64(e.Seal)), e.Type, e.BookedAt, body))
+			messages = append(messages, p.message(fmt.Sprintf("entry-%d-%016x", e.Seq, uint64(e.Seal)), entryType, e.BookedAt, body))
 			c.seq, entries = e.Seq, entries[1:]
 		} else {
 			a := actions[0]
@@ -128,9 +133,8 @@ func (p *Publisher) next(ctx context.Context) (messages []outbox.Message, cursor
 }
 
 func (p *Publisher) message(id, eventType string, at time.Time, body []byte) outbox.Message {
-	message := outbox.Message{
-		Topic: p.To.Name, Message: event.Message{Key: []byte(source), Value: body, Headers: outbox.CloudEvent(id, source, eventType, at)},
-	}
+	headers := outbox.CloudEvent(id, event.DownstreamSource, eventType, at)
+	message := outbox.Message{Topic: p.To.Name, Message: event.Message{Key: []byte(key), Value: body, Headers: headers}}
 	if p.To.Rabbit {
 		message.Topic = eventType
 	}

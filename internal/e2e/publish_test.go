@@ -161,6 +161,29 @@ func TestEntriesAndActionsGoDownstreamInOrder(t *testing.T) {
 	testkit.Equal(t, "actions", types, []string{"operator.acknowledge", "operator.discard"})
 }
 
+func TestARepairGoesDownstreamAsAReversalAndABooking(t *testing.T) {
+	w := world(t, 1)
+	out := w.Topic + "-journal"
+	w.CreateTopic(out, 1, nil)
+	w.Publish(capture("e1", 5))
+	service := w.Serve()
+	service.Drain()
+	service.Stop()
+	w.Run("rewind", "--since=1h").Expect(t, 0)
+	service = w.Serve("--amount-unit=major", "--publish-to", out)
+	service.Drain()
+	service.Run("", "dlq", "replay", service.Letters()[0].ID).Expect(t, 0)
+	published(service)
+
+	var types []string
+	for _, record := range w.ReadTopic(out) {
+		if kind := headers(record)["ce_type"]; !strings.HasPrefix(kind, "operator.") {
+			types = append(types, kind)
+		}
+	}
+	testkit.Equal(t, "entries", types, []string{"payment.captured", "entry.reversed", "payment.captured"})
+}
+
 func TestIDsDownstreamAreStableAndNewAfterARestore(t *testing.T) {
 	w := world(t, 1)
 	out := w.Topic + "-journal"

@@ -88,6 +88,8 @@ func TestRabbitMQ(t *testing.T) {
 		"has dead letters that can be replayed":      rabbitDeadLetters,
 		"takes posted events and a relay's rows":     rabbitProducers,
 		"routes the journal by type":                 rabbitDownstream,
+		"takes events while a subscriber is full":    rabbitFullSubscriber,
+		"never books what it published":              rabbitEcho,
 		"keeps a message through outage and crashes": rabbitDeliveryLimit,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -158,7 +160,7 @@ func rabbitProducers(t *testing.T, server *testkit.RabbitMQ) {
 	relay := payments.relay(w.World, w.flags()...)
 	awaitMetric(t, relay, "ledger_outbox_stuck 1", "ledger_outbox_depth 2", `ledger_circuit_state{dependency="rabbitmq"} 0`)
 
-	service := w.serve()
+	service := w.serve("--mapping", testkit.File(t, `{"fields":{"type":"header:amqp.routing_key"}}`))
 	accepted := testkit.Call[api.Accepted](service, 202, "POST", "/v1/events", capture("e1", 100))
 	testkit.Equal(t, "accepted", accepted, api.Accepted{ID: "e1", Topic: w.queue})
 	w.drain(service)
@@ -185,6 +187,29 @@ func rabbitDownstream(t *testing.T, server *testkit.RabbitMQ) {
 
 	w.serve("--publish-to", "rabbitmq:"+ours).Until("all is published", func(s api.Status) bool { return *s.Unpublished == 0 })
 	testkit.Equal(t, "the id, where nobody subscribes", w.take(ours+".unrouted").MessageId, first.MessageId)
+}
+
+func rabbitFullSubscriber(t *testing.T, server *testkit.RabbitMQ) {
+	w := newRabbitWorld(t, server, testkit.SharedPostgres(t))
+	full := w.queue + "-full"
+	testkit.Check(t, w.channel.ExchangeDeclare(full, amqp.ExchangeFanout, true, false, false, false, nil))
+	_, err := w.channel.QueueDeclare(full, true, false, false, false, amqp.Table{"x-max-length": 0, "x-overflow": "reject-publish"})
+	testkit.Check(t, cmp.Or(err, w.channel.QueueBind(full, "", full, false, nil)))
+	service := w.serve("--publish-to", full)
+	w.publish(body(capture("e1", 1)))
+	awaitMetric(t, service, `ledger_circuit_state{dependency="downstream"} 2`)
+	testkit.Call[api.Accepted](service, 202, "POST", "/v1/events", capture("e2", 1))
+}
+
+func rabbitEcho(t *testing.T, server *testkit.RabbitMQ) {
+	w := newRabbitWorld(t, server, testkit.SharedPostgres(t))
+	shared := w.queue + "-shared"
+	testkit.Check(t, w.channel.ExchangeDeclare(shared, amqp.ExchangeTopic, true, false, false, false, nil))
+	service := w.serve("--publish-to", shared)
+	testkit.Check(t, w.channel.QueueBind(w.queue, "#", shared, false, nil))
+	w.publish(body(`{"id":"j1","type":"journal.posted","currency":"USD","lines":[{"account":"assets:cash","debit":5},{"account":"equity:opening","credit":5}]}`))
+	service.Until("the echo is a dead letter", func(s api.Status) bool { return s.DlqDepth == 1 })
+	testkit.Equal(t, "cash", service.Balances()["assets:cash USD"], int64(5))
 }
 
 func rabbitDeliveryLimit(t *testing.T, server *testkit.RabbitMQ) {

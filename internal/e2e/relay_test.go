@@ -238,6 +238,19 @@ func TestAStuckRowHoldsBackOnlyItsOwnKey(t *testing.T) {
 	testkit.Equal(t, "order", amounts, []string{"1", "4", "2", "3"})
 }
 
+func TestTheRelayNamesAPolicyThatKeepsItFromMarking(t *testing.T) {
+	w, payments := world(t, 1), newPaymentService(t)
+	server := testkit.SharedPostgres(t)
+	role, err := testkit.NewRole(t.Context(), server)
+	testkit.Check(t, err)
+	payments.Do(`GRANT SELECT, UPDATE ON outbox TO ` + role.Name + `;
+		ALTER TABLE outbox ENABLE ROW LEVEL SECURITY; CREATE POLICY reads ON outbox FOR SELECT USING (true)`)
+	payments.add("payment.captured", row("p1", 1))
+	relay := testkit.Start(t, w.Command("relay", "--database-url", role.URL(server.Port, payments.Name)))
+	testkit.Eventually(t, "the log says why", func() bool { return strings.Contains(relay.Said(), "cannot be marked") })
+	testkit.Equal(t, "it warned at its start", strings.Contains(relay.Said(), "row-level security"), true)
+}
+
 func TestTheRelayNamesWhatIsWrongWithItsTable(t *testing.T) {
 	w := world(t, 1)
 	for table, say := range map[string]string{"outbox": "does not exist", "absent": "--init", "x; DROP TABLE head": "not a valid identifier"} {

@@ -44,14 +44,15 @@ func (t *ServiceTable) open(ctx context.Context) error {
 	}
 
 	var database, schema, table string
-	var notNull, hasDefault, indexesFalse, indexesNotTrue bool
+	var notNull, hasDefault, indexesFalse, indexesNotTrue, filtered bool
 	err := t.pool.QueryRow(ctx, `SELECT current_database(), nspname, relname, attnotnull IS TRUE, atthasdef IS TRUE,
 			EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid
 				AND (indkey[0] = attnum OR pg_get_expr(indpred, indrelid) IN ('(NOT published)', '(published = false)'))),
-			EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND pg_get_expr(indpred, indrelid) = '(published IS NOT TRUE)')
+			EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND pg_get_expr(indpred, indrelid) = '(published IS NOT TRUE)'),
+			row_security_active(c.oid)
 		FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = relnamespace
 		LEFT JOIN pg_attribute ON attrelid = c.oid AND attname = 'published' WHERE c.oid = to_regclass($1)`, t.name).
-		Scan(&database, &schema, &table, &notNull, &hasDefault, &indexesFalse, &indexesNotTrue)
+		Scan(&database, &schema, &table, &notNull, &hasDefault, &indexesFalse, &indexesNotTrue, &filtered)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return fmt.Errorf("%w: there is no table %s. Name yours with --table, or make one with --init", ErrUnfit, t.name)
 	} else if err != nil {
@@ -77,6 +78,10 @@ func (t *ServiceTable) open(ctx context.Context) error {
 	}
 	if _, err := t.Unsent(ctx, nil); err != nil {
 		return err
+	}
+	if filtered {
+		zerolog.Ctx(ctx).Warn().Str("mend", "CREATE POLICY relay ON "+t.name+" TO <the relay's role> USING (true)").
+			Msg("row-level security applies, so a row that no policy shows is neither published nor counted")
 	}
 	if !indexed {
 		zerolog.Ctx(ctx).Warn().Str("mend", "CREATE INDEX CONCURRENTLY ON "+t.name+" (id) WHERE "+t.unpublished).

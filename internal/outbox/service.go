@@ -108,7 +108,10 @@ const markPublished = ` SET published = true, published_at = now() WHERE id = AN
 
 // MarkSent implements Table.
 func (t *ServiceTable) MarkSent(ctx context.Context, ids []int64) error {
-	_, err := t.pool.Exec(ctx, `UPDATE `+t.name+markPublished, ids)
+	marked, err := t.pool.Exec(ctx, `UPDATE `+t.name+markPublished, ids)
+	if missed := int64(len(ids)) - marked.RowsAffected(); err == nil && missed > 0 { // going straight on could send them without end
+		return fmt.Errorf("%d of the rows that were sent cannot be marked: they were deleted, or a policy or trigger keeps the relay from updating them", missed)
+	}
 	return err
 }
 

@@ -38,8 +38,12 @@ func received(delivery *amqp.Delivery) event.Message {
 			message.Headers = append(message.Headers, event.Header{Name: cloudEvents.ReplaceAllString(name, "ce_"), Value: text(delivery.Headers[name])})
 		}
 	}
+	routingKey := delivery.RoutingKey
+	if delivery.Exchange == "" { // it is then only the queue's name
+		routingKey = ""
+	}
 	for _, property := range [...][2]string{
-		{"amqp.message_id", delivery.MessageId}, {"amqp.type", delivery.Type}, {"amqp.routing_key", delivery.RoutingKey},
+		{"amqp.message_id", delivery.MessageId}, {"amqp.type", delivery.Type}, {"amqp.routing_key", routingKey},
 	} {
 		if property[1] != "" {
 			message.Headers = append(message.Headers, event.Header{Name: property[0], Value: []byte(property[1])})

@@ -91,7 +91,7 @@ func (p *Publisher) prepare(l *link) error {
 	return l.Confirm(false)
 }
 
-var errNotConfirmed = errors.New("RabbitMQ did not confirm the message")
+var errNotConfirmed = errors.New("RabbitMQ did not confirm the message: a queue that takes it is full or unavailable")
 
 // Publish implements outbox.Target.
 func (p *Publisher) Publish(ctx context.Context, messages []outbox.Message) (results []outbox.Result) {

@@ -29,42 +29,55 @@ type brokers struct {
 
 func openBrokers(ctx context.Context, config Config) (*brokers, error) {
 	b := new(brokers)
-	toRabbit, toKafka := config.PublishTo.Rabbit, config.PublishTo.Name != "" && !config.PublishTo.Rabbit
-	if config.Queue != "" || toRabbit {
-		breaker := circuit.New(ctx, "rabbitmq", brokerPause)
-		b.circuits = append(b.circuits, breaker)
-		if config.Queue != "" {
-			b.queue = config.Rabbit.Queue(config.Queue)
-			b.events, b.deadLetters = b.sender(b.queue, breaker), b.sender(config.Rabbit.ToDeadLetters(config.Queue), breaker)
-		}
-		if toRabbit {
-			b.downstream = b.sender(config.Rabbit.ToExchange(config.PublishTo.Name), breaker)
-		}
+	err := b.openSource(ctx, config)
+	if err == nil && config.PublishTo.Name != "" {
+		err = b.openDownstream(ctx, config)
 	}
-	if config.Queue != "" && !toKafka {
-		return b, nil
-	}
-
-	breaker := circuit.New(ctx, "kafka", brokerPause)
-	b.circuits = append(b.circuits, breaker)
-	creating, err := outbox.NewKafka(config.Consumer.Cluster, kgo.AllowAutoTopicCreation())
 	if err != nil {
+		b.close()
 		return nil, err
 	}
-	outgoing := b.sender(creating, breaker)
-	if toKafka {
-		b.downstream = outgoing
-	}
-	if config.Queue == "" {
-		// The topic of events is never made by accident.
-		events, err := outbox.NewKafka(config.Consumer.Cluster)
-		if err != nil {
-			b.close()
-			return nil, err
-		}
-		b.admin, b.events, b.deadLetters = kadm.NewClient(creating.Client), b.sender(events, breaker), outgoing
-	}
 	return b, nil
+}
+
+func (b *brokers) openSource(ctx context.Context, config Config) error {
+	if config.Queue != "" {
+		breaker := b.breaker(ctx, "rabbitmq")
+		b.queue = config.Rabbit.Queue(config.Queue)
+		b.events, b.deadLetters = b.sender(b.queue, breaker), b.sender(config.Rabbit.ToDeadLetters(config.Queue), breaker)
+		return nil
+	}
+	breaker := b.breaker(ctx, "kafka")
+	events, err := outbox.NewKafka(config.Consumer.Cluster) // the topic of events is never made by accident
+	if err != nil {
+		return err
+	}
+	b.events = b.sender(events, breaker)
+	letters, err := outbox.NewKafka(config.Consumer.Cluster, kgo.AllowAutoTopicCreation())
+	if err == nil {
+		b.admin, b.deadLetters = kadm.NewClient(letters.Client), b.sender(letters, breaker)
+	}
+	return err
+}
+
+// openDownstream gives subscribers a circuit of their own, so that one with a full queue cannot keep events out.
+func (b *brokers) openDownstream(ctx context.Context, config Config) error {
+	breaker := b.breaker(ctx, "downstream")
+	if config.PublishTo.Rabbit {
+		b.downstream = b.sender(config.Rabbit.ToExchange(config.PublishTo.Name), breaker)
+		return nil
+	}
+	topic, err := outbox.NewKafka(config.Consumer.Cluster, kgo.AllowAutoTopicCreation())
+	if err == nil {
+		b.downstream = b.sender(topic, breaker)
+	}
+	return err
+}
+
+func (b *brokers) breaker(ctx context.Context, dependency string) *circuit.Breaker {
+	breaker := circuit.New(ctx, dependency, brokerPause)
+	b.circuits = append(b.circuits, breaker)
+	return breaker
 }
 
 type target interface {
