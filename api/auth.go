@@ -109,8 +109,11 @@ func (s *Server) identify(r *http.Request) (Caller, error) {
 	}
 	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	caller, known := s.Tokens[sha256.Sum256([]byte(strings.TrimSpace(secret)))]
-	if !known || !strings.EqualFold(scheme, "Bearer") {
-		return Caller{}, problem(http.StatusUnauthorized, "send a token of this service, as Authorization: Bearer SECRET")
+	switch {
+	case !strings.EqualFold(scheme, "Bearer"):
+		return Caller{}, problem(http.StatusUnauthorized, "this needs a token: send Authorization: Bearer SECRET, or give the command --token")
+	case !known:
+		return Caller{}, problem(http.StatusUnauthorized, "the token is not one of this service's: send only the secret of a name:role:secret")
 	}
 	return caller, nil
 }

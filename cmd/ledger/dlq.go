@@ -60,9 +60,10 @@ func (c dlqListCommand) Run(ctx context.Context) error {
 		fmt.Println()
 		t := newTable("ID", "RECEIVED", "REASON", "EVENT", "PAYMENT", ">AMOUNT", "ERROR")
 		for _, l := range list.Items {
-			t.add(l.ID, l.ReceivedAt, l.Reason, l.EventID, l.PaymentID+l.PayoutID, money(l.Amount, l.Currency), fmt.Sprintf("%.70s", l.Error))
+			t.add(l.ID, l.ReceivedAt, l.Reason, l.EventID, l.PaymentID+l.PayoutID, money(l.Amount, l.Currency), shorten(l.Error, 70))
 		}
 		t.print("")
+		fmt.Println("\n`ledger dlq show ID` gives one's whole error and its message.")
 		if list.Next != nil {
 			fmt.Printf("These are the first %d of %d: see --limit.\n", len(list.Items), summary.Count)
 		}
@@ -70,7 +71,7 @@ func (c dlqListCommand) Run(ctx context.Context) error {
 }
 
 func printSummary(summary api.Summary) {
-	t := newTable("REASON", ">COUNT", "OLDEST", "MONEY STUCK")
+	t := newTable("REASON", ">COUNT", "OLDEST", "MONEY")
 	for _, item := range summary.Items {
 		var stuck []string
 		for _, currency := range slices.Sorted(maps.Keys(item.Stuck)) {

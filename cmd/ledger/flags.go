@@ -20,6 +20,14 @@ type databaseFlags struct {
 	DatabaseURL string `required:"" placeholder:"URL" help:"Postgres, as postgres://user:password@host/database."`
 }
 
+// AfterApply refuses an empty URL, such as that of a variable that is not set, which would mean libpq's default server.
+func (f databaseFlags) AfterApply() error {
+	if f.DatabaseURL == "" {
+		return errors.New("--database-url is empty")
+	}
+	return nil
+}
+
 type brokerFlags struct {
 	KafkaBrokers []string `default:"127.0.0.1:9092" placeholder:"HOST:PORT" help:"Kafka brokers to begin with."`
 	kafkaSecurityFlags

@@ -72,6 +72,8 @@ func main() {
 	arguments := os.Args[1:]
 	if len(arguments) == 0 {
 		arguments = []string{"--help"}
+	} else if arguments[0] == "help" {
+		arguments = append(arguments[1:], "--help")
 	}
 	command, err := newParser(&cli).Parse(arguments)
 	if err != nil {

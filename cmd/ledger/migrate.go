@@ -14,10 +14,15 @@ type migrateCommand struct {
 }
 
 func (c migrateCommand) Run(ctx context.Context) error {
-	if err := migrate(ctx, c.DatabaseURL, c.GrantTo...); err != nil {
+	if err := migrate(ctx, c.DatabaseURL, c.GrantTo...); postgres.Denied(err) {
+		return fmt.Errorf("migrate as the database's owner: %w", err)
+	} else if err != nil {
 		return err
 	}
 	fmt.Printf("The schema is up to date for this binary, which needs version %d.\n", migrations.Version)
+	for _, role := range c.GrantTo {
+		fmt.Printf("The role %q has what serving takes.\n", role)
+	}
 	return nil
 }
 

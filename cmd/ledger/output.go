@@ -148,6 +148,13 @@ func money(minor int64, currency string) string {
 	return strings.TrimSpace(event.Major(big.NewInt(minor), currency) + " " + currency)
 }
 
+func shorten(text string, most int) string {
+	if utf8.RuneCountInString(text) <= most {
+		return text
+	}
+	return fmt.Sprintf("%.*s…", most-1, text)
+}
+
 func plural[Count int | int64](count Count, noun string) string {
 	if count == 1 {
 		return "1 " + noun

@@ -53,7 +53,9 @@ func (c verifyCommand) Run(ctx context.Context) error {
 		return err
 	}
 	defer pool.Close()
-	if err := migrations.Check(ctx, pool); err != nil {
+	if err := migrations.Check(ctx, pool); postgres.Denied(err) {
+		return fmt.Errorf("this role cannot read the books; see `ledger migrate --grant-to`: %w", err)
+	} else if err != nil {
 		return err
 	}
 

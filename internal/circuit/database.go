@@ -7,6 +7,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"ledger/internal/postgres"
 )
 
 const (
@@ -26,10 +28,7 @@ func CannotConnect(err error) bool {
 }
 
 // crowded reports a server that is up and has no connection to spare.
-func crowded(err error) bool {
-	failure, answered := errors.AsType[*pgconn.PgError](err)
-	return answered && failure.Code == "53300"
-}
+func crowded(err error) bool { return postgres.Code(err) == "53300" }
 
 // Watch pings Postgres through the breaker until ctx ends, so that the circuit opens and closes without traffic.
 // Nothing else may use the pool: waiting behind slow requests would look like an outage.

@@ -67,7 +67,9 @@ func (c Client) Open(ctx context.Context, method, path string, query Query, cont
 	}
 	request.URL.RawQuery = values.Encode()
 	request.Header.Set("Content-Type", contentType)
-	if c.Token != "" {
+	if strings.Contains(c.Token, "\n") {
+		return nil, errors.New("--token has several lines: give one token's secret")
+	} else if c.Token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.Token)
 	}
 
@@ -82,7 +84,10 @@ func (c Client) Open(ctx context.Context, method, path string, query Query, cont
 	}
 	defer func() { _ = response.Body.Close() }()
 	problem := &api.Problem{Status: response.StatusCode, Detail: request.URL.Host + " answered " + response.Status}
-	_ = json.UnmarshalRead(response.Body, problem) // a proxy's error page leaves the status line as the detail
+	// A proxy's error page leaves the status line as the detail.
+	if json.UnmarshalRead(response.Body, problem) != nil && response.StatusCode == http.StatusBadRequest && response.TLS == nil {
+		problem.Detail += ": if it serves HTTPS, begin --url with https://"
+	}
 	return nil, problem
 }
 

@@ -34,7 +34,11 @@ func Postgres(ctx context.Context, url string) []Finding {
 	if err := pool.QueryRow(ctx, `SELECT json_object_agg(name, current_setting(name)) FROM unnest($1::text[]) AS name`, []string{
 		"server_version", "server_version_num", "server_encoding", "transaction_read_only", "fsync", "synchronous_commit", "full_page_writes",
 	}).Scan(&settings); err != nil {
-		r.failed(Reachable, err, "Check that Postgres runs, and the host, database, role, password and sslmode in --database-url.")
+		if refusal, answered := errors.AsType[*pgconn.PgError](err); answered {
+			r.failed(Reachable, refusal, "Postgres runs, and refuses this login: check the role, password, database and sslmode in --database-url.")
+		} else {
+			r.failed(Reachable, err, "Check that Postgres runs, and the host, port and sslmode in --database-url.")
+		}
 		return r.findings
 	}
 	r.fine(Reachable, "yes")

@@ -44,6 +44,8 @@ func TestExitStatuses(t *testing.T) {
 	run("--help").Expect(t, 0, "serve")
 	run("serve").Expect(t, 2, "--database-url")
 	run("serve", "--database-url=x", "--batch-size=0").Expect(t, 2, "--batch-size")
+	run("verify", "--database-url=").Expect(t, 2, "--database-url is empty")
+	run("help", "dlq").Expect(t, 0, "discard")
 	run("dlq", "replay").Expect(t, 2, "--all")
 	run("status", "--url", fmt.Sprint("127.0.0.1:", local.FreePort())).Expect(t, 1, "no ledger answers")
 	if said := run("migrate", "--database-url=postgres://me:hunter2%zz@127.0.0.1/x").Expect(t, 1, "percent-encoded"); strings.Contains(said.Stderr, "hunter2") {

@@ -36,11 +36,9 @@ func Blame(err error) Fault {
 	if errors.Is(err, ErrRaced) {
 		return Race
 	}
-	var failure *pgconn.PgError
-	if !errors.As(err, &failure) {
+	switch code := Code(err); {
+	case code == "":
 		return Outage
-	}
-	switch code := failure.Code; {
 	case code == "23505", code == "40001", code == "40P01": // unique violation, serialization failure, deadlock
 		return Race
 	case code == "2200H": // a sequence ran out, whatever the event
@@ -51,14 +49,19 @@ func Blame(err error) Fault {
 	return Outage
 }
 
-// LockTimedOut reports whether a statement gave up waiting for a lock.
-func LockTimedOut(err error) bool {
-	var failure *pgconn.PgError
-	return errors.As(err, &failure) && failure.Code == "55P03"
+// Code is the SQLSTATE with which Postgres answered, if it did.
+func Code(err error) string {
+	if failure, answered := errors.AsType[*pgconn.PgError](err); answered {
+		return failure.Code
+	}
+	return ""
 }
 
+// LockTimedOut reports whether a statement gave up waiting for a lock.
+func LockTimedOut(err error) bool { return Code(err) == "55P03" }
+
 // ReadOnly reports whether the server takes no writes.
-func ReadOnly(err error) bool {
-	var failure *pgconn.PgError
-	return errors.As(err, &failure) && failure.Code == "25006"
-}
+func ReadOnly(err error) bool { return Code(err) == "25006" }
+
+// Denied reports whether the role lacks a privilege.
+func Denied(err error) bool { return Code(err) == "42501" }

@@ -203,6 +203,9 @@ func checkDatabase(ctx context.Context, pool *pgxpool.Pool, config Config) (time
 	}
 	startAt, err := time.Parse(time.RFC3339Nano, stored)
 	if !wanted.IsZero() && !wanted.Equal(startAt) {
+		if startAt.IsZero() {
+			stored = "the topic's start"
+		}
 		zerolog.Ctx(ctx).Warn().Str("stored", stored).Msg("--start-at counts only on first use, and the stored time stands")
 	}
 	return startAt, err
