@@ -42,9 +42,9 @@ var (
 	turningPoint = `least(@seq, ` + inOrderThrough + `)`
 	corrections  = `(SELECT jsonb_object_agg(purse, correction) FROM (
 		SELECT currency || account AS purse, jsonb_build_array(sum(sign * greatest(amount, 0)), sum(sign * greatest(-amount, 0))) AS correction
-		FROM (SELECT *, (occurred_at <= @moment)::int - (seq <= ` + turningPoint + `)::int AS sign
-			FROM ` + entriesOf(`disorder @> @moment::timestamptz AND last_seq - 256 < @seq`) + ` WHERE seq <= @seq) AS j,
-			unnest(accounts, amounts) AS line (account, amount)
+		FROM (SELECT currency, unnest(accounts) AS account, unnest(amounts) AS amount,
+				(occurred_at <= @moment)::int - (seq <= ` + turningPoint + `)::int AS sign
+			FROM ` + entriesOf(`disorder @> @moment::timestamptz AND last_seq - 256 < @seq`) + ` WHERE seq <= @seq) AS lines
 		WHERE sign <> 0 AND account BETWEEN @after_account AND @last_account GROUP BY account, currency) AS purses)`
 	totalsByEventTime = `SELECT debits + coalesce((correction -> 0)::numeric, 0) AS debits, credits + coalesce((correction -> 1)::numeric, 0) AS credits
 		FROM (` + totalsThrough(turningPoint) + `) AS booked, (SELECT ` + corrections + ` -> (b.currency || b.account) AS correction OFFSET 0) AS c`
@@ -66,8 +66,8 @@ func (v View) balances(filter Filter) (string, pgx.NamedArgs) {
 		after = Purse{Account: first}
 	}
 	// A purse without totals was first used later.
-	return `(SELECT * FROM balances WHERE (account, currency) > (@after_account, @after_currency) AND account <= @last_account
-			AND @currency IN ('', currency) ORDER BY account, currency) AS b, LATERAL (` + totals + ` OFFSET 0) AS t WHERE t.debits + t.credits > 0`,
+	return `balances AS b, LATERAL (` + totals + ` OFFSET 0) AS t WHERE (b.account, b.currency) > (@after_account, @after_currency)
+			AND b.account <= @last_account AND @currency IN ('', b.currency) AND t.debits + t.credits > 0`,
 		pgx.NamedArgs{
 			"seq": v.Seq, "moment": v.EffectiveAt, "after_account": after.Account, "after_currency": after.Currency,
 			"last_account": last, "currency": filter.Currency,

@@ -54,7 +54,9 @@ func Open(ctx context.Context, url string, workers int) (*pgxpool.Pool, error) {
 
 // Snapshot runs read on one consistent view of the database.
 func Snapshot(ctx context.Context, pool *pgxpool.Pool, read func(pgx.Tx) error) error {
-	options := pgx.TxOptions{BeginQuery: "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off"}
+	// Compiling a query, or starting workers for it, takes longer than a read does.
+	options := pgx.TxOptions{BeginQuery: `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
+		SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0`}
 	return pgx.BeginTxFunc(ctx, pool, options, read)
 }
 
