@@ -22,15 +22,15 @@ var (
 
 // timeRequest gives the median time of a request.
 func timeRequest(b *testing.B, service *testkit.Instance, path string) time.Duration {
-	times := make([]time.Duration, 101)
-	for i := range times {
+	var times []time.Duration
+	for began := time.Now(); len(times) < 101 && time.Since(began) < 3*time.Second; {
 		request, err := http.NewRequestWithContext(b.Context(), http.MethodGet, service.URL+path, nil)
 		testkit.Check(b, err)
 		started := time.Now()
 		response, err := http.DefaultClient.Do(request)
 		testkit.Check(b, err)
 		_, err = io.Copy(io.Discard, response.Body)
-		times[i] = time.Since(started)
+		times = append(times, time.Since(started))
 		if testkit.Check(b, errors.Join(err, response.Body.Close())); response.StatusCode != http.StatusOK {
 			b.Fatal(path, ": ", response.Status)
 		}
@@ -82,7 +82,8 @@ func BenchmarkGrowth(b *testing.B) {
 			{"a statement page", account + "/entries"},
 			{"a past balance, by seq", fmt.Sprint(account, "?through_seq=", half)},
 			{"a past balance, by booking time", account + "?at=" + middle.UTC().Format(time.RFC3339Nano)},
-			{"a past balance, by event time", account + "?effective_at=" + occurred.UTC().Format(time.RFC3339Nano)},
+			{"by event time, after the backlog", account + "?effective_at=" + middle.UTC().Format(time.RFC3339Nano)},
+			{"by event time, inside the backlog", account + "?effective_at=" + occurred.UTC().Format(time.RFC3339Nano)},
 		}
 	})
 }

@@ -3,9 +3,7 @@ package bench
 import (
 	"flag"
 	"fmt"
-	"os/exec"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -31,9 +29,10 @@ func BenchmarkProof(b *testing.B) {
 		l.DB.Do(`VACUUM ANALYZE`)
 
 		// The memory of verify is its own. That of reconcile is the service's, which does the work.
-		started, verify := time.Now(), l.Command("verify")
-		testkit.Run(b, verify).Expect(b, 0, fmt.Sprint("Records ", size))
-		fmt.Printf("%-10s %10d %10v %5d MiB\n", "verify", size, time.Since(started).Round(time.Millisecond), peakMemory(verify))
+		started, verify := time.Now(), testkit.Start(b, l.Command("verify"))
+		watchUntilExit(verify)
+		testkit.Output{Stdout: verify.Said(), Status: verify.ProcessState.ExitCode()}.Expect(b, 0, fmt.Sprint("Records ", size))
+		fmt.Printf("%-10s %10d %10v %5d MiB\n", "verify", size, time.Since(started).Round(time.Millisecond), verify.PeakMemory())
 
 		service, file := l.serve(1)[0].Ready(), testkit.File(b, report.String())
 		started = time.Now()
@@ -43,6 +42,13 @@ func BenchmarkProof(b *testing.B) {
 	}
 }
 
-func peakMemory(ended *exec.Cmd) int64 {
-	return ended.ProcessState.SysUsage().(*syscall.Rusage).Maxrss >> 10
+func watchUntilExit(process *testkit.Instance) {
+	for {
+		process.PeakMemory()
+		select {
+		case <-process.Exited:
+			return
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
 }

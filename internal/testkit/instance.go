@@ -30,7 +30,8 @@ import (
 type Instance struct {
 	*local.Process
 	client.Client
-	t testing.TB
+	t       testing.TB
+	peakKiB int
 }
 
 // Serve starts an instance with short retries, which args may override, and waits until it is ready.
@@ -84,14 +85,18 @@ func (i *Instance) Stop() {
 	}
 }
 
-// PeakMemory is the most resident memory that the process has had, in MiB. Only Linux tells.
+// PeakMemory is the most resident memory that the process has had, in MiB. Only Linux tells, and only while the
+// process runs: after that it is the last answer. The figure that a wait gives would count the parent's memory too.
 func (i *Instance) PeakMemory() int {
 	i.t.Helper()
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", i.Process.Process.Pid))
-	Check(i.t, err)
-	kib, err := strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]))
-	Check(i.t, err)
-	return kib >> 10
+	if found := regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status); found != nil {
+		i.peakKiB, err = strconv.Atoi(string(found[1]))
+	}
+	if i.peakKiB == 0 {
+		i.t.Fatal("the process's memory cannot be read: ", err)
+	}
+	return i.peakKiB >> 10
 }
 
 // Until waits for a status that satisfies a condition.
