@@ -86,10 +86,10 @@ func (s *Server) GetAccount(w http.ResponseWriter, r *http.Request, account stri
 		if err != nil {
 			return nil, err
 		}
-		if err := knownAccount(ctx, tx, account); err != nil {
-			return nil, err
-		}
 		balances, err := journal.List(ctx, tx, view, journal.Filter{Account: account}, maxLimit)
+		if err == nil && len(balances) == 0 {
+			err = knownAccount(ctx, tx, account)
+		}
 		if err != nil {
 			return nil, err
 		}

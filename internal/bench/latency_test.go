@@ -24,6 +24,12 @@ func BenchmarkLatency(b *testing.B) {
 	l := newBacklog(b, server, traffic.Mix{}, 0)
 	service, next := l.serve(1)[0].Ready(), traffic.Stream(2, traffic.Mix{})
 
+	// A new broker spends a whole core on compiling itself, which no broker in production does.
+	for started := time.Now(); time.Since(started) < 90*time.Second; {
+		e := next()
+		l.PublishRecords(&kgo.Record{Key: []byte(e.Key()), Value: e.JSON()})
+	}
+
 	var p99s, yardsticks, alone []time.Duration
 	for range *rounds {
 		_, busy := baseline(b, server, 4)
