@@ -46,12 +46,12 @@ func (l *backlog) awaitBooked(offsets int) {
 }
 
 // drain times an empty ledger from the start of its processes until the last offset has committed.
-func (l *backlog) drain(instances int) (rate float64, memory int, bytesPerEvent float64) {
+func (l *backlog) drain(instances int, args ...string) (rate float64, memory int, bytesPerEvent float64) {
 	l.DB = testkit.NewDatabase(l.T, l.server)
 	l.DB.Do(`CHECKPOINT`)
 	testkit.Command(l.T) // builds the binary before the clock starts
 	empty, started := databaseSize(l.DB), time.Now()
-	running := l.serve(instances)
+	running := l.serve(instances, args...)
 	l.awaitBooked(l.size)
 	rate = float64(l.size) / time.Since(started).Seconds()
 	for _, instance := range running {
@@ -109,4 +109,11 @@ func BenchmarkThroughput(b *testing.B) {
 		fmt.Printf("%-30s %9.0f %10.1f %7.0f%% %10.0f%% %s\n", name, median(rates[name]), against(name, "baseline"),
 			100*against(name, "floor"), 100*against(name, "captures"), notes[name])
 	}
+}
+
+// BenchmarkSingly gives each capture its own transaction, as a quiet topic does. That takes the most room.
+func BenchmarkSingly(b *testing.B) {
+	l := newBacklog(b, durablePostgres(b), traffic.Mix{}, 30_000)
+	rate, _, size := l.drain(1, "--batch-size=1")
+	fmt.Printf("\n%.0f events/s, %.0f bytes per capture\n", rate, size)
 }
