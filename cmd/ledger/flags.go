@@ -33,6 +33,9 @@ type brokerFlags struct {
 	kafkaSecurityFlags
 }
 
+// Validate is called by the parser, so that a mistake here is wrong usage and stops a command before it does anything.
+func (f brokerFlags) Validate() error { return f.cluster().Check() }
+
 func (f brokerFlags) cluster() kafka.Cluster { return f.clusterAt(f.KafkaBrokers) }
 
 type kafkaSecurityFlags struct {
@@ -44,9 +47,6 @@ type kafkaSecurityFlags struct {
 	KafkaUsername string `group:"Kafka security" placeholder:"NAME" help:"Who to log in as."`
 	KafkaPassword string `group:"Kafka security" placeholder:"SECRET" help:"Their password. Prefer the environment variable, or a file."`
 }
-
-// Validate is called by the parser, so that a mistake here is wrong usage and stops a command before it does anything.
-func (f kafkaSecurityFlags) Validate() error { return f.clusterAt(nil).Check() }
 
 func (f kafkaSecurityFlags) clusterAt(brokers []string) kafka.Cluster {
 	cluster := kafka.Cluster{Security: kafka.Security{

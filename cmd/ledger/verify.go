@@ -31,6 +31,9 @@ type verifyCommand struct {
 	outputFlags
 }
 
+// Validate is called by the parser.
+func (c *verifyCommand) Validate() error { return c.clusterAt(c.KafkaBrokers).Check() }
+
 type verdict struct {
 	Sound    bool   `json:"sound"`
 	Fault    string `json:"fault,omitzero"`

@@ -4,6 +4,8 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
@@ -31,8 +33,12 @@ type Security struct {
 func (s Security) Encrypted() bool { return s.TLS || s.CAFile+s.CertFile+s.KeyFile != "" }
 
 // Check says what is wrong with these settings, without connecting.
-func (s Security) Check() error {
-	_, err := s.options()
+func (c Cluster) Check() error {
+	// Every error about such a broker would repeat its password.
+	if slices.ContainsFunc(c.Brokers, func(broker string) bool { return strings.Contains(broker, "@") }) {
+		return errors.New("--kafka-brokers takes only HOST:PORT: give the login in --kafka-username and --kafka-password")
+	}
+	_, err := c.options()
 	return err
 }
 
