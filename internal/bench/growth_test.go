@@ -75,7 +75,9 @@ func BenchmarkGrowth(b *testing.B) {
 		half := service.CaughtUp().Seq / 2
 		db := map[*testkit.Instance]*testkit.Database{smallService: small.DB, largeService: large.DB}[service]
 		middle := testkit.Value[time.Time](db, `SELECT booked_at FROM journal WHERE seq = $1`, half)
-		occurred := testkit.Value[time.Time](db, `SELECT occurred_at FROM journal WHERE seq = $1`, half)
+		// Of 99 moments spread over the backlog, the one with the most entries out of order around it.
+		occurred := testkit.Value[time.Time](db, `SELECT occurred_at FROM journal WHERE seq = ANY(ARRAY(SELECT generate_series(1, 99) * $1::bigint / 50))
+			ORDER BY (SELECT count(*) FROM stretches WHERE disorder @> occurred_at) DESC LIMIT 1`, half)
 		const account = "/v1/accounts/assets:receivable"
 		return []request{
 			{"a balance", account},

@@ -106,6 +106,7 @@ func (c *Consumer) runSession(parent context.Context) error {
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()), // the default jumps over lost records in silence
 		kgo.FetchMaxBytes(fetchBytes), kgo.FetchMaxPartitionBytes(fetchPartitionBytes), kgo.FetchMaxWait(time.Second),
 		kgo.WithDecompressor(budget),
+		kgo.ConsumePreferringLagFn(s.queue.oldestFirst), kgo.DisableFetchSessions(), // in a session, the broker sets the order
 		kgo.DisableAutoCommit(), kgo.BlockRebalanceOnPoll(),
 		kgo.AdjustFetchOffsetsFn(s.resume),
 		kgo.OnPartitionsRevoked(s.revoke),

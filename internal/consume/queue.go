@@ -22,6 +22,8 @@ type lane struct {
 	records   []*kgo.Record
 	busy      bool
 	failed    bool // a batch was not booked, so none after it may be
+
+	fetchedUpTo time.Time // when its latest record was published
 }
 
 func (l *lane) ready() bool { return len(l.records) > 0 && !l.busy && !l.failed }
@@ -153,6 +155,8 @@ func (q *queue) add(fetches kgo.Fetches) (err error) {
 						return
 					}
 					l.records = append(l.records, partition.Records...)
+					// A producer's clock that runs ahead must not put its partition last for good.
+					l.fetchedUpTo = slices.MinFunc([]time.Time{l.records[len(l.records)-1].Timestamp, time.Now()}, time.Time.Compare)
 					for _, record := range partition.Records {
 						q.bytes += sizeOf(record)
 					}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -189,4 +190,29 @@ func TestInputPastALimitIsRefusedAndThePartitionFlowsOn(t *testing.T) {
 	service.Drain()
 	testkit.Equal(t, "balance", service.Balances()[m1], int64(200))
 	testkit.Equal(t, "dead letters", w.DB.Dead(), []string{"invalid", "too_large", "too_large", "too_large", "too_large"})
+}
+
+func TestABacklogIsBookedOldestFirst(t *testing.T) {
+	const partitions, each = 8, 300
+	w := world(t, partitions)
+	lastHour := time.Now().Add(-time.Hour)
+	var records []*kgo.Record
+	for i := range partitions * each {
+		record := &kgo.Record{Partition: int32(i % partitions), Value: []byte(capture(fmt.Sprint("e", i), 5)), Timestamp: lastHour}
+		if record.Partition%2 == 1 {
+			record.Timestamp = lastHour.Add(-24 * time.Hour)
+		}
+		record.Value = append(record.Value, bytes.Repeat([]byte(" "), 16<<10)...) // so that the backlog takes many fetches
+		records = append(records, record)
+	}
+	producer := w.Client(kgo.RecordPartitioner(kgo.ManualPartitioner()),
+		kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.ProducerBatchMaxBytes(128<<10))
+	testkit.Check(t, producer.ProduceSync(t.Context(), records...).FirstErr())
+	w.Serve().Drain()
+
+	const half = partitions * each / 2
+	older := testkit.Value[int](w.DB, `SELECT count(*) FROM journal WHERE seq <= $1 AND occurred_at < $2`, half, lastHour.Add(-time.Hour))
+	if older < half*3/4 {
+		t.Errorf("of the first %d entries, only %d are from the older half of the backlog", half, older)
+	}
 }

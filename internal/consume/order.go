@@ -1,0 +1,28 @@
+package consume
+
+import (
+	"maps"
+	"slices"
+	"time"
+)
+
+// oldestFirst is a kgo.PreferLagFn. A reply to a fetch has room for only some partitions of a backlog, and those asked
+// for first get it. Asking first for those furthest back in time books a backlog roughly in the order in which it was
+// published, which keeps balances by event time quick.
+func (q *queue) oldestFirst(_ map[string]map[int32]int64, topics []string, partitions map[string][]int32) ([]string, map[string][]int32) {
+	reached := map[string]map[int32]time.Time{}
+	for _, l := range q.snapshot() {
+		if reached[l.stored.Topic] == nil {
+			reached[l.stored.Topic] = map[int32]time.Time{}
+		}
+		reached[l.stored.Topic][l.stored.Partition] = l.fetchedUpTo
+	}
+	// Topics keep the client's own rotation, since one whose quiet partition is the oldest would always come first.
+	ordered := maps.Clone(partitions)
+	for _, topic := range topics {
+		ordered[topic] = slices.SortedStableFunc(slices.Values(partitions[topic]), func(a, b int32) int {
+			return reached[topic][a].Compare(reached[topic][b])
+		})
+	}
+	return nil, ordered
+}
