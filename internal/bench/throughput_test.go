@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	events = flag.Int("events", 500_000, "the backlog of each throughput run")
+	events = flag.Int("events", 1_500_000, "the backlog of each throughput run")
 	rounds = flag.Int("rounds", 3, "how often each throughput run is repeated")
 )
 
