@@ -122,10 +122,10 @@ func (i *Instance) Drain() api.Status {
 	return i.Until("the ledger has drained", func(s api.Status) bool { return s.Lag != nil && *s.Lag+s.Waiting+s.OutboxDepth == 0 })
 }
 
-// Run runs one of the API's command-line clients against this instance.
+// Run runs one of the API's command-line clients against this instance, from the instance's own binary.
 func (i *Instance) Run(stdin string, args ...string) Output {
 	i.t.Helper()
-	command := Command(i.t, args...)
+	command := commandOf(i.t, i.Path, args...)
 	command.Env, command.Stdin = append(command.Env, "LEDGER_URL="+i.URL, "LEDGER_TOKEN="+i.Token), strings.NewReader(stdin)
 	return Run(i.t, command)
 }

@@ -37,8 +37,17 @@ var binary = sync.OnceValues(func() (string, error) {
 // Command prepares the built binary, with no LEDGER_ variable but those that the caller adds.
 func Command(t testing.TB, args ...string) *exec.Cmd {
 	t.Helper()
-	path, err := binary()
-	Check(t, err)
+	return commandOf(t, "", args...)
+}
+
+// commandOf prepares the binary at a path, or the built one if that is empty.
+func commandOf(t testing.TB, path string, args ...string) *exec.Cmd {
+	t.Helper()
+	if path == "" {
+		var err error
+		path, err = binary()
+		Check(t, err)
+	}
 	command := exec.Command(path, args...)
 	command.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return strings.HasPrefix(variable, "LEDGER_") && !strings.HasPrefix(variable, "LEDGER_POSTGRES_BIN=")
@@ -82,6 +91,7 @@ type World struct {
 	Topic    string
 	Producer *kgo.Client
 	Admin    *kadm.Client
+	Binary   string // if set, commands run this one, such as a Released one, in place of the built one
 }
 
 // NewWorld makes a world on the shared servers.
@@ -100,7 +110,12 @@ func NewWorld(t testing.TB, partitions int32) *World {
 // NewWorldOn makes a world on the given servers.
 func NewWorldOn(t testing.TB, server *local.Postgres, cluster kafka.Cluster, partitions int32) *World {
 	t.Helper()
-	w := &World{T: t, DB: NewDatabase(t, server), Cluster: cluster, Topic: uniqueName("events-")}
+	return newWorld(t, NewDatabase(t, server), cluster, partitions)
+}
+
+func newWorld(t testing.TB, db *Database, cluster kafka.Cluster, partitions int32) *World {
+	t.Helper()
+	w := &World{T: t, DB: db, Cluster: cluster, Topic: uniqueName("events-")}
 	w.CreateTopic(w.Topic, partitions, nil)
 	w.CreateTopic(w.Topic+".dlq", 1, nil)
 	return w
@@ -199,7 +214,7 @@ func (w *World) ReadTopic(topic string) (records []*kgo.Record) {
 // Command prepares the binary, pointed at this world through the environment.
 func (w *World) Command(args ...string) *exec.Cmd {
 	w.T.Helper()
-	command := Command(w.T, args...)
+	command := commandOf(w.T, w.Binary, args...)
 	command.Env = append(command.Env, "LEDGER_DATABASE_URL="+w.DB.URL, "LEDGER_KAFKA_BROKERS="+strings.Join(w.Cluster.Brokers, ","),
 		"LEDGER_TOPIC="+w.Topic, "LEDGER_GROUP="+w.Topic)
 	if w.DB.servingURL != "" && slices.Index(args, "serve") == 0 {

@@ -1,0 +1,48 @@
+package upgrade
+
+import (
+	"net/http"
+	"slices"
+	"testing"
+
+	"ledger/internal/testkit"
+)
+
+func TestAReleaseGoesOnBookingThroughTheMigration(t *testing.T) {
+	eachRelease(t, func(t *testing.T, r release) {
+		s := install(t, r)
+		released := s.Binary
+		if s.Binary = ""; s.schema() > r.schema+1 {
+			t.Skip("a binary runs only on its own schema and the next")
+		}
+		s.Binary = released
+		// The instance first does some of everything, so that it holds statements prepared for the old schema.
+		s.serve(s.reading()...)
+		s.book(chaos(2, 200)...)
+		s.until("waiting")
+		head := s.verify()
+
+		s.upgrade()
+		s.book(slices.Concat(everyType, refused)...)
+		s.until("waiting")
+		testkit.Equal(t, "the release's readiness", s.request(http.MethodGet, "/readyz", "").status, http.StatusOK)
+		s.call(http.MethodPost, "/v1/dlq/"+s.openLetter("invalid")+"/replay",
+			`{"event":`+payment("invalid", "captured", "fraction", 750)+`}`)
+		for _, id := range []string{"captured", "settled", "imported", "returned", "journal", "overdrawn", "invalid"} {
+			s.expect(id, "applied")
+		}
+		testkit.Equal(t, "events that Postgres refused", text(s.get("/v1/dlq/summary?reason=storage"), "count"), "0")
+		head = s.verify(head)
+		s.checkARewindChangesNothing() // today's binary takes over here
+
+		// Rolling back is only starting the release again.
+		s.book(payment("by_today", "captured", "by_today", 500))
+		s.service.Stop()
+		s.Binary = released
+		s.servePatiently()
+		s.book(payment("rolled_back", "refunded", "by_today", 500))
+		s.expect("rolled_back", "applied")
+		s.Binary = ""
+		s.verify(head)
+	})
+}
