@@ -16,7 +16,7 @@ run: build
 test:
 	go test $(TESTFLAGS) ./...
 
-PACKAGES ?= ./internal/e2e ./internal/doctor
+PACKAGES ?= ./test/e2e ./internal/ops/doctor
 test-kafka: $(KAFKA)
 	LEDGER_TEST_KAFKA=$(KAFKA) go test $(TESTFLAGS) -count=1 -timeout 15m $(PACKAGES)
 
@@ -29,19 +29,19 @@ test-deploy: $(KAFKA)
 	LEDGER_TEST_DEPLOY=1 LEDGER_TEST_KAFKA=$(KAFKA) go test $(TESTFLAGS) -count=1 ./deploy
 
 test-rabbitmq:
-	LEDGER_TEST_RABBITMQ=1 go test $(TESTFLAGS) -count=1 ./internal/e2e -run Rabbit
+	LEDGER_TEST_RABBITMQ=1 go test $(TESTFLAGS) -count=1 ./test/e2e -run Rabbit
 
 test-browser:
 	LEDGER_TEST_BROWSER=1 go test $(TESTFLAGS) -count=1 ./internal/console
 
 BENCH ?= Throughput
 bench: $(KAFKA)
-	LEDGER_TEST_KAFKA=$(KAFKA) go test ./internal/bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 2h $(BENCHFLAGS)
+	LEDGER_TEST_KAFKA=$(KAFKA) go test ./test/bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 2h $(BENCHFLAGS)
 
 SEED ?= 1
 DURATION ?= 5m
 faults: $(KAFKA)
-	LEDGER_TEST_KAFKA=$(KAFKA) go test ./internal/faults -v -count=1 -timeout 0 -seed $(SEED) -duration $(DURATION) $(FAULTFLAGS)
+	LEDGER_TEST_KAFKA=$(KAFKA) go test ./test/faults -v -count=1 -timeout 0 -seed $(SEED) -duration $(DURATION) $(FAULTFLAGS)
 
 lint: $(LINTER)
 	go vet ./...
@@ -53,7 +53,7 @@ generate: $(GENERATOR)
 verify-generated: generate
 	git diff --exit-code api/openapi.gen.go
 
-$(KAFKA): internal/testkit/kafka/pom.xml
+$(KAFKA): test/testkit/kafka/pom.xml
 	rm -rf $@ $@.part
 	mvn --batch-mode --quiet --file $< dependency:copy-dependencies -DoutputDirectory=$@.part
 	mv $@.part $@

@@ -9,7 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"ledger/internal/dlq"
-	"ledger/internal/journal"
+	"ledger/internal/store/journal"
 )
 
 // view settles which entries a request counts. A cursor carries the first page's view, and then that stands.
@@ -58,7 +58,7 @@ func (s *Server) ListBalances(w http.ResponseWriter, r *http.Request, params Lis
 		if err != nil {
 			return nil, err
 		}
-		filter := journal.Filter{Prefix: params.Prefix, Currency: strings.ToUpper(params.Currency), After: page.purse()}
+		filter := journal.Filter{Prefix: params.Prefix, Currency: strings.ToUpper(params.Currency), After: page.balanceKey()}
 		balances, err := journal.List(ctx, tx, view, filter, page.probe())
 		balances, next := cut(page, balances, func(last *journal.Balance) cursor {
 			return cursor{Account: last.Account, Currency: last.Currency, Seq: &view.Seq, ByThen: view.EffectiveAt}
@@ -115,9 +115,9 @@ func (s *Server) GetStatement(w http.ResponseWriter, r *http.Request, account st
 		if err := knownAccount(ctx, tx, account); err != nil {
 			return nil, err
 		}
-		purse := journal.Purse{Account: account, Currency: strings.ToUpper(params.Currency)}
+		key := journal.BalanceKey{Account: account, Currency: strings.ToUpper(params.Currency)}
 		from := journal.Place{Seq: page.After, Nth: page.Nth, NewestFirst: params.NewestFirst}
-		lines, err := journal.Statement(ctx, tx, view, purse, from, page.probe())
+		lines, err := journal.Statement(ctx, tx, view, key, from, page.probe())
 		lines, next := cut(page, lines, func(last journal.StatementLine) cursor {
 			return cursor{After: last.Seq, Nth: last.Nth, Seq: &view.Seq}
 		})

@@ -3,8 +3,8 @@ package api
 import (
 	"github.com/go-json-experiment/json"
 
-	"ledger/internal/history"
-	"ledger/internal/journal"
+	"ledger/internal/store/history"
+	"ledger/internal/store/journal"
 )
 
 // EntryJSON is an entry as GET /v1/journal shows it.

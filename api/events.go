@@ -10,13 +10,13 @@ import (
 
 	"ledger/internal/dedup"
 	"ledger/internal/dlq"
-	"ledger/internal/event"
-	"ledger/internal/journal"
-	"ledger/internal/payment"
-	"ledger/internal/postgres"
+	"ledger/internal/ledger"
+	"ledger/internal/store/journal"
+	"ledger/internal/store/postgres"
+	"ledger/internal/store/totals"
 )
 
-func showEvent(e *event.Event, outcome event.Outcome) Event {
+func showEvent(e *ledger.Event, outcome ledger.Outcome) Event {
 	return Event{
 		ID: e.ID, Source: e.Source, Outcome: outcome, Type: e.Type, PaymentID: e.Subject.PaymentID(), PayoutID: e.Subject.PayoutID(),
 		MerchantID: e.MerchantID, Processor: e.Processor, Reference: e.Reference, From: e.From, To: e.To, IfShort: string(e.IfShort),
@@ -25,14 +25,14 @@ func showEvent(e *event.Event, outcome event.Outcome) Event {
 	}
 }
 
-// showOwners gives events that own their keys, each with its journal entries.
-func showOwners(ctx context.Context, tx pgx.Tx, owners ...*dedup.Owner) ([]Event, error) {
-	entries, err := journal.OfEvents(ctx, tx, each(owners, func(o *dedup.Owner) int64 { return o.Number }))
-	return each(owners, func(owner *dedup.Owner) Event {
-		shown := showEvent(&owner.Event, owner.Outcome)
-		shown.DecidedAt = owner.DecidedAt.UTC()
+// showRecords gives events that own their keys, each with its journal entries.
+func showRecords(ctx context.Context, tx pgx.Tx, records ...*dedup.Record) ([]Event, error) {
+	entries, err := journal.OfEvents(ctx, tx, each(records, func(o *dedup.Record) int64 { return o.Number }))
+	return each(records, func(record *dedup.Record) Event {
+		shown := showEvent(&record.Event, record.Outcome)
+		shown.DecidedAt = record.DecidedAt.UTC()
 		for _, entry := range entries {
-			if entry.EventNumber == owner.Number {
+			if entry.EventNumber == record.Number {
 				shown.Entries = append(shown.Entries, showEntry(entry))
 			}
 		}
@@ -66,10 +66,10 @@ func (s *Server) GetEvent(w http.ResponseWriter, r *http.Request, id string, par
 	deadline := time.Now().Add(wait)
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
 		err = postgres.Snapshot(ctx, s.Booker.Pool, func(tx pgx.Tx) (err error) {
-			found, err = findEvent(ctx, tx, event.Key{ID: id, Source: params.Source})
+			found, err = findEvent(ctx, tx, ledger.Key{ID: id, Source: params.Source})
 			return err
 		})
-		if err != nil || found != nil && found.Outcome != event.Waiting || !time.Now().Before(deadline) || closed(s.Stopping) {
+		if err != nil || found != nil && found.Outcome != ledger.Waiting || !time.Now().Before(deadline) || closed(s.Stopping) {
 			break
 		}
 		time.Sleep(min(pause, time.Until(deadline)))
@@ -80,9 +80,9 @@ func (s *Server) GetEvent(w http.ResponseWriter, r *http.Request, id string, par
 	answer(w, r, http.StatusOK, func(context.Context) (any, error) { return found, err })
 }
 
-// findEvent gives a key's outcome: its owner's, or else that of the letter that is nearest to being booked.
-func findEvent(ctx context.Context, tx pgx.Tx, key event.Key) (*Event, error) {
-	owner, err := dedup.Find(ctx, tx, key)
+// findEvent gives a key's outcome: its record's, or else that of the letter that is nearest to being booked.
+func findEvent(ctx context.Context, tx pgx.Tx, key ledger.Key) (*Event, error) {
+	record, err := dedup.Find(ctx, tx, key)
 	if err != nil {
 		return nil, err
 	}
@@ -91,8 +91,8 @@ func findEvent(ctx context.Context, tx pgx.Tx, key event.Key) (*Event, error) {
 		return nil, err
 	}
 	var shown *Event
-	if owner != nil {
-		owned, err := showOwners(ctx, tx, owner)
+	if record != nil {
+		owned, err := showRecords(ctx, tx, record)
 		if err != nil {
 			return nil, err
 		}
@@ -108,7 +108,7 @@ func findEvent(ctx context.Context, tx pgx.Tx, key event.Key) (*Event, error) {
 		if err != nil || ignored == nil {
 			return nil, err
 		}
-		shown = &Event{ID: key.ID, Source: key.Source, Outcome: event.Ignored, Type: ignored.Type, DecidedAt: ignored.DecidedAt.UTC()}
+		shown = &Event{ID: key.ID, Source: key.Source, Outcome: ledger.Ignored, Type: ignored.Type, DecidedAt: ignored.DecidedAt.UTC()}
 	}
 	shown.DeadLetters = each(slices.DeleteFunc(letters, func(l *dlq.Letter) bool { return l.DeadAt.IsZero() }), showLetter)
 	return shown, nil
@@ -116,26 +116,26 @@ func findEvent(ctx context.Context, tx pgx.Tx, key event.Key) (*Event, error) {
 
 // GetPayment implements ServerInterface.
 func (s *Server) GetPayment(w http.ResponseWriter, r *http.Request, id string, params GetPaymentParams) {
-	s.getSubject(w, r, event.Subject{ID: id}, params)
+	s.getSubject(w, r, ledger.Subject{ID: id}, params)
 }
 
 // GetPayout implements ServerInterface.
 func (s *Server) GetPayout(w http.ResponseWriter, r *http.Request, id string, params GetPayoutParams) {
-	s.getSubject(w, r, event.Subject{ID: id, Payout: true}, GetPaymentParams(params))
+	s.getSubject(w, r, ledger.Subject{ID: id, Payout: true}, GetPaymentParams(params))
 }
 
-func (s *Server) getSubject(w http.ResponseWriter, r *http.Request, subject event.Subject, params GetPaymentParams) {
+func (s *Server) getSubject(w http.ResponseWriter, r *http.Request, subject ledger.Subject, params GetPaymentParams) {
 	s.read(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) {
 		page, err := readPage(params.Limit, params.Cursor)
 		if err != nil {
 			return nil, err
 		}
-		p, err := payment.Find(ctx, tx, subject)
+		p, err := totals.Find(ctx, tx, subject)
 		if err != nil {
 			return nil, err
 		}
 		if p == nil {
-			p = new(payment.Stored) // its events may all be unreadable
+			p = new(totals.Stored) // its events may all be unreadable
 		}
 		history, next, err := historyOf(ctx, tx, subject, p.Number, page)
 		if err == nil && len(history) == 0 && params.Cursor == "" {
@@ -151,23 +151,23 @@ func (s *Server) getSubject(w http.ResponseWriter, r *http.Request, subject even
 }
 
 // historyOf pages through a payment's booked events, and then through its unbooked letters, where the cursor's Nth is 1.
-func historyOf(ctx context.Context, tx pgx.Tx, subject event.Subject, number int64, page page) ([]Event, *string, error) {
+func historyOf(ctx context.Context, tx pgx.Tx, subject ledger.Subject, number int64, page page) ([]Event, *string, error) {
 	type item struct {
 		Event
 		cursor
 	}
 	var items []item
 	if page.Nth == 0 {
-		owners, err := dedup.OfPayment(ctx, tx, number, page.After, page.probe())
+		records, err := dedup.OfPayment(ctx, tx, number, page.After, page.probe())
 		if err != nil {
 			return nil, nil, err
 		}
-		events, err := showOwners(ctx, tx, owners...)
+		events, err := showRecords(ctx, tx, records...)
 		if err != nil {
 			return nil, nil, err
 		}
-		for i, owner := range owners {
-			items = append(items, item{events[i], cursor{After: owner.Number}})
+		for i, record := range records {
+			items = append(items, item{events[i], cursor{After: record.Number}})
 		}
 		page.After = 0
 	}

@@ -11,9 +11,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"ledger/internal/event"
-	"ledger/internal/export"
-	"ledger/internal/postgres"
+	"ledger/internal/finance/export"
+	"ledger/internal/ledger"
+	"ledger/internal/store/postgres"
 )
 
 const csvType = "text/csv; charset=utf-8"
@@ -37,7 +37,7 @@ func (s *Server) Export(w http.ResponseWriter, r *http.Request, report string, p
 	format, known := fileFormats[cmp.Or(strings.ToLower(params.Format), "csv")]
 	write := format.reports[report]
 	books := export.Books{Pool: s.Booker.Pool, Account: params.Account, Currency: strings.ToUpper(params.Currency)}
-	_, isCurrency := event.Exponent(books.Currency)
+	_, isCurrency := ledger.Exponent(books.Currency)
 	var err error
 	switch {
 	case !known:

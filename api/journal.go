@@ -6,11 +6,11 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"ledger/internal/event"
-	"ledger/internal/journal"
+	"ledger/internal/ledger"
+	"ledger/internal/store/journal"
 )
 
-func showLine(line event.Line) Line {
+func showLine(line ledger.Line) Line {
 	return Line{Account: line.Account, Currency: line.Currency, Debit: max(line.Amount, 0), Credit: max(-line.Amount, 0)}
 }
 
@@ -20,7 +20,7 @@ func showEntry(e *journal.Entry) Entry {
 		PaymentID: e.Subject.PaymentID(), PayoutID: e.Subject.PayoutID(), Reverses: e.Reverses,
 	}
 	for i, account := range e.Accounts {
-		entry.Lines = append(entry.Lines, showLine(event.Line{Account: account, Currency: e.Currency, Amount: e.Amounts[i]}))
+		entry.Lines = append(entry.Lines, showLine(ledger.Line{Account: account, Currency: e.Currency, Amount: e.Amounts[i]}))
 	}
 	return entry
 }

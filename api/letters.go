@@ -13,13 +13,14 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"ledger/internal/broker"
+	"ledger/internal/decode"
 	"ledger/internal/dedup"
 	"ledger/internal/dlq"
-	"ledger/internal/event"
-	"ledger/internal/history"
 	"ledger/internal/ledger"
-	"ledger/internal/payment"
-	"ledger/internal/postgres"
+	"ledger/internal/store/history"
+	"ledger/internal/store/postgres"
+	"ledger/internal/store/totals"
 )
 
 func showLetter(l *dlq.Letter) Letter {
@@ -50,15 +51,15 @@ func showStep(s *history.Step) Step {
 func readFilter(params SummarizeLettersParams) (dlq.Filter, error) {
 	filter := dlq.Filter{
 		State:      cmp.Or(dlq.State(strings.ToLower(string(params.State))), dlq.Open),
-		Reason:     event.Reason(strings.ToLower(string(params.Reason))),
-		Subject:    event.Subject{ID: params.PaymentID},
+		Reason:     ledger.Reason(strings.ToLower(string(params.Reason))),
+		Subject:    ledger.Subject{ID: params.PaymentID},
 		MerchantID: params.MerchantID,
 	}
 	if states := []dlq.State{dlq.Open, dlq.Waiting, dlq.Resolved, dlq.Discarded}; !slices.Contains(states, filter.State) {
 		return filter, problem(http.StatusBadRequest, "state is %q: give one of %v", params.State, states)
 	}
-	if filter.Reason != "" && !slices.Contains(event.Reasons, filter.Reason) {
-		return filter, problem(http.StatusBadRequest, "reason is %q: give one of %v", params.Reason, event.Reasons)
+	if filter.Reason != "" && !slices.Contains(ledger.Reasons, filter.Reason) {
+		return filter, problem(http.StatusBadRequest, "reason is %q: give one of %v", params.Reason, ledger.Reasons)
 	}
 	if !storable(params.PaymentID + params.MerchantID) {
 		return filter, problem(http.StatusBadRequest, "an id holds no NUL")
@@ -134,8 +135,8 @@ func (s *Server) GetLetter(w http.ResponseWriter, r *http.Request, id string) {
 		}
 		shown := showLetter(letter)
 		shown.Key, shown.Value, shown.History = showBytes(letter.Message.Key), showBytes(letter.Message.Value), each(steps, showStep)
-		shown.Headers = each(letter.Message.Headers, func(h event.Header) Header { return Header{Name: h.Name, Value: showBytes(h.Value)} })
-		if (letter.Reason == event.Conflict || letter.Reason == event.Changed) && letter.State != dlq.Resolved && !letter.Redacted {
+		shown.Headers = each(letter.Message.Headers, func(h broker.Header) Header { return Header{Name: h.Name, Value: showBytes(h.Value)} })
+		if (letter.Reason == ledger.Conflict || letter.Reason == ledger.Changed) && letter.State != dlq.Resolved && !letter.Redacted {
 			shown.Conflict, err = s.conflictOf(ctx, tx, letter)
 		}
 		return shown, err
@@ -148,25 +149,25 @@ func (s *Server) conflictOf(ctx context.Context, tx pgx.Tx, letter *dlq.Letter) 
 	if err := s.Booker.Registry.Prepare(ctx, &decoder, &letter.Message); err != nil {
 		return nil, problem(http.StatusServiceUnavailable, "%v", err)
 	}
-	sent := decoder.DecodeWith(&letter.Message, event.Defaults{Currency: letter.Currency})
-	owner, err := dedup.Find(ctx, tx, letter.Key)
-	if err == nil && owner == nil && ledger.OwnsReference(&sent.Content) {
-		owner, err = referenceOwner(ctx, tx, &sent.Content)
+	sent := decoder.DecodeWith(&letter.Message, decode.Defaults{Currency: letter.Currency})
+	record, err := dedup.Find(ctx, tx, letter.Key)
+	if err == nil && record == nil && ledger.OwnsReference(&sent.Content) {
+		record, err = referenceRecord(ctx, tx, &sent.Content)
 	}
-	if err != nil || owner == nil {
+	if err != nil || record == nil {
 		return nil, err
 	}
-	booked, err := showOwners(ctx, tx, owner)
-	return &Conflict{Booked: booked[0], Sent: showEvent(&sent.Event, letter.Outcome()), Fields: sent.Differences(&owner.Content)}, err
+	booked, err := showRecords(ctx, tx, record)
+	return &Conflict{Booked: booked[0], Sent: showEvent(&sent.Event, letter.Outcome()), Fields: sent.Differences(&record.Content)}, err
 }
 
-func referenceOwner(ctx context.Context, tx pgx.Tx, c *event.Content) (*dedup.Owner, error) {
-	p, err := payment.Find(ctx, tx, c.Subject)
+func referenceRecord(ctx context.Context, tx pgx.Tx, c *ledger.Content) (*dedup.Record, error) {
+	p, err := totals.Find(ctx, tx, c.Subject)
 	if err != nil || p == nil {
 		return nil, err
 	}
-	owners, err := dedup.LoadReferenced(ctx, tx, []int64{p.Number}, []string{c.Reference})
-	return postgres.First(slices.DeleteFunc(owners, func(o *dedup.Owner) bool { return o.Type != c.Type }), err)
+	records, err := dedup.LoadReferenced(ctx, tx, []int64{p.Number}, []string{c.Reference})
+	return postgres.First(slices.DeleteFunc(records, func(o *dedup.Record) bool { return o.Type != c.Type }), err)
 }
 
 // GetLetterBytes implements ServerInterface.

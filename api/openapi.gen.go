@@ -9,9 +9,10 @@ import (
 	"net/http"
 	"time"
 
-	"ledger/internal/dlq"
-	"ledger/internal/event"
 	"math/big"
+
+	"ledger/internal/dlq"
+	"ledger/internal/ledger"
 
 	"github.com/go-chi/chi/v5"
 	"github.com/go-json-experiment/json/jsontext"
@@ -371,7 +372,7 @@ type NoteRequest struct {
 }
 
 // Outcome defines model for Outcome.
-type Outcome = event.Outcome
+type Outcome = ledger.Outcome
 
 // PartitionStatus defines model for PartitionStatus.
 type PartitionStatus struct {
@@ -434,7 +435,7 @@ type Problem struct {
 type RawJSON = jsontext.Value
 
 // Reason defines model for Reason.
-type Reason = event.Reason
+type Reason = ledger.Reason
 
 // ReasonSummary defines model for ReasonSummary.
 type ReasonSummary struct {

@@ -480,13 +480,13 @@ components:
     Outcome:
       type: string
       enum: [applied, duplicate, rejected, ignored, waiting, dead, discarded]
-      x-go-type: event.Outcome
-      x-go-type-import: { path: ledger/internal/event }
+      x-go-type: ledger.Outcome
+      x-go-type-import: { path: ledger/internal/ledger }
     Reason:
       type: string
       enum: [malformed, too_large, invalid, unknown_type, conflict, mismatch, changed, out_of_order, exceeds, insufficient_funds, storage]
-      x-go-type: event.Reason
-      x-go-type-import: { path: ledger/internal/event }
+      x-go-type: ledger.Reason
+      x-go-type-import: { path: ledger/internal/ledger }
     State:
       type: string
       enum: [waiting, open, resolved, discarded]

@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"ledger/internal/journal"
+	"ledger/internal/store/journal"
 )
 
 const (
@@ -32,7 +32,9 @@ func (c cursor) String() string {
 	return base64.RawURLEncoding.EncodeToString(text)
 }
 
-func (c cursor) purse() journal.Purse { return journal.Purse{Account: c.Account, Currency: c.Currency} }
+func (c cursor) balanceKey() journal.BalanceKey {
+	return journal.BalanceKey{Account: c.Account, Currency: c.Currency}
+}
 
 // page is the part of a list that a request asks for.
 type page struct {

@@ -8,9 +8,11 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"ledger/internal/circuit"
-	"ledger/internal/event"
-	"ledger/internal/outbox"
+	"ledger/internal/broker"
+	"ledger/internal/decode"
+	"ledger/internal/ledger"
+	"ledger/internal/publish/outbox"
+	"ledger/internal/service/circuit"
 )
 
 const publishTimeout = 5 * time.Second
@@ -22,13 +24,13 @@ func (s *Server) PostEvent(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	answer(w, r, http.StatusAccepted, func(ctx context.Context) (any, error) {
-		message := event.Message{Value: body}
+		message := broker.Message{Value: body}
 		reading := s.Booker.Decoder.Decode(&message)
-		if s.Booker.Decoder.Shapes[reading.Type] == event.Journal {
+		if s.Booker.Decoder.Shapes[reading.Type] == ledger.Journal {
 			if err := callerOf(r).needs("a journal", operator); err != nil {
 				return nil, err
 			}
-			message.Headers = []event.Header{{Name: event.PostedByHeader, Value: []byte(actor(r))}}
+			message.Headers = []broker.Header{{Name: decode.PostedByHeader, Value: []byte(actor(r))}}
 			reading = s.Booker.Decoder.Decode(&message)
 		}
 		if reading.Refusal != nil && !reading.NeedsCurrency() {
@@ -53,12 +55,12 @@ func (s *Server) PostEvent(w http.ResponseWriter, r *http.Request) {
 	})
 }
 
-func refused(refusal *event.Refusal) *Problem {
+func refused(refusal *ledger.Refusal) *Problem {
 	status := http.StatusUnprocessableEntity
 	switch refusal.Reason {
-	case event.Malformed:
+	case ledger.Malformed:
 		status = http.StatusBadRequest
-	case event.TooLarge:
+	case ledger.TooLarge:
 		status = http.StatusRequestEntityTooLarge
 	}
 	return problem(status, "%s: %s", refusal.Reason, refusal.Message)

@@ -13,9 +13,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"ledger/internal/export"
-	"ledger/internal/reconcile"
-	"ledger/internal/report"
+	"ledger/internal/finance/export"
+	"ledger/internal/finance/reconcile"
+	"ledger/internal/finance/report"
 )
 
 const (

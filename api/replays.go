@@ -7,8 +7,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"ledger/internal/journal"
-	"ledger/internal/replay"
+	"ledger/internal/dlq/replay"
+	"ledger/internal/store/journal"
 )
 
 const (
@@ -34,7 +34,7 @@ func showJob(ctx context.Context, tx pgx.Tx, job *replay.Job) (Job, error) {
 // StartReplay implements ServerInterface.
 func (s *Server) StartReplay(w http.ResponseWriter, r *http.Request) {
 	var request JobRequest
-	if !decode(w, r, &request) {
+	if !readJSON(w, r, &request) {
 		return
 	}
 	s.change(w, r, http.StatusAccepted, func(ctx context.Context, tx pgx.Tx) (any, error) {
@@ -107,7 +107,7 @@ func (s *Server) ListReplayItems(w http.ResponseWriter, r *http.Request, id int6
 // ListReplayChanges implements ServerInterface.
 func (s *Server) ListReplayChanges(w http.ResponseWriter, r *http.Request, id int64, params ListReplayChangesParams) {
 	s.readJob(w, r, id, ListReplayItemsParams(params), func(ctx context.Context, tx pgx.Tx, page page) (any, error) {
-		changes, err := replay.Changes(ctx, tx, id, page.purse(), page.probe())
+		changes, err := replay.Changes(ctx, tx, id, page.balanceKey(), page.probe())
 		changes, next := cut(page, changes, func(last *journal.Balance) cursor { return cursor{Account: last.Account, Currency: last.Currency} })
 		return JobChangeList{Next: next, Items: each(changes, func(c *journal.Balance) JobChange {
 			return JobChange{Account: c.Account, Currency: c.Currency, Change: c.Net()}

@@ -17,8 +17,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/rs/zerolog"
 
-	"ledger/internal/circuit"
-	"ledger/internal/postgres"
+	"ledger/internal/service/circuit"
+	"ledger/internal/store/postgres"
 )
 
 // Error makes a Problem an error, in the server and in its clients.
@@ -105,8 +105,8 @@ func readBody(w http.ResponseWriter, r *http.Request) (body []byte, read bool) {
 	return body, err == nil
 }
 
-// decode is readBody for JSON. An unknown field is refused: a misspelled dry_run must not book money.
-func decode(w http.ResponseWriter, r *http.Request, into any) bool {
+// readJSON is readBody for JSON. An unknown field is refused: a misspelled dry_run must not book money.
+func readJSON(w http.ResponseWriter, r *http.Request, into any) bool {
 	text, read := readBody(w, r)
 	if !read || len(bytes.TrimSpace(text)) == 0 {
 		return read

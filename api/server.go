@@ -16,9 +16,9 @@ import (
 	"github.com/go-chi/chi/v5/middleware"
 
 	"ledger/internal/book"
-	"ledger/internal/metrics"
-	"ledger/internal/outbox"
-	"ledger/internal/status"
+	"ledger/internal/ops/metrics"
+	"ledger/internal/ops/status"
+	"ledger/internal/publish/outbox"
 	"ledger/migrations"
 )
 

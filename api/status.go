@@ -8,9 +8,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"ledger/internal/history"
-	"ledger/internal/offsets"
-	"ledger/internal/status"
+	"ledger/internal/consume/offsets"
+	"ledger/internal/ops/status"
+	"ledger/internal/store/history"
 )
 
 // GetStatus implements ServerInterface.
@@ -65,7 +65,7 @@ func (s *Server) ListGaps(w http.ResponseWriter, r *http.Request, params ListGap
 // AcknowledgeGap implements ServerInterface.
 func (s *Server) AcknowledgeGap(w http.ResponseWriter, r *http.Request, id int64) {
 	var request NoteRequest
-	if !decode(w, r, &request) {
+	if !readJSON(w, r, &request) {
 		return
 	}
 	s.change(w, r, http.StatusOK, func(ctx context.Context, tx pgx.Tx) (any, error) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"ledger/internal/payment"
+	"ledger/internal/store/totals"
 )
 
 // ListUnsettled implements ServerInterface.
@@ -27,23 +27,23 @@ func (s *Server) ListUnsettled(w http.ResponseWriter, r *http.Request, params Li
 			since = endOfTime // a producer's clock may be ahead of ours
 		}
 
-		totals, err := payment.UnsettledTotals(ctx, tx, since)
+		sums, err := totals.UnsettledTotals(ctx, tx, since)
 		if err != nil {
 			return nil, err
 		}
-		payments, err := payment.Unsettled(ctx, tx, since, &payment.Stored{UnsettledSince: page.ByThen, Number: page.After}, page.probe())
-		payments, next := cut(page, payments, func(last *payment.Stored) cursor {
+		payments, err := totals.Unsettled(ctx, tx, since, &totals.Stored{UnsettledSince: page.ByThen, Number: page.After}, page.probe())
+		payments, next := cut(page, payments, func(last *totals.Stored) cursor {
 			return cursor{After: last.Number, ByThen: last.UnsettledSince.UTC()}
 		})
-		return UnsettledList{Totals: each(totals, showUnsettledTotal), Items: each(payments, showUnsettled), Next: next}, err
+		return UnsettledList{Totals: each(sums, showUnsettledTotal), Items: each(payments, showUnsettled), Next: next}, err
 	})
 }
 
-func showUnsettledTotal(t *payment.UnsettledTotal) UnsettledTotal {
+func showUnsettledTotal(t *totals.UnsettledTotal) UnsettledTotal {
 	return UnsettledTotal{AgeDays: t.AgeDays, Processor: t.Processor, Currency: t.Currency, Count: t.Count, Unsettled: &t.Amount}
 }
 
-func showUnsettled(p *payment.Stored) UnsettledPayment {
+func showUnsettled(p *totals.Stored) UnsettledPayment {
 	return UnsettledPayment{
 		PaymentID: p.Subject.ID, MerchantID: p.MerchantID, Processor: p.Processor, Currency: p.Currency,
 		Unsettled: p.Unsettled, UnsettledSince: p.UnsettledSince.UTC(),

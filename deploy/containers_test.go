@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"ledger/internal/testkit"
+	"ledger/test/testkit"
 )
 
 // These tests need no container engine, and so build no image and start no container.

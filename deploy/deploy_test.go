@@ -11,7 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"ledger/internal/testkit"
+	"ledger/test/testkit"
 )
 
 func TestMain(m *testing.M) { testkit.Main(m) }

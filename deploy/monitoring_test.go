@@ -16,8 +16,8 @@ import (
 	"testing"
 
 	"ledger/api"
-	"ledger/internal/local"
-	"ledger/internal/testkit"
+	"ledger/internal/service/local"
+	"ledger/test/testkit"
 )
 
 func TestAlertRules(t *testing.T) {

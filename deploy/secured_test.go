@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"ledger/api"
-	"ledger/internal/certs"
-	"ledger/internal/client"
-	"ledger/internal/testkit"
+	"ledger/internal/broker/certs"
+	"ledger/internal/service/client"
+	"ledger/test/testkit"
 )
 
 func noSecrets(t *testing.T, said string, secrets ...string) {

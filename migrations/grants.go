@@ -10,7 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"ledger/internal/postgres"
+	"ledger/internal/store/postgres"
 )
 
 // Writes is all that `ledger serve` may do to each table and view, beyond reading it. A test keeps it complete.

@@ -18,7 +18,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"ledger/internal/postgres"
+	"ledger/internal/store/postgres"
 )
 
 //go:embed *.sql

@@ -8,9 +8,9 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"ledger/internal/postgres"
-	"ledger/internal/testkit"
+	"ledger/internal/store/postgres"
 	"ledger/migrations"
+	"ledger/test/testkit"
 )
 
 func TestMain(m *testing.M) { testkit.Main(m) }

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"ledger/api"
-	"ledger/internal/client"
-	"ledger/internal/event"
+	"ledger/internal/ledger"
+	"ledger/internal/service/client"
 )
 
 // viewFlags choose the part of the journal that counts.
@@ -46,7 +46,7 @@ func (c balanceCommand) Run(ctx context.Context) error {
 func printBalances(balances []api.Balance) {
 	t := newTable("ACCOUNT", "CURRENCY", ">DEBITS", ">CREDITS", ">BALANCE")
 	for _, b := range balances {
-		t.add(b.Account, b.Currency, event.Major(b.Debits, b.Currency), event.Major(b.Credits, b.Currency), event.Major(b.Balance, b.Currency))
+		t.add(b.Account, b.Currency, ledger.Major(b.Debits, b.Currency), ledger.Major(b.Credits, b.Currency), ledger.Major(b.Balance, b.Currency))
 	}
 	t.print("No balances.")
 }

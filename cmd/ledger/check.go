@@ -12,10 +12,11 @@ import (
 
 	"ledger/api"
 	"ledger/internal/book"
+	"ledger/internal/broker"
+	"ledger/internal/broker/kafka"
+	"ledger/internal/decode/jsonl"
 	"ledger/internal/dlq"
-	"ledger/internal/event"
-	"ledger/internal/jsonl"
-	"ledger/internal/kafka"
+	"ledger/internal/ledger"
 )
 
 type checkCommand struct {
@@ -31,31 +32,31 @@ type checkCommand struct {
 }
 
 // mends says what to do about each reason that a check can find.
-var mends = map[event.Reason]string{
-	event.Malformed:         "Send one JSON object in each message, or Avro with --schema-registry-url.",
-	event.TooLarge:          "Keep an event within 256 KiB, 32 levels, 1,000 lines and 10^15 minor units.",
-	event.Invalid:           "Correct the field, or say where and how you send it with --mapping, --amount-unit or --time-zone.",
-	event.UnknownType:       "Name the type in --mapping, or pass over it with --ignore-types.",
-	event.Conflict:          "Give each event its own id and reference, or point --mapping at the id that is unique.",
-	event.Mismatch:          "Keep to one currency, merchant and processor in each payment.",
-	event.OutOfOrder:        "Begin earlier with --start-at, send payment.imported for older payments, or set --default-merchant.",
-	event.Exceeds:           "Look for a missing or repeated event of the payment; --overcapture-percent allows for tips.",
-	event.InsufficientFunds: `Post opening balances with journal.posted, or send "if_short":"overdraw".`,
+var mends = map[ledger.Reason]string{
+	ledger.Malformed:         "Send one JSON object in each message, or Avro with --schema-registry-url.",
+	ledger.TooLarge:          "Keep an event within 256 KiB, 32 levels, 1,000 lines and 10^15 minor units.",
+	ledger.Invalid:           "Correct the field, or say where and how you send it with --mapping, --amount-unit or --time-zone.",
+	ledger.UnknownType:       "Name the type in --mapping, or pass over it with --ignore-types.",
+	ledger.Conflict:          "Give each event its own id and reference, or point --mapping at the id that is unique.",
+	ledger.Mismatch:          "Keep to one currency, merchant and processor in each payment.",
+	ledger.OutOfOrder:        "Begin earlier with --start-at, send payment.imported for older payments, or set --default-merchant.",
+	ledger.Exceeds:           "Look for a missing or repeated event of the payment; --overcapture-percent allows for tips.",
+	ledger.InsufficientFunds: `Post opening balances with journal.posted, or send "if_short":"overdraw".`,
 }
 
 // findings is the document that --json prints.
 type findings struct {
-	Messages int                   `json:"messages"`
-	Outcomes map[event.Outcome]int `json:"outcomes"`
-	Reasons  []*finding            `json:"reasons"` // the most frequent first
-	Balances []api.Balance         `json:"balances"`
+	Messages int                    `json:"messages"`
+	Outcomes map[ledger.Outcome]int `json:"outcomes"`
+	Reasons  []*finding             `json:"reasons"` // the most frequent first
+	Balances []api.Balance          `json:"balances"`
 }
 
 type finding struct {
-	Reason  event.Reason `json:"reason"`
-	Count   int          `json:"count"`
-	Example example      `json:"example"`
-	Mend    string       `json:"mend"`
+	Reason  ledger.Reason `json:"reason"`
+	Count   int           `json:"count"`
+	Example example       `json:"example"`
+	Mend    string        `json:"mend"`
 }
 
 // example is the first message that died for a reason. It has a line, or else a place on a topic.
@@ -84,7 +85,7 @@ func (c checkCommand) Run(ctx context.Context) error {
 		err = c.scanTopics(ctx, startAt, read)
 	} else {
 		err = jsonl.Each(c.File, func(number int, line []byte) error {
-			return read(book.Record{Message: event.Message{Value: line}, Origin: dlq.Origin{Offset: int64(number)}})
+			return read(book.Record{Message: broker.Message{Value: line}, Origin: dlq.Origin{Offset: int64(number)}})
 		})
 	}
 	if err != nil {
@@ -95,7 +96,7 @@ func (c checkCommand) Run(ctx context.Context) error {
 	if err := c.show(found, nil, found.print); err != nil {
 		return err
 	}
-	if dead := found.Outcomes[event.Dead]; dead > 0 {
+	if dead := found.Outcomes[ledger.Dead]; dead > 0 {
 		return exitError{fmt.Errorf("%s would be dead", plural(dead, "message")), exitDifferences}
 	}
 	return nil
@@ -106,7 +107,7 @@ func findingsOf(report book.Report) findings {
 	for _, count := range report.Outcomes {
 		found.Messages += count
 	}
-	byReason := map[event.Reason]*finding{}
+	byReason := map[ledger.Reason]*finding{}
 	for _, letter := range report.Dead {
 		if byReason[letter.Reason] == nil {
 			byReason[letter.Reason] = &finding{Reason: letter.Reason, Example: exampleOf(letter), Mend: mends[letter.Reason]}
@@ -138,7 +139,7 @@ func (e example) place() string {
 
 func (f findings) print() {
 	outcomes := newTable("OUTCOME", ">MESSAGES")
-	for _, outcome := range []event.Outcome{event.Applied, event.Duplicate, book.Redelivered, event.Rejected, event.Ignored, event.Dead} {
+	for _, outcome := range []ledger.Outcome{ledger.Applied, ledger.Duplicate, book.Redelivered, ledger.Rejected, ledger.Ignored, ledger.Dead} {
 		if count := f.Outcomes[outcome]; count > 0 {
 			outcomes.add(outcome, count)
 		}

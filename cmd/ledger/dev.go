@@ -16,11 +16,11 @@ import (
 	"time"
 
 	"ledger/api"
-	"ledger/internal/event"
-	"ledger/internal/kafka"
+	"ledger/internal/broker/kafka"
+	"ledger/internal/decode"
 	"ledger/internal/ledger"
-	"ledger/internal/local"
 	"ledger/internal/service"
+	"ledger/internal/service/local"
 )
 
 // demoEvents keep their ids, so publishing them at every start books them only once.
@@ -117,7 +117,7 @@ func (c devCommand) prepare(ctx context.Context, config service.Config) error {
 	if err := local.CreateTopics(ctx, cluster, devPartitions, topics...); err != nil || !c.Demo {
 		return err
 	}
-	_, err := publish(ctx, cluster, topics[0], &event.Settings{Shapes: ledger.Shapes()}, strings.NewReader(demoEvents))
+	_, err := publish(ctx, cluster, topics[0], &decode.Settings{Shapes: ledger.Shapes()}, strings.NewReader(demoEvents))
 	return err
 }
 

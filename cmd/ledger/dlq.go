@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"ledger/api"
-	"ledger/internal/client"
-	"ledger/internal/event"
+	"ledger/internal/ledger"
+	"ledger/internal/service/client"
 )
 
 type dlqCommand struct {
@@ -75,7 +75,7 @@ func printSummary(summary api.Summary) {
 	for _, item := range summary.Items {
 		var stuck []string
 		for _, currency := range slices.Sorted(maps.Keys(item.Stuck)) {
-			stuck = append(stuck, event.Major(item.Stuck[currency], currency)+" "+currency)
+			stuck = append(stuck, ledger.Major(item.Stuck[currency], currency)+" "+currency)
 		}
 		t.add(item.Reason, item.Count, item.Oldest, strings.Join(stuck, ", "))
 	}

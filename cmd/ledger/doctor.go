@@ -10,7 +10,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"ledger/internal/doctor"
+	"ledger/internal/ops/doctor"
 	"ledger/internal/service"
 )
 

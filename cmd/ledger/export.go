@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"os"
 
-	"ledger/internal/client"
+	"ledger/internal/service/client"
 )
 
 type exportCommand struct {

@@ -10,10 +10,10 @@ import (
 	"syscall"
 	"time"
 
-	"ledger/internal/event"
-	"ledger/internal/kafka"
+	"ledger/internal/broker/kafka"
+	"ledger/internal/decode"
+	"ledger/internal/decode/registry"
 	"ledger/internal/ledger"
-	"ledger/internal/registry"
 )
 
 type databaseFlags struct {
@@ -72,8 +72,8 @@ type readingFlags struct {
 	IgnoreTypes []string `group:"Reading" placeholder:"GLOB" help:"Types to pass over, such as customer.*."`
 }
 
-func (f readingFlags) decoder() (event.Settings, error) {
-	settings := event.Settings{Shapes: ledger.Shapes(), MajorUnits: f.AmountUnit == "major"}
+func (f readingFlags) decoder() (decode.Settings, error) {
+	settings := decode.Settings{Shapes: ledger.Shapes(), MajorUnits: f.AmountUnit == "major"}
 	var err error
 	if settings.Zone, err = time.LoadLocation(f.TimeZone); err != nil {
 		return settings, usage("--time-zone is %q: give a name such as Europe/Paris", f.TimeZone)
@@ -89,7 +89,7 @@ func (f readingFlags) decoder() (event.Settings, error) {
 	}
 	text, err := os.ReadFile(f.Mapping)
 	if err == nil {
-		settings.Mapping, err = event.ParseMapping(text, settings.Shapes)
+		settings.Mapping, err = decode.ParseMapping(text, settings.Shapes)
 	}
 	if err != nil {
 		return settings, usage("--mapping: %w", err)
@@ -123,8 +123,8 @@ func (f policyFlags) policy() (ledger.Policy, error) {
 	if f.OvercapturePercent < 0 || f.OvercapturePercent > 1000 {
 		return ledger.Policy{}, usage("--overcapture-percent is %d: give 0 to 1000", f.OvercapturePercent)
 	}
-	if len(f.DefaultMerchant) > event.MaxIDBytes || printable(f.DefaultMerchant) != f.DefaultMerchant {
-		return ledger.Policy{}, usage("--default-merchant is at most %d bytes, without control characters", event.MaxIDBytes)
+	if len(f.DefaultMerchant) > ledger.MaxIDBytes || printable(f.DefaultMerchant) != f.DefaultMerchant {
+		return ledger.Policy{}, usage("--default-merchant is at most %d bytes, without control characters", ledger.MaxIDBytes)
 	}
 	return ledger.Policy{DefaultMerchant: f.DefaultMerchant, OvercapturePercent: f.OvercapturePercent}, nil
 }

@@ -6,7 +6,7 @@ import (
 	"net/http"
 
 	"ledger/api"
-	"ledger/internal/client"
+	"ledger/internal/service/client"
 )
 
 type gapsCommand struct {

@@ -4,7 +4,7 @@ import (
 	"crypto/tls"
 	"net"
 
-	"ledger/internal/certs"
+	"ledger/internal/broker/certs"
 )
 
 // httpFlags say where the API listens, and for whom.

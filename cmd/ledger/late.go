@@ -5,7 +5,7 @@ import (
 	"context"
 
 	"ledger/api"
-	"ledger/internal/client"
+	"ledger/internal/service/client"
 )
 
 type lateCommand struct {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"ledger/internal/postgres"
+	"ledger/internal/store/postgres"
 	"ledger/migrations"
 )
 

@@ -16,9 +16,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"ledger/api"
-	"ledger/internal/certs"
-	"ledger/internal/client"
-	"ledger/internal/event"
+	"ledger/internal/broker/certs"
+	"ledger/internal/ledger"
+	"ledger/internal/service/client"
 )
 
 type outputFlags struct {
@@ -145,7 +145,7 @@ func money(minor int64, currency string) string {
 	if minor == 0 {
 		return ""
 	}
-	return strings.TrimSpace(event.Major(big.NewInt(minor), currency) + " " + currency)
+	return strings.TrimSpace(ledger.Major(big.NewInt(minor), currency) + " " + currency)
 }
 
 func shorten(text string, most int) string {

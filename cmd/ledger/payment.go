@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"ledger/api"
-	"ledger/internal/client"
+	"ledger/internal/service/client"
 )
 
 type paymentCommand struct {

@@ -4,8 +4,8 @@ import (
 	"regexp"
 	"strings"
 
-	"ledger/internal/downstream"
-	"ledger/internal/rabbit"
+	"ledger/internal/broker/rabbit"
+	"ledger/internal/publish/downstream"
 )
 
 type rabbitFlags struct {

@@ -16,8 +16,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"ledger/api"
-	"ledger/internal/client"
-	"ledger/internal/event"
+	"ledger/internal/ledger"
+	"ledger/internal/service/client"
 )
 
 // shownRows keeps a table to what a person reads. --csv and --json have every row.
@@ -92,7 +92,7 @@ func printReconciliation(reply io.Reader) error {
 
 	totals := newTable("CURRENCY", "RESULT", ">ROWS", ">AMOUNT", ">NET")
 	add := func(t api.ReconciledTotal) {
-		totals.add(t.Currency, words(t.Result), t.Count, event.Major(t.Amount, t.Currency), event.Major(t.Net, t.Currency))
+		totals.add(t.Currency, words(t.Result), t.Count, ledger.Major(t.Amount, t.Currency), ledger.Major(t.Net, t.Currency))
 	}
 	var file api.ReconciledTotal
 	for i, t := range result.Totals {

@@ -6,7 +6,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"ledger/internal/outbox"
+	"ledger/internal/publish/outbox"
 	"ledger/internal/service"
 )
 

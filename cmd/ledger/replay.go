@@ -18,9 +18,9 @@ import (
 	"github.com/schollz/progressbar/v3"
 
 	"ledger/api"
-	"ledger/internal/client"
-	"ledger/internal/event"
-	"ledger/internal/jsonl"
+	"ledger/internal/decode/jsonl"
+	"ledger/internal/ledger"
+	"ledger/internal/service/client"
 )
 
 type dlqReplayCommand struct {
@@ -47,7 +47,7 @@ func (c dlqReplayCommand) Run(ctx context.Context) error {
 
 	request := api.ReplayRequest{DryRun: c.DryRun, Note: c.Note}
 	if c.Event != nil {
-		text, err := io.ReadAll(io.LimitReader(jsonl.Text(c.Event), 2*event.MaxBytes))
+		text, err := io.ReadAll(io.LimitReader(jsonl.Text(c.Event), 2*ledger.MaxBytes))
 		if err := cmp.Or(err, json.Unmarshal(text, &request.Event)); err != nil || request.Event.Kind() == 'n' {
 			return usage("--event is not one JSON event: %w", cmp.Or(err, errors.New("it is null")))
 		}
@@ -90,7 +90,7 @@ func printReplay(result api.ReplayResult) {
 	}
 	balances := newTable("ACCOUNT", "CURRENCY", ">BEFORE", ">AFTER")
 	for _, b := range result.Balances {
-		balances.add(b.Account, b.Currency, event.Major(b.Before, b.Currency), event.Major(b.After, b.Currency))
+		balances.add(b.Account, b.Currency, ledger.Major(b.Before, b.Currency), ledger.Major(b.After, b.Currency))
 	}
 	for _, t := range []*table{lines, balances} {
 		fmt.Println()
@@ -113,7 +113,7 @@ func (c dlqReplayCommand) replayMany(ctx context.Context) error {
 		until = summary.AsOf
 	}
 	job, err := client.Call[api.Job](ctx, c.client(), http.MethodPost, client.Path("replays"), nil, api.JobRequest{
-		Reason: event.Reason(c.Reason), PaymentID: c.PaymentID, MerchantID: c.MerchantID, Since: c.Since,
+		Reason: ledger.Reason(c.Reason), PaymentID: c.PaymentID, MerchantID: c.MerchantID, Since: c.Since,
 		Until: until.Format(time.RFC3339Nano), DryRun: c.DryRun, Rate: c.Rate, Note: c.Note,
 	})
 	if err != nil {
@@ -189,7 +189,7 @@ func followJob(ctx context.Context, flags apiFlags, job api.Job) error {
 		fmt.Println()
 		t := newTable("ACCOUNT", "CURRENCY", ">NET CHANGE")
 		for _, change := range changes.Items {
-			t.add(change.Account, change.Currency, event.Major(change.Change, change.Currency))
+			t.add(change.Account, change.Currency, ledger.Major(change.Change, change.Currency))
 		}
 		t.print("No money moves.")
 	})

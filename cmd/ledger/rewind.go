@@ -13,10 +13,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"ledger/api"
-	"ledger/internal/history"
-	"ledger/internal/offsets"
-	"ledger/internal/postgres"
-	"ledger/internal/rewind"
+	"ledger/internal/consume/offsets"
+	"ledger/internal/consume/rewind"
+	"ledger/internal/store/history"
+	"ledger/internal/store/postgres"
 )
 
 type rewindCommand struct {

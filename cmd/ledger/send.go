@@ -12,9 +12,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"ledger/internal/event"
-	"ledger/internal/jsonl"
-	"ledger/internal/kafka"
+	"ledger/internal/broker"
+	"ledger/internal/broker/kafka"
+	"ledger/internal/decode"
+	"ledger/internal/decode/jsonl"
+	"ledger/internal/ledger"
 )
 
 type sendCommand struct {
@@ -53,13 +55,13 @@ func (c sendCommand) Run(ctx context.Context) error {
 }
 
 // lookOver refuses a file that is not JSON Lines, and warns of events that the service will refuse.
-func (c sendCommand) lookOver(file io.Reader, decoder *event.Settings) error {
+func (c sendCommand) lookOver(file io.Reader, decoder *decode.Settings) error {
 	const mostWarnings = 10
 	warnings := 0
 	return jsonl.Each(file, func(number int, line []byte) error {
-		switch reading := decoder.Decode(&event.Message{Value: line}); {
+		switch reading := decoder.Decode(&broker.Message{Value: line}); {
 		case reading.Refusal == nil || reading.NeedsCurrency():
-		case reading.Refusal.Reason == event.Malformed && !c.Force:
+		case reading.Refusal.Reason == ledger.Malformed && !c.Force:
 			return fmt.Errorf("line %d: %s (write one event on each line, or use --force)", number, reading.Refusal.Message)
 		case warnings < mostWarnings:
 			warnings++
@@ -70,7 +72,7 @@ func (c sendCommand) lookOver(file io.Reader, decoder *event.Settings) error {
 }
 
 // publish sends each line as it is, under the record key that keeps its payment's events in order.
-func publish(ctx context.Context, cluster kafka.Cluster, topic string, decoder *event.Settings, file io.Reader) (count int, err error) {
+func publish(ctx context.Context, cluster kafka.Cluster, topic string, decoder *decode.Settings, file io.Reader) (count int, err error) {
 	producer, err := cluster.Producer(kgo.RecordDeliveryTimeout(30*time.Second), kgo.MaxBufferedBytes(16<<20))
 	if err != nil {
 		return 0, err
@@ -86,7 +88,7 @@ func publish(ctx context.Context, cluster kafka.Cluster, topic string, decoder *
 	defer fail(nil)
 	err = jsonl.Each(file, func(number int, line []byte) error {
 		record := &kgo.Record{Topic: topic, Value: line}
-		if key := decoder.Decode(&event.Message{Value: line}).PartitionKey(); key != "" {
+		if key := decoder.Decode(&broker.Message{Value: line}).PartitionKey(); key != "" {
 			record.Key = []byte(key)
 		}
 		count++

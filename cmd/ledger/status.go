@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"ledger/api"
-	"ledger/internal/client"
+	"ledger/internal/service/client"
 )
 
 type statusCommand struct{ apiFlags }

@@ -6,8 +6,8 @@ import (
 	"strconv"
 
 	"ledger/api"
-	"ledger/internal/client"
-	"ledger/internal/event"
+	"ledger/internal/ledger"
+	"ledger/internal/service/client"
 )
 
 type unsettledCommand struct {
@@ -31,7 +31,7 @@ func (c unsettledCommand) Run(ctx context.Context) error {
 		fmt.Println()
 		totals := newTable(">DAYS OR MORE", "PROCESSOR", ">PAYMENTS", ">UNSETTLED")
 		for _, total := range list.Totals {
-			totals.add(total.AgeDays, total.Processor, total.Count, event.Major(total.Unsettled, total.Currency)+" "+total.Currency)
+			totals.add(total.AgeDays, total.Processor, total.Count, ledger.Major(total.Unsettled, total.Currency)+" "+total.Currency)
 		}
 		totals.print("")
 	})

@@ -15,8 +15,8 @@ import (
 	"github.com/schollz/progressbar/v3"
 
 	"ledger/internal/book"
-	"ledger/internal/postgres"
-	"ledger/internal/verify"
+	"ledger/internal/finance/verify"
+	"ledger/internal/store/postgres"
 	"ledger/migrations"
 )
 

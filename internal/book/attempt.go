@@ -6,15 +6,15 @@ import (
 	"slices"
 	"strings"
 
+	"ledger/internal/decode"
 	"ledger/internal/dedup"
-	"ledger/internal/event"
-	"ledger/internal/journal"
 	"ledger/internal/ledger"
+	"ledger/internal/store/journal"
 )
 
 // attempt gives an input an outcome that owns its key, or refuses it and changes nothing.
 // letter is the one being tried, if any.
-func (s *state) attempt(in *input, letter *heldLetter) (event.Outcome, *event.Refusal) {
+func (s *state) attempt(in *input, letter *heldLetter) (ledger.Outcome, *ledger.Refusal) {
 	reading := s.meaning(in)
 	e, owner := &reading.Event, s.owners[reading.Key]
 	switch {
@@ -25,8 +25,8 @@ func (s *state) attempt(in *input, letter *heldLetter) (event.Outcome, *event.Re
 	case s.refusal != nil:
 		return "", s.refusal
 	case reading.Ignored:
-		s.writes.ignored = append(s.writes.ignored, dedup.Ignored{Key: event.Key{ID: cmp.Or(e.ID, in.Digest()), Source: e.Source}, Type: e.Type})
-		return event.Ignored, nil
+		s.writes.ignored = append(s.writes.ignored, dedup.Ignored{Key: ledger.Key{ID: cmp.Or(e.ID, in.Digest()), Source: e.Source}, Type: e.Type})
+		return ledger.Ignored, nil
 	case owner != nil && letter != nil && letter.repairs() && e.DiffersOnlyInAmounts(&owner.Content):
 		return s.repair(owner, e, letter)
 	case owner != nil:
@@ -38,27 +38,27 @@ func (s *state) attempt(in *input, letter *heldLetter) (event.Outcome, *event.Re
 		if !repeats(reading, first) {
 			return "", conflict(reading, first)
 		}
-		s.own(in, e, p, first.Content, event.Duplicate, letter)
-		return event.Duplicate, nil
+		s.own(in, e, p, first.Content, ledger.Duplicate, letter)
+		return ledger.Duplicate, nil
 	}
 
 	booking, refusal := s.Policy.Decide(p.Payment, e, s.covers)
 	switch {
 	case refusal == nil:
-		s.post(s.own(in, e, p, booking.Content, event.Applied, letter), p, &booking)
-		return event.Applied, nil
-	case refusal.Reason == event.InsufficientFunds && e.IfShort == event.Reject:
-		s.own(in, e, p, e.Content, event.Rejected, letter)
-		return event.Rejected, nil
+		s.post(s.own(in, e, p, booking.Content, ledger.Applied, letter), p, &booking)
+		return ledger.Applied, nil
+	case refusal.Reason == ledger.InsufficientFunds && e.IfShort == ledger.Reject:
+		s.own(in, e, p, e.Content, ledger.Rejected, letter)
+		return ledger.Rejected, nil
 	}
 	return "", refusal
 }
 
 // own gives an event its key for good.
-func (s *state) own(in *input, e *event.Event, p *heldPayment, content event.Content, outcome event.Outcome, letter *heldLetter) *dedup.Owner {
+func (s *state) own(in *input, e *ledger.Event, p *heldPayment, content ledger.Content, outcome ledger.Outcome, letter *heldLetter) *dedup.Record {
 	s.touch(p)
 	number := s.nextNumber()
-	owner := &dedup.Owner{
+	owner := &dedup.Record{
 		Event: *e, Number: number, PaymentNumber: cmp.Or(p.Number, number), Outcome: outcome, DecidedAt: s.now,
 		PartitionID: in.PartitionID, Offset: in.Offset,
 	}
@@ -67,7 +67,7 @@ func (s *state) own(in *input, e *event.Event, p *heldPayment, content event.Con
 		owner.OccurredAt = s.now
 	}
 	s.owners[owner.Key], s.writes.owners = owner, append(s.writes.owners, owner)
-	if outcome == event.Applied && ledger.OwnsReference(&content) {
+	if outcome == ledger.Applied && ledger.OwnsReference(&content) {
 		s.references[referenceOf(&content)] = owner
 	}
 	s.overtake(owner, letter)
@@ -75,7 +75,7 @@ func (s *state) own(in *input, e *event.Event, p *heldPayment, content event.Con
 }
 
 // post applies a booking to its payment, and makes a journal entry for each currency in its lines.
-func (s *state) post(owner *dedup.Owner, p *heldPayment, booking *ledger.Booking) {
+func (s *state) post(owner *dedup.Record, p *heldPayment, booking *ledger.Booking) {
 	switch {
 	case booking.Payment.Unsettled == 0:
 		p.UnsettledSince = never
@@ -101,24 +101,24 @@ func (s *state) post(owner *dedup.Owner, p *heldPayment, booking *ledger.Booking
 }
 
 func (s *state) moveFunds(account, currency string, amount int64) {
-	purse := journal.Purse{Account: account, Currency: currency}
-	if s.holdsAllFunds && s.funds[purse] == nil {
-		s.funds[purse] = &journal.Balance{Purse: purse}
+	key := journal.BalanceKey{Account: account, Currency: currency}
+	if s.holdsAllFunds && s.funds[key] == nil {
+		s.funds[key] = &journal.Balance{BalanceKey: key}
 	}
-	if balance := s.funds[purse]; balance != nil {
+	if balance := s.funds[key]; balance != nil {
 		balance.Add(amount)
 	}
 }
 
 // repair reverses the entries that stand for an event, and books it in its new amounts.
-func (s *state) repair(owner *dedup.Owner, e *event.Event, letter *heldLetter) (event.Outcome, *event.Refusal) {
+func (s *state) repair(owner *dedup.Record, e *ledger.Event, letter *heldLetter) (ledger.Outcome, *ledger.Refusal) {
 	p := s.payment(owner.Subject)
 	booking, refusal := ledger.Repair(p.Payment, &owner.Content, &e.Content)
 	if refusal != nil {
 		return "", refusal
 	}
 	s.touch(p)
-	s.writes.repaired = append(s.writes.repaired, dedup.Repair{Owner: owner, Was: owner.Content})
+	s.writes.repaired = append(s.writes.repaired, dedup.Repair{Record: owner, Was: owner.Content})
 	owner.Content = booking.Content
 	if owner.Type == ledger.Authorization {
 		for _, other := range s.owners {
@@ -129,7 +129,7 @@ func (s *state) repair(owner *dedup.Owner, e *event.Event, letter *heldLetter) (
 	}
 
 	// A duplicate or a rejected transfer moved no money, and a repair does not make it.
-	if owner.Outcome == event.Applied {
+	if owner.Outcome == ledger.Applied {
 		for _, booked := range s.standing[owner.Number] {
 			reversal := *booked
 			reversal.Reverses, reversal.Amounts = booked.Seq, make([]int64, len(booked.Amounts))
@@ -145,19 +145,19 @@ func (s *state) repair(owner *dedup.Owner, e *event.Event, letter *heldLetter) (
 	return owner.Outcome, nil
 }
 
-func conflict(reading *event.Reading, first *dedup.Owner) *event.Refusal {
+func conflict(reading *decode.Reading, first *dedup.Record) *ledger.Refusal {
 	switch differences := strings.Join(reading.Differences(&first.Content), ", "); {
 	case !reading.Readable():
-		return event.Refuse(event.Conflict, "event %q has since been %s with other content, which stands", first.ID, first.Outcome)
+		return ledger.Refuse(ledger.Conflict, "event %q has since been %s with other content, which stands", first.ID, first.Outcome)
 	case reading.Key != first.Key:
-		return event.Refuse(event.Conflict, "reference %q was booked by event %q, which differs in %s and stands", first.Reference, first.ID, differences)
+		return ledger.Refuse(ledger.Conflict, "reference %q was booked by event %q, which differs in %s and stands", first.Reference, first.ID, differences)
 	default:
-		return event.Refuse(event.Conflict, "event %q was already %s with other content, which stands; they differ in %s", first.ID, first.Outcome, differences)
+		return ledger.Refuse(ledger.Conflict, "event %q was already %s with other content, which stands; they differ in %s", first.ID, first.Outcome, differences)
 	}
 }
 
 // figures describes the numbers in some content.
-func figures(c *event.Content) string {
+func figures(c *ledger.Content) string {
 	if len(c.Lines) == 0 {
 		return fmt.Sprintf("amount %d and fee %d", c.Amount, c.Fee)
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"ledger/internal/dedup"
-	"ledger/internal/event"
+	"ledger/internal/ledger"
 )
 
 // WithoutOutcome gives the first of some records that reading again would not find redelivered, or nil. It writes nothing.
@@ -28,7 +28,7 @@ func (settings *Settings) WithoutOutcome(ctx context.Context, tx pgx.Tx, records
 			continue
 		}
 		// Being ignored is an outcome too, though it is judged afresh at each reading.
-		ignored, err := dedup.FindIgnored(ctx, tx, event.Key{ID: cmp.Or(in.reading.ID, in.Digest()), Source: in.reading.Source})
+		ignored, err := dedup.FindIgnored(ctx, tx, ledger.Key{ID: cmp.Or(in.reading.ID, in.Digest()), Source: in.reading.Source})
 		if err != nil || ignored == nil {
 			return in.Record, err
 		}

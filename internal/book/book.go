@@ -1,7 +1,7 @@
 // Package book holds the only transaction that moves money. Consuming, retrying, replaying and previewing all call it.
 //
 // transaction.go is that transaction from top to bottom. The deciding in its middle (read.go, attempt.go, letters.go
-// and orders.go) works on a state in memory and does no I/O.
+// and commands.go) works on a state in memory and does no I/O.
 package book
 
 import (
@@ -12,20 +12,21 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"ledger/internal/circuit"
+	"ledger/internal/broker"
+	"ledger/internal/consume/offsets"
+	"ledger/internal/decode"
+	"ledger/internal/decode/registry"
 	"ledger/internal/dlq"
-	"ledger/internal/event"
-	"ledger/internal/history"
-	"ledger/internal/journal"
 	"ledger/internal/ledger"
-	"ledger/internal/offsets"
-	"ledger/internal/postgres"
-	"ledger/internal/registry"
+	"ledger/internal/service/circuit"
+	"ledger/internal/store/history"
+	"ledger/internal/store/journal"
+	"ledger/internal/store/postgres"
 )
 
 // Settings are all that decides what becomes of a message.
 type Settings struct {
-	Decoder      event.Settings
+	Decoder      decode.Settings
 	Registry     *registry.Client // nil if there is none
 	Policy       ledger.Policy
 	MaxRetries   int
@@ -45,12 +46,12 @@ type Booker struct {
 
 // Record is a message and where it was read.
 type Record struct {
-	event.Message
+	broker.Message
 	dlq.Origin
 }
 
-// Order asks for something to be done to a letter.
-type Order struct {
+// Command asks for something to be done to a letter.
+type Command struct {
 	LetterID   string
 	Action     history.Action // Retry, Replay, Discard, Redact or Note
 	Actor      string
@@ -59,29 +60,29 @@ type Order struct {
 	Redact     bool   // a discard also erases the message
 }
 
-// Work is what one call books: records from a broker, or orders.
+// Work is what one call books: records from a broker, or commands.
 type Work struct {
 	Records []Record // those of one partition are in its order
 	Spans   []offsets.Span
 
-	Orders []Order
+	Commands []Command
 	// ReadThrough is a time by which everything then on the topic has been read. A letter's last retry waits for it.
 	ReadThrough time.Time
 
 	// DryRun does everything, and then rolls it back.
 	DryRun bool
 	// Assume, if set, gives what earlier parts of a dry run would have posted to the funds of transfers' senders.
-	Assume func(context.Context, pgx.Tx, []journal.Purse) ([]*journal.Balance, error)
+	Assume func(context.Context, pgx.Tx, []journal.BalanceKey) ([]*journal.Balance, error)
 	// Also, if set, writes more in the same transaction. It is called for each part if the work has to be split.
 	Also func(context.Context, pgx.Tx, *Receipt) error
 }
 
 // Redelivered counts a message that already had an outcome.
-const Redelivered event.Outcome = "redelivered"
+const Redelivered ledger.Outcome = "redelivered"
 
 // Receipt says what a booking did.
 type Receipt struct {
-	Outcomes map[event.Outcome]int
+	Outcomes map[ledger.Outcome]int
 	Results  []Result // one for each order
 	Changes  []journal.Change
 	Died     []*dlq.Letter
@@ -89,9 +90,9 @@ type Receipt struct {
 	Took     time.Duration
 }
 
-// Result is what came of one order.
+// Result is what came of one command.
 type Result struct {
-	Order     Order
+	Command   Command
 	Letter    *dlq.Letter // as it stands afterwards; nil if there is none
 	Denied    error       // why the order does not apply to this letter
 	Acted     bool        // false if the letter was already as the order would leave it
@@ -132,15 +133,15 @@ func (b *Booker) Book(ctx context.Context, work Work) (*Receipt, error) {
 	if receipt, err = b.settle(ctx, work, mode{noFollowers: true}); err == nil || postgres.Blame(err) != postgres.Data {
 		return receipt, err
 	}
-	return b.settle(ctx, work, mode{noFollowers: true, refusal: event.Refuse(event.Storage, "Postgres refuses the event: %v", err)})
+	return b.settle(ctx, work, mode{noFollowers: true, refusal: ledger.Refuse(ledger.Storage, "Postgres refuses the event: %v", err)})
 }
 
 // mode is how one try at the transaction differs from the usual.
 type mode struct {
-	presumeNew  bool           // keys and payments are not looked up
-	alone       bool           // no other booking runs meanwhile
-	noFollowers bool           // letters are not brought in behind the event
-	refusal     *event.Refusal // stands in for the rules' verdict
+	presumeNew  bool            // keys and payments are not looked up
+	alone       bool            // no other booking runs meanwhile
+	noFollowers bool            // letters are not brought in behind the event
+	refusal     *ledger.Refusal // stands in for the rules' verdict
 }
 
 // settle runs the transaction beside others, and if it loses a race, once more by itself, which cannot lose.
@@ -174,13 +175,13 @@ func (b *Booker) settle(ctx context.Context, work Work, mode mode) (*Receipt, er
 	}
 }
 
-func (w Work) divisible() bool { return len(w.Records)+len(w.Orders) > 1 }
+func (w Work) divisible() bool { return len(w.Records)+len(w.Commands) > 1 }
 
 // halves splits work in two. Each half moves the offsets as far as its own records go.
 func (w Work) halves() (first, second Work) {
 	first, second = w, w
-	if middle := len(w.Orders) / 2; middle > 0 {
-		first.Orders, second.Orders = w.Orders[:middle], w.Orders[middle:]
+	if middle := len(w.Commands) / 2; middle > 0 {
+		first.Commands, second.Commands = w.Commands[:middle], w.Commands[middle:]
 		return first, second
 	}
 	middle := len(w.Records) / 2

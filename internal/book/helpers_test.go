@@ -8,13 +8,14 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"ledger/internal/book"
+	"ledger/internal/broker"
+	"ledger/internal/broker/kafka"
+	"ledger/internal/consume/offsets"
+	"ledger/internal/decode"
 	"ledger/internal/dlq"
-	"ledger/internal/event"
-	"ledger/internal/history"
-	"ledger/internal/kafka"
 	"ledger/internal/ledger"
-	"ledger/internal/offsets"
-	"ledger/internal/testkit"
+	"ledger/internal/store/history"
+	"ledger/test/testkit"
 )
 
 func TestMain(m *testing.M) { testkit.Main(m) }
@@ -37,7 +38,7 @@ type partition struct {
 func newBooks(t *testing.T) *books {
 	t.Parallel()
 	db := testkit.NewDatabase(t, testkit.SharedPostgres(t))
-	settings := book.Settings{Decoder: event.Settings{Shapes: ledger.Shapes()}, MaxRetries: maxRetries}
+	settings := book.Settings{Decoder: decode.Settings{Shapes: ledger.Shapes()}, MaxRetries: maxRetries}
 	return (&books{Database: db, t: t, booker: &book.Booker{Pool: db.Pool, Settings: settings}}).another()
 }
 
@@ -75,7 +76,7 @@ func short(text string) string {
 	return "{" + strings.Join(members, ",") + "}"
 }
 
-func (b *books) append(messages ...event.Message) {
+func (b *books) append(messages ...broker.Message) {
 	for _, message := range messages {
 		origin := dlq.Origin{PartitionID: b.stored.ID, Topic: "events", Partition: b.stored.Partition, Offset: int64(len(b.log))}
 		b.log = append(b.log, book.Record{Message: message, Origin: origin})
@@ -99,7 +100,7 @@ func (b *books) read(from, batchSize int) error {
 func (b *books) queue(events ...string) (from int) {
 	from = len(b.log)
 	for _, text := range events {
-		b.append(event.Message{Value: []byte(short(text))})
+		b.append(broker.Message{Value: []byte(short(text))})
 	}
 	return from
 }
@@ -130,7 +131,7 @@ func (b *books) retry(readThrough time.Time) {
 	testkit.Check(b.t, err)
 	work := book.Work{ReadThrough: readThrough}
 	for _, id := range ids {
-		work.Orders = append(work.Orders, book.Order{LetterID: id, Action: history.Retry})
+		work.Commands = append(work.Commands, book.Command{LetterID: id, Action: history.Retry})
 	}
 	_, err = b.booker.Book(b.t.Context(), work)
 	testkit.Check(b.t, err)
@@ -150,25 +151,25 @@ func (b *books) letter(offset int) string {
 		ORDER BY received_at DESC LIMIT 1`, offset, b.stored.ID)
 }
 
-func (b *books) order(order book.Order) book.Result {
+func (b *books) command(command book.Command) book.Result {
 	b.t.Helper()
-	receipt, err := b.booker.Book(b.t.Context(), book.Work{Orders: []book.Order{order}})
+	receipt, err := b.booker.Book(b.t.Context(), book.Work{Commands: []book.Command{command}})
 	testkit.Check(b.t, err)
 	return receipt.Results[0]
 }
 
 func (b *books) replay(offset int, correction string) book.Result {
 	b.t.Helper()
-	order := book.Order{LetterID: b.letter(offset), Action: history.Replay, Actor: "ops"}
+	command := book.Command{LetterID: b.letter(offset), Action: history.Replay, Actor: "ops"}
 	if correction != "" {
-		order.Correction = []byte(short(correction))
+		command.Correction = []byte(short(correction))
 	}
-	return b.order(order)
+	return b.command(command)
 }
 
 func (b *books) discard(offset int, redact bool) {
 	b.t.Helper()
-	b.order(book.Order{LetterID: b.letter(offset), Action: history.Discard, Actor: "ops", Note: "test", Redact: redact})
+	b.command(book.Command{LetterID: b.letter(offset), Action: history.Discard, Actor: "ops", Note: "test", Redact: redact})
 }
 
 // expect checks what merchant m1 holds in USD, and the open dead letters.

@@ -4,15 +4,15 @@ import (
 	"context"
 	"strings"
 
+	"ledger/internal/decode"
 	"ledger/internal/dedup"
-	"ledger/internal/event"
 )
 
 // input is a message on its way through the transaction.
 type input struct {
 	*Record
-	reading  event.Reading
-	defaults event.Defaults
+	reading  decode.Reading
+	defaults decode.Defaults
 	reread   bool // its offset had been passed before
 }
 
@@ -47,14 +47,14 @@ func (s *state) inputOf(letter *heldLetter) *input {
 // that the correction may name another type.
 func (s *state) correct(letter *heldLetter, correction []byte) *input {
 	original := s.inputOf(letter).reading
-	in := &input{Record: &Record{letter.Message, letter.Origin}, defaults: event.Defaults{Key: original.Key, Type: original.Type}}
+	in := &input{Record: &Record{letter.Message, letter.Origin}, defaults: decode.Defaults{Key: original.Key, Type: original.Type}}
 	in.Value, in.Headers = correction, s.Decoder.WithoutType(in.Headers)
 	in.reading = s.Decoder.DecodeWith(&in.Message, in.defaults)
 	return in
 }
 
 // meaning is the input's reading, completed with its payment's currency if its amounts need that.
-func (s *state) meaning(in *input) *event.Reading {
+func (s *state) meaning(in *input) *decode.Reading {
 	if p := s.payments[in.reading.Subject]; in.reading.NeedsCurrency() && p != nil && p.Currency != "" {
 		defaults := in.defaults
 		defaults.Currency = p.Currency
@@ -80,6 +80,6 @@ const repairSuffix = "-changed"
 func (l *heldLetter) repairs() bool { return strings.HasSuffix(l.ID, repairSuffix) }
 
 // repeats reports whether a reading is the event that already owns its key.
-func repeats(reading *event.Reading, owner *dedup.Owner) bool {
+func repeats(reading *decode.Reading, owner *dedup.Record) bool {
 	return owner != nil && reading.Readable() && len(reading.Differences(&owner.Content)) == 0
 }

@@ -5,9 +5,8 @@ import (
 
 	"ledger/internal/dedup"
 	"ledger/internal/dlq"
-	"ledger/internal/event"
-	"ledger/internal/history"
 	"ledger/internal/ledger"
+	"ledger/internal/store/history"
 )
 
 var never time.Time
@@ -15,7 +14,7 @@ var never time.Time
 const longestDelay = 24 * time.Hour
 
 // park keeps a refused record as a letter.
-func (s *state) park(in *input, id string, refusal *event.Refusal) event.Outcome {
+func (s *state) park(in *input, id string, refusal *ledger.Refusal) ledger.Outcome {
 	letter := s.letters[id] // one that was resolved under other settings is opened again
 	if letter == nil {
 		letter = s.hold(&dlq.Letter{ID: id, Origin: in.Origin, Message: in.Message, Digest: in.Digest(), Summary: s.summarize(in)})
@@ -39,13 +38,13 @@ func (s *state) summarize(in *input) dlq.Summary {
 		Amount: c.Amount, Accounts: ledger.Touches(c),
 	}
 	if reading.Readable() {
-		summary.Gist = reading.Gist()
+		summary.ContentHash = reading.ContentHash()
 	}
 	return summary
 }
 
 // refuse records why a letter's own message was not booked.
-func (s *state) refuse(letter *heldLetter, refusal *event.Refusal, step history.Step) {
+func (s *state) refuse(letter *heldLetter, refusal *ledger.Refusal, step history.Step) {
 	was := letter.Summary
 	letter.Summary = s.summarize(s.inputOf(letter))
 	s.file(letter, was)
@@ -66,9 +65,9 @@ func (s *state) refuse(letter *heldLetter, refusal *event.Refusal, step history.
 	}
 
 	// A `storage` letter never follows: it would fail the transaction of the event in front of it.
-	mayFollow := letter.State == dlq.Waiting && refusal.Reason != event.Storage || refusal.Reason == event.OutOfOrder
+	mayFollow := letter.State == dlq.Waiting && refusal.Reason != ledger.Storage || refusal.Reason == ledger.OutOfOrder
 	letter.Follows = mayFollow && letter.Subject.ID != ""
-	if letter.Follows || refusal.Reason == event.Exceeds || refusal.Reason == event.Mismatch {
+	if letter.Follows || refusal.Reason == ledger.Exceeds || refusal.Reason == ledger.Mismatch {
 		s.touch(s.payment(letter.Subject))
 	}
 	s.record(letter, step)
@@ -81,7 +80,7 @@ func (s *state) kill(letter *heldLetter) {
 	s.receipt.Died = append(s.receipt.Died, letter.Letter)
 }
 
-func (s *state) resolve(letter *heldLetter, outcome event.Outcome, step history.Step) {
+func (s *state) resolve(letter *heldLetter, outcome ledger.Outcome, step history.Step) {
 	letter.Resolution = outcome
 	s.close(letter, dlq.Resolved, step)
 }
@@ -104,7 +103,7 @@ func (s *state) record(letter *heldLetter, step history.Step) {
 }
 
 // overtake settles the other letters under a key that is now owned: the same content is booked, and any other conflicts.
-func (s *state) overtake(owner *dedup.Owner, except *heldLetter) {
+func (s *state) overtake(owner *dedup.Record, except *heldLetter) {
 	for _, letter := range s.lettersByKey[owner.Key] {
 		if letter == except || !letter.Pending() || letter.Key != owner.Key {
 			continue
@@ -112,7 +111,7 @@ func (s *state) overtake(owner *dedup.Owner, except *heldLetter) {
 		step := history.Step{Action: history.Overtake}
 		if reading := s.meaning(s.inputOf(letter)); repeats(reading, owner) {
 			s.resolve(letter, owner.Outcome, step)
-		} else if letter.Reason != event.Conflict && !letter.repairs() {
+		} else if letter.Reason != ledger.Conflict && !letter.repairs() {
 			s.refuse(letter, conflict(reading, owner), step)
 		}
 	}
@@ -120,8 +119,8 @@ func (s *state) overtake(owner *dedup.Owner, except *heldLetter) {
 
 // bringFollowers tries a payment's letters once one of its events is applied, in the order of their arrival.
 // Each that is booked may be what an earlier one needed, so the search then starts again.
-func (s *state) bringFollowers(subject event.Subject, outcome event.Outcome) (booked []Result) {
-	if outcome != event.Applied || s.noFollowers {
+func (s *state) bringFollowers(subject ledger.Subject, outcome ledger.Outcome) (booked []Result) {
+	if outcome != ledger.Applied || s.noFollowers {
 		return nil
 	}
 	for i := 0; i < len(s.followers[subject]); i++ {

@@ -8,10 +8,11 @@ import (
 	"time"
 
 	"ledger/internal/book"
+	"ledger/internal/decode"
 	"ledger/internal/dlq"
-	"ledger/internal/event"
-	"ledger/internal/history"
-	"ledger/internal/testkit"
+	"ledger/internal/ledger"
+	"ledger/internal/store/history"
+	"ledger/test/testkit"
 )
 
 func TestTheLastTryWaitsForTheTopic(t *testing.T) {
@@ -54,7 +55,7 @@ func TestAFailedReplayLeavesTheOneLetter(t *testing.T) {
 	b := newBooks(t)
 	b.feed(`e1 refunded 2.5`)
 	result := b.replay(0, `e1 refunded 25`)
-	testkit.Equal(t, "outcome", result.Letter.Outcome(), event.Dead)
+	testkit.Equal(t, "outcome", result.Letter.Outcome(), ledger.Dead)
 	b.expect(0, "out_of_order")
 	testkit.Equal(t, "outgoing messages", b.Count("outbox"), 1)
 
@@ -114,8 +115,8 @@ func TestADryRunIsTheBookingRolledBack(t *testing.T) {
 	b := newBooks(t)
 	b.feed(`e1 captured 7.5`, `e2 refunded 20`)
 	before := b.Fingerprint()
-	order := book.Order{LetterID: b.letter(0), Action: history.Replay, Correction: []byte(short(`e1 captured 75`))}
-	receipt, err := b.booker.Book(t.Context(), book.Work{Orders: []book.Order{order}, DryRun: true})
+	command := book.Command{LetterID: b.letter(0), Action: history.Replay, Correction: []byte(short(`e1 captured 75`))}
+	receipt, err := b.booker.Book(t.Context(), book.Work{Commands: []book.Command{command}, DryRun: true})
 	testkit.Check(t, err)
 	testkit.Equal(t, "entries", receipt.Results[0].Entries[0].Amounts, []int64{75, -75})
 	testkit.Equal(t, "follower", receipt.Results[0].Followers[0].Letter.State, dlq.Resolved)
@@ -193,9 +194,9 @@ func TestALetterFollowsAsSoonAsItsPaymentCanBeRead(t *testing.T) {
 	b := newBooks(t)
 	b.feed(`e2 refunded 30 "payment_id":null,"charge":"p1"`, `e1 captured 100 "payment_id":null,"charge":"p1"`)
 	var err error
-	b.booker.Decoder.Mapping, err = event.ParseMapping([]byte(`{"fields": {"payment_id": "/charge"}}`), nil)
+	b.booker.Decoder.Mapping, err = decode.ParseMapping([]byte(`{"fields": {"payment_id": "/charge"}}`), nil)
 	testkit.Check(t, err)
-	_, err = b.booker.Book(t.Context(), book.Work{Orders: []book.Order{
+	_, err = b.booker.Book(t.Context(), book.Work{Commands: []book.Command{
 		{LetterID: b.letter(0), Action: history.Replay}, {LetterID: b.letter(1), Action: history.Replay},
 	}})
 	testkit.Check(t, err)
@@ -221,7 +222,7 @@ func TestWhatOperatorsDecidedOutlivesOtherSettings(t *testing.T) {
 	b.discard(1, false)
 
 	var err error
-	b.booker.Decoder.Mapping, err = event.ParseMapping([]byte(`{"fields": {"id": "/uuid"}}`), nil)
+	b.booker.Decoder.Mapping, err = decode.ParseMapping([]byte(`{"fields": {"id": "/uuid"}}`), nil)
 	testkit.Check(t, err)
 	b.booker.Decoder.MajorUnits = true
 	b.feed(keyless, `e3 captured 100`)
@@ -246,10 +247,10 @@ func TestALetterIsFoundAfterItsKeyReadOtherwise(t *testing.T) {
 	const transfer = `t1 transfer 5 "uuid":"u1"`
 	b.feed(transfer)
 	var err error
-	b.booker.Decoder.Mapping, err = event.ParseMapping([]byte(`{"fields": {"id": "/uuid"}}`), nil)
+	b.booker.Decoder.Mapping, err = decode.ParseMapping([]byte(`{"fields": {"id": "/uuid"}}`), nil)
 	testkit.Check(t, err)
 	b.exhaustRetries()
-	b.booker.Decoder.Mapping = event.Mapping{}
+	b.booker.Decoder.Mapping = decode.Mapping{}
 	b.feed(transfer)
 	b.expect(0, "insufficient_funds")
 }

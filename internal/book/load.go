@@ -9,10 +9,10 @@ import (
 
 	"ledger/internal/dedup"
 	"ledger/internal/dlq"
-	"ledger/internal/journal"
 	"ledger/internal/ledger"
-	"ledger/internal/payment"
-	"ledger/internal/postgres"
+	"ledger/internal/store/journal"
+	"ledger/internal/store/postgres"
+	"ledger/internal/store/totals"
 )
 
 const maxLetterBytes = 16 << 20
@@ -20,7 +20,7 @@ const maxLetterBytes = 16 << 20
 var errOversized = errors.New("the work touches more letters than one transaction should hold")
 
 // load reads all that deciding the work can touch, a query for each kind of thing.
-func (s *state) load(ctx context.Context, tx pgx.Tx, inputs []*input, orders []Order) error {
+func (s *state) load(ctx context.Context, tx pgx.Tx, inputs []*input, commands []Command) error {
 	// After a rewind nearly every record is booked already, and then its key is all there is to read.
 	var reread []string
 	for _, in := range inputs {
@@ -36,8 +36,8 @@ func (s *state) load(ctx context.Context, tx pgx.Tx, inputs []*input, orders []O
 	}
 
 	var err error
-	if len(orders) > 0 {
-		inputs, err = s.loadOrdered(ctx, tx, orders)
+	if len(commands) > 0 {
+		inputs, err = s.loadOrdered(ctx, tx, commands)
 	} else if len(inputs) > 0 {
 		s.anyCorrected, err = dlq.AnyCorrected(ctx, tx)
 	}
@@ -63,17 +63,17 @@ func (s *state) load(ctx context.Context, tx pgx.Tx, inputs []*input, orders []O
 	for _, letters := range s.followers {
 		slices.SortFunc(letters, func(a, b *heldLetter) int { return int(a.Arrival - b.Arrival) })
 	}
-	return s.loadStanding(ctx, tx, orders)
+	return s.loadStanding(ctx, tx, commands)
 }
 
-func (s *state) loadOrdered(ctx context.Context, tx pgx.Tx, orders []Order) ([]*input, error) {
-	_, err := s.loadLetters(ctx, tx, dlq.Wanted{IDs: postgres.Column(orders, func(o Order) string { return o.LetterID })})
+func (s *state) loadOrdered(ctx context.Context, tx pgx.Tx, commands []Command) ([]*input, error) {
+	_, err := s.loadLetters(ctx, tx, dlq.Wanted{IDs: postgres.Column(commands, func(o Command) string { return o.LetterID })})
 	var inputs []*input
-	for _, order := range orders {
-		if letter := s.letters[order.LetterID]; letter != nil {
+	for _, command := range commands {
+		if letter := s.letters[command.LetterID]; letter != nil {
 			inputs = append(inputs, s.inputOf(letter))
-			if order.Correction != nil {
-				inputs = append(inputs, s.correct(letter, order.Correction))
+			if command.Correction != nil {
+				inputs = append(inputs, s.correct(letter, command.Correction))
 			}
 		}
 	}
@@ -84,7 +84,7 @@ func (s *state) loadOrdered(ctx context.Context, tx pgx.Tx, orders []Order) ([]*
 // event that another transaction books meanwhile is never counted in the totals while its key still seems free.
 func (s *state) loadBooks(ctx context.Context, tx pgx.Tx, inputs []*input) error {
 	subjects, keys := make([]string, 0, len(inputs)), make([]string, 0, len(inputs))
-	var senders []journal.Purse
+	var senders []journal.BalanceKey
 	for _, in := range inputs {
 		e := &in.reading
 		if e.Subject.ID != "" && s.payments[e.Subject] == nil {
@@ -94,14 +94,14 @@ func (s *state) loadBooks(ctx context.Context, tx pgx.Tx, inputs []*input) error
 			keys = append(keys, e.ID)
 		}
 		if e.From != "" {
-			senders = append(senders, journal.Purse{Account: ledger.MerchantAccount(e.From), Currency: e.Currency})
+			senders = append(senders, journal.BalanceKey{Account: ledger.MerchantAccount(e.From), Currency: e.Currency})
 		}
 	}
 
 	if s.presumeNew {
 		subjects, keys = nil, nil
 	}
-	payments, err := payment.Load(ctx, tx, subjects)
+	payments, err := totals.Load(ctx, tx, subjects)
 	if err != nil {
 		return err
 	}
@@ -114,8 +114,8 @@ func (s *state) loadBooks(ctx context.Context, tx pgx.Tx, inputs []*input) error
 	if err != nil {
 		return err
 	}
-	for purse, balance := range funds {
-		s.funds[purse], s.opening[purse] = balance, balance.Net()
+	for key, balance := range funds {
+		s.funds[key], s.opening[key] = balance, balance.Net()
 	}
 	if err := s.loadOwners(ctx, tx, keys); err != nil {
 		return err
@@ -132,7 +132,7 @@ func (s *state) loadOwners(ctx context.Context, tx pgx.Tx, ids []string) error {
 }
 
 // keepOwner holds one copy of each owner, so that a repair is seen by key and by reference alike.
-func (s *state) keepOwner(owner *dedup.Owner) *dedup.Owner {
+func (s *state) keepOwner(owner *dedup.Record) *dedup.Record {
 	if s.owners[owner.Key] == nil {
 		s.owners[owner.Key] = owner
 	}
@@ -173,7 +173,7 @@ func (s *state) wantedLetters(inputs []*input) dlq.Wanted {
 		if !reading.Ignored && (!byKey || s.alone) {
 			wanted.IDs = append(wanted.IDs, in.letterID(), in.letterID()+repairSuffix)
 			if reading.Readable() {
-				wanted.Gists = append(wanted.Gists, reading.Gist())
+				wanted.ContentHashes = append(wanted.ContentHashes, reading.ContentHash())
 			}
 		}
 		if s.mayKnowBytes(in) {
@@ -211,10 +211,10 @@ func (s *state) loadLetters(ctx context.Context, tx pgx.Tx, wanted dlq.Wanted) (
 }
 
 // loadStanding reads the entries that repairs would reverse, and the authorizations that could become the highest.
-func (s *state) loadStanding(ctx context.Context, tx pgx.Tx, orders []Order) error {
+func (s *state) loadStanding(ctx context.Context, tx pgx.Tx, commands []Command) error {
 	var numbers, authorized []int64
-	for _, order := range orders {
-		if letter := s.letters[order.LetterID]; letter != nil && letter.repairs() && s.owners[letter.Key] != nil {
+	for _, command := range commands {
+		if letter := s.letters[command.LetterID]; letter != nil && letter.repairs() && s.owners[letter.Key] != nil {
 			owner := s.owners[letter.Key]
 			if numbers = append(numbers, owner.Number); owner.Type == ledger.Authorization {
 				authorized = append(authorized, owner.PaymentNumber)

@@ -8,30 +8,30 @@ import (
 	"time"
 
 	"ledger/internal/dlq"
-	"ledger/internal/event"
-	"ledger/internal/history"
-	"ledger/internal/journal"
+	"ledger/internal/ledger"
+	"ledger/internal/store/history"
+	"ledger/internal/store/journal"
 )
 
 // Memory is a ledger without a database: one state that is never written, and so holds every key and payment.
 type Memory struct {
 	state    *state
-	outcomes map[event.Outcome]int // of the messages that did not become letters
-	letters  []*dlq.Letter         // in the order of their arrival
+	outcomes map[ledger.Outcome]int // of the messages that did not become letters
+	letters  []*dlq.Letter          // in the order of their arrival
 }
 
 // Report is what some records come to.
 type Report struct {
-	Outcomes map[event.Outcome]int // one for each record
-	Dead     []*dlq.Letter         // in the order of their arrival
-	Balances []*journal.Balance    // by account and currency
+	Outcomes map[ledger.Outcome]int // one for each record
+	Dead     []*dlq.Letter          // in the order of their arrival
+	Balances []*journal.Balance     // by account and currency
 }
 
 // NewMemory makes an empty ledger.
 func NewMemory(settings Settings) *Memory {
 	s := newState(&settings, mode{}, 0)
 	s.now, s.holdsAllFunds = time.Now(), true
-	return &Memory{state: s, outcomes: map[event.Outcome]int{}}
+	return &Memory{state: s, outcomes: map[ledger.Outcome]int{}}
 }
 
 // Read decides the next record. It fails only if the schema registry does.
@@ -40,7 +40,7 @@ func (m *Memory) Read(ctx context.Context, record Record) error {
 	if err := m.state.fetchSchemas(ctx, records); err != nil {
 		return err
 	}
-	if outcome := m.state.read(m.state.decode(records)[0]); outcome != event.Waiting && outcome != event.Dead {
+	if outcome := m.state.read(m.state.decode(records)[0]); outcome != ledger.Waiting && outcome != ledger.Dead {
 		m.outcomes[outcome]++
 	}
 	m.dropWrites()
@@ -63,7 +63,7 @@ func (m *Memory) Finish() Report {
 	for waiting := slices.Clone(m.letters); len(waiting) > 0; {
 		s.now = s.now.Add(longestDelay)
 		for _, letter := range waiting {
-			s.obey(Order{LetterID: letter.ID, Action: history.Retry}, s.now)
+			s.obey(Command{LetterID: letter.ID, Action: history.Retry}, s.now)
 			m.dropWrites()
 		}
 		waiting = slices.DeleteFunc(waiting, func(letter *dlq.Letter) bool { return letter.State != dlq.Waiting })

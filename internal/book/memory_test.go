@@ -5,23 +5,24 @@ import (
 	"testing"
 
 	"ledger/internal/book"
+	"ledger/internal/broker"
+	"ledger/internal/decode"
 	"ledger/internal/dlq"
-	"ledger/internal/event"
 	"ledger/internal/ledger"
-	"ledger/internal/testkit"
-	"ledger/internal/testkit/traffic"
+	"ledger/test/testkit"
+	"ledger/test/testkit/traffic"
 )
 
 func TestMemoryAgreesWithTheModel(t *testing.T) {
 	t.Parallel()
 	const size = 2000
 	for seed := range uint64(20) {
-		memory := book.NewMemory(book.Settings{Decoder: event.Settings{Shapes: ledger.Shapes()}, MaxRetries: maxRetries})
+		memory := book.NewMemory(book.Settings{Decoder: decode.Settings{Shapes: ledger.Shapes()}, MaxRetries: maxRetries})
 		model, next := traffic.NewModel(), traffic.Chaos(seed, size)
 		for offset := range int64(size) {
 			e := next()
 			model.Read(e)
-			testkit.Check(t, memory.Read(t.Context(), book.Record{Message: event.Message{Value: e.JSON()}, Origin: dlq.Origin{Offset: offset}}))
+			testkit.Check(t, memory.Read(t.Context(), book.Record{Message: broker.Message{Value: e.JSON()}, Origin: dlq.Origin{Offset: offset}}))
 		}
 		for range maxRetries {
 			model.Retry()
@@ -43,6 +44,6 @@ func TestMemoryAgreesWithTheModel(t *testing.T) {
 		slices.Sort(dead)
 		testkit.Equal(t, "balances", balances, model.Balances())
 		testkit.Equal(t, "dead letters", dead, model.Unbooked())
-		testkit.Equal(t, "outcomes, and those that are dead", []int{counted, report.Outcomes[event.Dead]}, []int{size, len(dead)})
+		testkit.Equal(t, "outcomes, and those that are dead", []int{counted, report.Outcomes[ledger.Dead]}, []int{size, len(dead)})
 	}
 }

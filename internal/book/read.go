@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"slices"
 
+	"ledger/internal/decode"
 	"ledger/internal/dlq"
-	"ledger/internal/event"
-	"ledger/internal/history"
+	"ledger/internal/ledger"
+	"ledger/internal/store/history"
 )
 
 // read decides a record from the broker. One that has an outcome already changes nothing.
-func (s *state) read(in *input) event.Outcome {
+func (s *state) read(in *input) ledger.Outcome {
 	reading := s.meaning(in)
 	owner := s.owners[reading.Key]
 	if repeats(reading, owner) {
@@ -37,7 +38,7 @@ func (s *state) read(in *input) event.Outcome {
 	}
 
 	if changed {
-		return s.park(in, in.letterID()+repairSuffix, event.Refuse(event.Changed, "this record was booked with %s and now reads with %s",
+		return s.park(in, in.letterID()+repairSuffix, ledger.Refuse(ledger.Changed, "this record was booked with %s and now reads with %s",
 			figures(&owner.Content), figures(&reading.Content)))
 	}
 	outcome, refusal := s.attempt(in, nil)
@@ -54,7 +55,7 @@ func (s *state) mayKnowBytes(in *input) bool { return in.reread || s.anyCorrecte
 
 // hasLetter reports whether a letter holds the outcome of an input. One that was resolved without a correction does
 // not: its outcome then lies with its key.
-func (s *state) hasLetter(in *input, reading *event.Reading, changed bool) bool {
+func (s *state) hasLetter(in *input, reading *decode.Reading, changed bool) bool {
 	// Most keys have no letter, and then there is no need to work out a digest.
 	if in.reading.Readable() && len(s.lettersByKey[reading.Key]) == 0 && !s.alone {
 		return false
@@ -72,7 +73,7 @@ func (s *state) hasLetter(in *input, reading *event.Reading, changed bool) bool 
 	// The same content can be spelled with or without what its payment supplies.
 	summary, p := s.summarize(in), s.payment(reading.Subject)
 	same := func(other dlq.Summary) bool {
-		return other.Gist == summary.Gist && cmp.Or(other.MerchantID, p.MerchantID) == summary.MerchantID &&
+		return other.ContentHash == summary.ContentHash && cmp.Or(other.MerchantID, p.MerchantID) == summary.MerchantID &&
 			cmp.Or(other.Currency, p.Currency) == summary.Currency && cmp.Or(other.Processor, p.Processor) == summary.Processor
 	}
 	return slices.ContainsFunc(s.lettersByKey[reading.Key], func(letter *heldLetter) bool {

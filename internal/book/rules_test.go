@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"ledger/internal/event"
-	"ledger/internal/testkit"
-	"ledger/internal/testkit/traffic"
+	"ledger/internal/broker"
+	"ledger/test/testkit"
+	"ledger/test/testkit/traffic"
 )
 
 // Each story is booked singly and as one batch. Its balances are in USD unless they say otherwise.
@@ -124,7 +124,7 @@ func TestRandomTrafficAgreesWithTheModel(t *testing.T) {
 			for range size {
 				e := next()
 				model.Read(e)
-				b.append(event.Message{Value: e.JSON()})
+				b.append(broker.Message{Value: e.JSON()})
 			}
 			testkit.Check(t, b.read(0, batchSize))
 			b.exhaustRetries()

@@ -6,11 +6,11 @@ import (
 
 	"ledger/internal/dedup"
 	"ledger/internal/dlq"
-	"ledger/internal/event"
-	"ledger/internal/history"
-	"ledger/internal/journal"
-	"ledger/internal/outbox"
-	"ledger/internal/payment"
+	"ledger/internal/ledger"
+	"ledger/internal/publish/outbox"
+	"ledger/internal/store/history"
+	"ledger/internal/store/journal"
+	"ledger/internal/store/totals"
 )
 
 // state is the part of the ledger that some work touches, as it stands after each event so far.
@@ -20,21 +20,21 @@ type state struct {
 	now    time.Time
 	number int64 // the last that was given to an event or a payment
 
-	owners     map[event.Key]*dedup.Owner
-	references map[reference]*dedup.Owner
-	payments   map[event.Subject]*heldPayment
+	owners     map[ledger.Key]*dedup.Record
+	references map[reference]*dedup.Record
+	payments   map[ledger.Subject]*heldPayment
 	standing   map[int64][]*journal.Entry // by event number: the entries that a repair would reverse
 
 	divisible    bool // the work is more than one record or order
 	anyCorrected bool
 
 	letters         map[string]*heldLetter
-	lettersByKey    map[event.Key][]*heldLetter
+	lettersByKey    map[ledger.Key][]*heldLetter
 	lettersByDigest map[string][]*heldLetter
-	followers       map[event.Subject][]*heldLetter // in the order of their arrival
+	followers       map[ledger.Subject][]*heldLetter // in the order of their arrival
 
-	opening     map[journal.Purse]*big.Int         // the funds of each sender of a transfer, as they were read
-	funds       map[journal.Purse]*journal.Balance // and as they stand
+	opening     map[journal.BalanceKey]*big.Int         // the funds of each sender of a transfer, as they were read
+	funds       map[journal.BalanceKey]*journal.Balance // and as they stand
 	fundsChecks []fundsCheck
 	// holdsAllFunds says that no database stands behind funds, so every account is kept there.
 	holdsAllFunds bool
@@ -45,8 +45,8 @@ type state struct {
 
 // writes are what the transaction has to store.
 type writes struct {
-	payments []*payment.Stored
-	owners   []*dedup.Owner
+	payments []*totals.Stored
+	owners   []*dedup.Record
 	repaired []dedup.Repair
 	ignored  []dedup.Ignored
 	entries  []*journal.Entry
@@ -57,14 +57,14 @@ type writes struct {
 }
 
 type reference struct {
-	subject         event.Subject
+	subject         ledger.Subject
 	eventType, name string
 }
 
-func referenceOf(c *event.Content) reference { return reference{c.Subject, c.Type, c.Reference} }
+func referenceOf(c *ledger.Content) reference { return reference{c.Subject, c.Type, c.Reference} }
 
 type heldPayment struct {
-	payment.Stored
+	totals.Stored
 	dirty bool
 }
 
@@ -78,28 +78,28 @@ func newState(settings *Settings, mode mode, size int) *state {
 	return &state{
 		Settings:        new(*settings), // a copy, whose decoder gathers the schemas of this work
 		mode:            mode,
-		owners:          make(map[event.Key]*dedup.Owner, size),
-		references:      map[reference]*dedup.Owner{},
-		payments:        make(map[event.Subject]*heldPayment, size),
+		owners:          make(map[ledger.Key]*dedup.Record, size),
+		references:      map[reference]*dedup.Record{},
+		payments:        make(map[ledger.Subject]*heldPayment, size),
 		standing:        map[int64][]*journal.Entry{},
 		letters:         map[string]*heldLetter{},
-		lettersByKey:    map[event.Key][]*heldLetter{},
+		lettersByKey:    map[ledger.Key][]*heldLetter{},
 		lettersByDigest: map[string][]*heldLetter{},
-		followers:       map[event.Subject][]*heldLetter{},
-		opening:         map[journal.Purse]*big.Int{},
-		funds:           map[journal.Purse]*journal.Balance{},
+		followers:       map[ledger.Subject][]*heldLetter{},
+		opening:         map[journal.BalanceKey]*big.Int{},
+		funds:           map[journal.BalanceKey]*journal.Balance{},
 		writes: writes{
-			payments: make([]*payment.Stored, 0, size), owners: make([]*dedup.Owner, 0, size), entries: make([]*journal.Entry, 0, size),
+			payments: make([]*totals.Stored, 0, size), owners: make([]*dedup.Record, 0, size), entries: make([]*journal.Entry, 0, size),
 		},
-		receipt: &Receipt{Outcomes: map[event.Outcome]int{}},
+		receipt: &Receipt{Outcomes: map[ledger.Outcome]int{}},
 	}
 }
 
 // payment is a subject's state, which is empty before its first event and for events that have no subject.
-func (s *state) payment(subject event.Subject) *heldPayment {
+func (s *state) payment(subject ledger.Subject) *heldPayment {
 	p := s.payments[subject]
 	if p == nil {
-		p = &heldPayment{Stored: payment.Stored{Subject: subject}}
+		p = &heldPayment{Stored: totals.Stored{Subject: subject}}
 		if subject.ID != "" {
 			s.payments[subject] = p
 		}
@@ -144,25 +144,25 @@ func (s *state) file(letter *heldLetter, was dlq.Summary) {
 
 // fundsCheck is one look at a sender's funds. margin is what it held beyond the transfer's amount.
 type fundsCheck struct {
-	purse  journal.Purse
+	key    journal.BalanceKey
 	margin *big.Int
 }
 
 // covers is the rules' view of funds. It remembers each answer, to be confirmed under the head's lock.
 func (s *state) covers(account, currency string, amount int64) bool {
-	purse, margin := journal.Purse{Account: account, Currency: currency}, big.NewInt(-amount)
-	if balance := s.funds[purse]; balance != nil {
+	key, margin := journal.BalanceKey{Account: account, Currency: currency}, big.NewInt(-amount)
+	if balance := s.funds[key]; balance != nil {
 		margin.Add(margin, balance.Net())
 	}
-	s.fundsChecks = append(s.fundsChecks, fundsCheck{purse, margin})
+	s.fundsChecks = append(s.fundsChecks, fundsCheck{key, margin})
 	return margin.Sign() >= 0
 }
 
 // fundsChecksHold reports whether every transfer would be decided the same way from the current balances.
-func (s *state) fundsChecksHold(current map[journal.Purse]*journal.Balance) bool {
+func (s *state) fundsChecksHold(current map[journal.BalanceKey]*journal.Balance) bool {
 	for _, check := range s.fundsChecks {
-		margin := current[check.purse].Net()
-		margin.Sub(margin, s.opening[check.purse]).Add(margin, check.margin)
+		margin := current[check.key].Net()
+		margin.Sub(margin, s.opening[check.key]).Add(margin, check.margin)
 		if (margin.Sign() >= 0) != (check.margin.Sign() >= 0) {
 			return false
 		}

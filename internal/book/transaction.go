@@ -9,14 +9,14 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"ledger/internal/consume/offsets"
 	"ledger/internal/dedup"
 	"ledger/internal/dlq"
-	"ledger/internal/history"
-	"ledger/internal/journal"
-	"ledger/internal/offsets"
-	"ledger/internal/outbox"
-	"ledger/internal/payment"
-	"ledger/internal/postgres"
+	"ledger/internal/publish/outbox"
+	"ledger/internal/store/history"
+	"ledger/internal/store/journal"
+	"ledger/internal/store/postgres"
+	"ledger/internal/store/totals"
 )
 
 const (
@@ -62,7 +62,7 @@ func (b *Booker) transact(ctx context.Context, work Work, mode mode) (*Receipt, 
 	for _, in := range inputs {
 		in.reread = in.Offset < readBefore[in.PartitionID]
 	}
-	if err := s.load(ctx, tx, inputs, work.Orders); err != nil {
+	if err := s.load(ctx, tx, inputs, work.Commands); err != nil {
 		return nil, err
 	}
 	if work.Assume != nil && len(s.funds) > 0 {
@@ -71,7 +71,7 @@ func (b *Booker) transact(ctx context.Context, work Work, mode mode) (*Receipt, 
 			return nil, err
 		}
 		for _, more := range assumed {
-			s.funds[more.Purse].Merge(more)
+			s.funds[more.BalanceKey].Merge(more)
 		}
 	}
 	// Drawn after the reads, so that a payment's later events have the higher numbers.
@@ -83,8 +83,8 @@ func (b *Booker) transact(ctx context.Context, work Work, mode mode) (*Receipt, 
 	for _, in := range inputs {
 		s.receipt.Outcomes[s.read(in)]++
 	}
-	for _, order := range work.Orders {
-		s.receipt.Results = append(s.receipt.Results, s.obey(order, work.ReadThrough))
+	for _, command := range work.Commands {
+		s.receipt.Results = append(s.receipt.Results, s.obey(command, work.ReadThrough))
 	}
 	if len(inputs) > 0 {
 		allNew := s.allNew(len(inputs))
@@ -107,13 +107,13 @@ func (b *Booker) transact(ctx context.Context, work Work, mode mode) (*Receipt, 
 	if !work.DryRun {
 		err = tx.Commit(ctx)
 	}
-	s.receipt.Size, s.receipt.Took = len(work.Records)+len(work.Orders), time.Since(started)
+	s.receipt.Size, s.receipt.Took = len(work.Records)+len(work.Commands), time.Since(started)
 	return s.receipt, err
 }
 
 func (s *state) write(ctx context.Context, tx pgx.Tx) error {
 	// Most of the cost is in these indexes, so they are written while other transactions still run.
-	if err := payment.Save(ctx, tx, s.writes.payments); err != nil {
+	if err := totals.Save(ctx, tx, s.writes.payments); err != nil {
 		return err
 	}
 	if err := dedup.Insert(ctx, tx, s.writes.owners); err != nil {
@@ -125,7 +125,7 @@ func (s *state) write(ctx context.Context, tx pgx.Tx) error {
 	if err := dedup.InsertIgnored(ctx, tx, s.writes.ignored); err != nil {
 		return err
 	}
-	unsettled := payment.TallyOf(s.writes.payments)
+	unsettled := totals.TallyOf(s.writes.payments)
 	if len(s.writes.entries)+len(s.writes.letters)+len(s.fundsChecks)+len(unsettled) == 0 {
 		return nil
 	}
@@ -135,7 +135,7 @@ func (s *state) write(ctx context.Context, tx pgx.Tx) error {
 	if err != nil {
 		return err
 	}
-	funds, err := journal.Balances(ctx, tx, postgres.Column(s.fundsChecks, func(c fundsCheck) journal.Purse { return c.purse }))
+	funds, err := journal.Balances(ctx, tx, postgres.Column(s.fundsChecks, func(c fundsCheck) journal.BalanceKey { return c.key }))
 	if err != nil {
 		return err
 	}

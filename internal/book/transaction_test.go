@@ -6,9 +6,9 @@ import (
 	"sync"
 	"testing"
 
-	"ledger/internal/offsets"
-	"ledger/internal/postgres"
-	"ledger/internal/testkit"
+	"ledger/internal/consume/offsets"
+	"ledger/internal/store/postgres"
+	"ledger/test/testkit"
 )
 
 // race books what each partition has queued, all at once and in small batches.

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"ledger/internal/testkit"
+	"ledger/test/testkit"
 )
 
 func stayPut(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }

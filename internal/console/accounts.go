@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"ledger/api"
-	"ledger/internal/client"
+	"ledger/internal/service/client"
 )
 
 // viewFields choose the entries that a balance counts.
@@ -21,19 +21,19 @@ type accountsPage struct {
 	Late  *api.EntryList // of a closed period
 }
 
-func showAccounts(v *visit) error {
+func showAccounts(req *request) error {
 	var page accountsPage
 	var err error
-	view := pick(v.query, viewFields...)
-	if page.BalanceList, err = get[api.BalanceList](v, "/v1/balances", append(pick(v.query, "prefix", "currency", "cursor"), view...)...); err != nil {
-		return v.show("accounts", page, err)
+	view := pick(req.query, viewFields...)
+	if page.BalanceList, err = get[api.BalanceList](req, "/v1/balances", append(pick(req.query, "prefix", "currency", "cursor"), view...)...); err != nil {
+		return req.show("accounts", page, err)
 	}
-	page.Trial, err = get[api.TrialBalance](v, "/v1/trial-balance", append(view, "through_seq", plain(page.Seq))...)
-	if err == nil && v.query.Get("effective_at") != "" && v.query.Get("through_seq") != "" {
+	page.Trial, err = get[api.TrialBalance](req, "/v1/trial-balance", append(view, "through_seq", plain(page.Seq))...)
+	if err == nil && req.query.Get("effective_at") != "" && req.query.Get("through_seq") != "" {
 		page.Late = new(api.EntryList)
-		*page.Late, err = get[api.EntryList](v, "/v1/journal/late", append(pick(v.query, "effective_at", "through_seq"), "limit", "20")...)
+		*page.Late, err = get[api.EntryList](req, "/v1/journal/late", append(pick(req.query, "effective_at", "through_seq"), "limit", "20")...)
 	}
-	return v.show("accounts", page, err)
+	return req.show("accounts", page, err)
 }
 
 type accountPage struct {
@@ -44,13 +44,13 @@ type accountPage struct {
 	Chart      *chart
 }
 
-func showAccount(v *visit) error {
-	name, err := v.needs("name")
+func showAccount(req *request) error {
+	name, err := req.needs("name")
 	if err != nil {
 		return err
 	}
 	path := client.Path("accounts", name)
-	account, err := get[api.Account](v, path)
+	account, err := get[api.Account](req, path)
 	if err != nil {
 		return err
 	}
@@ -59,11 +59,11 @@ func showAccount(v *visit) error {
 		page.MerchantID = id
 	}
 	if len(account.Balances) == 0 {
-		return v.show("account", page, nil)
+		return req.show("account", page, nil)
 	}
 
-	page.Currency = cmp.Or(strings.ToUpper(v.query.Get("currency")), account.Balances[0].Currency)
-	page.Statement, err = get[api.Statement](v, path+"/entries", append(pick(v.query, "cursor"),
+	page.Currency = cmp.Or(strings.ToUpper(req.query.Get("currency")), account.Balances[0].Currency)
+	page.Statement, err = get[api.Statement](req, path+"/entries", append(pick(req.query, "cursor"),
 		"currency", page.Currency, "through_seq", plain(account.Seq), "newest_first", "true")...)
 	if err != nil {
 		return err
@@ -72,9 +72,9 @@ func showAccount(v *visit) error {
 	if len(page.Statement.Items) > 0 {
 		firstShown = page.Statement.Items[len(page.Statement.Items)-1].BookedAt
 	}
-	span := chooseSpan(v.query.Get("span"), firstShown)
+	span := chooseSpan(req.query.Get("span"), firstShown)
 	balances, err := span.read(func(moment string) (*big.Int, error) {
-		then, err := get[api.Account](v, path, "at", moment, "through_seq", plain(account.Seq))
+		then, err := get[api.Account](req, path, "at", moment, "through_seq", plain(account.Seq))
 		if at := slices.IndexFunc(then.Balances, func(b api.Balance) bool { return b.Currency == page.Currency }); at >= 0 {
 			return then.Balances[at].Balance, err
 		}
@@ -83,13 +83,13 @@ func showAccount(v *visit) error {
 	if err == nil {
 		page.Chart = balanceChart(span, balances, page.Currency)
 	}
-	return v.show("account", page, err)
+	return req.show("account", page, err)
 }
 
-func downloadExport(v *visit) error {
-	report := v.r.PathValue("report")
-	address := link(client.Path("exports", report), append(pick(v.query, "account", "currency"), pick(v.query, viewFields...)...)...)
-	return v.download(getting(address), filename(report, v.query.Get("account"), v.query.Get("currency"))+".csv")
+func downloadExport(req *request) error {
+	report := req.r.PathValue("report")
+	address := link(client.Path("exports", report), append(pick(req.query, "account", "currency"), pick(req.query, viewFields...)...)...)
+	return req.download(getting(address), filename(report, req.query.Get("account"), req.query.Get("currency"))+".csv")
 }
 
 var notInFilenames = regexp.MustCompile(`\W+`)

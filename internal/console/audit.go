@@ -2,10 +2,10 @@ package console
 
 import "ledger/api"
 
-func showAudit(v *visit) error {
-	steps, err := get[api.StepList](v, "/v1/audit", pick(v.query, "cursor")...)
+func showAudit(req *request) error {
+	steps, err := get[api.StepList](req, "/v1/audit", pick(req.query, "cursor")...)
 	if err != nil {
 		return err
 	}
-	return v.show("audit", steps, nil)
+	return req.show("audit", steps, nil)
 }

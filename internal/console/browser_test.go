@@ -8,7 +8,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"ledger/internal/testkit"
+	"ledger/test/testkit"
 )
 
 func needsBrowser(t *testing.T) {

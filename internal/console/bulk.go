@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"ledger/api"
-	"ledger/internal/client"
-	"ledger/internal/event"
+	"ledger/internal/ledger"
+	"ledger/internal/service/client"
 )
 
 // A bulk replay goes from the list's button to a dry run, and from the dry run's page to the real one. A job does not
@@ -27,13 +27,13 @@ func (p bulkPage) Bookable() bool {
 	return p.DryRun && p.State == "done" && p.Total > 0 && !p.Until.IsZero()
 }
 
-func previewBulk(v *visit) error {
-	filter, err := pin(v.query, v.form.Get("as_of"))
+func previewBulk(req *request) error {
+	filter, err := pin(req.query, req.form.Get("as_of"))
 	if err == nil {
-		err = v.startBulk(filter, v.form.Get("count"), true)
+		err = req.startBulk(filter, req.form.Get("count"), true)
 	}
 	if err != nil {
-		return v.showLetters(err)
+		return req.showLetters(err)
 	}
 	return nil
 }
@@ -61,8 +61,8 @@ func pin(query url.Values, asOf string) (url.Values, error) {
 }
 
 // startBulk starts a job and goes to its page, if the filter still chooses as many letters as the button said.
-func (v *visit) startBulk(filter url.Values, stated string, dryRun bool) error {
-	summary, err := get[api.Summary](v, "/v1/dlq/summary", pick(filter, filterFields...)...)
+func (req *request) startBulk(filter url.Values, stated string, dryRun bool) error {
+	summary, err := get[api.Summary](req, "/v1/dlq/summary", pick(filter, filterFields...)...)
 	if err != nil {
 		return err
 	}
@@ -70,57 +70,57 @@ func (v *visit) startBulk(filter url.Values, stated string, dryRun bool) error {
 		return refuse(http.StatusConflict, "nothing was replayed, because the filter now chooses %s and not %s: preview them again",
 			counted(summary.Count, "letter", "letters"), stated)
 	}
-	job, err := post[api.Job](v, "/v1/replays", api.JobRequest{
-		Reason: event.Reason(filter.Get("reason")), PaymentID: filter.Get("payment_id"), MerchantID: filter.Get("merchant_id"),
-		Since: filter.Get("since"), Until: filter.Get("until"), DryRun: dryRun, Note: v.form.Get("note"),
+	job, err := post[api.Job](req, "/v1/replays", api.JobRequest{
+		Reason: ledger.Reason(filter.Get("reason")), PaymentID: filter.Get("payment_id"), MerchantID: filter.Get("merchant_id"),
+		Since: filter.Get("since"), Until: filter.Get("until"), DryRun: dryRun, Note: req.form.Get("note"),
 	})
 	if err != nil {
 		return err
 	}
-	return v.redirect(link(fmt.Sprint("/replays/", job.ID), pick(filter, filterFields...)...))
+	return req.redirect(link(fmt.Sprint("/replays/", job.ID), pick(filter, filterFields...)...))
 }
 
-func (v *visit) loadBulk() (page bulkPage, err error) {
-	path := client.Path("replays", v.r.PathValue("id"))
-	if page.Job, err = get[api.Job](v, path); err != nil {
+func (req *request) loadBulk() (page bulkPage, err error) {
+	path := client.Path("replays", req.r.PathValue("id"))
+	if page.Job, err = get[api.Job](req, path); err != nil {
 		return page, err
 	}
 	var sinceErr, untilErr, itemsErr, changesErr error
-	page.Since, sinceErr = api.ParseMoment("since", v.query.Get("since"))
-	page.Until, untilErr = api.ParseMoment("until", v.query.Get("until"))
-	page.Items, itemsErr = get[api.JobItemList](v, path+"/items", pick(v.query, "cursor")...)
-	page.Changes, changesErr = get[api.JobChangeList](v, path+"/changes", "cursor", v.query.Get("changes"))
+	page.Since, sinceErr = api.ParseMoment("since", req.query.Get("since"))
+	page.Until, untilErr = api.ParseMoment("until", req.query.Get("until"))
+	page.Items, itemsErr = get[api.JobItemList](req, path+"/items", pick(req.query, "cursor")...)
+	page.Changes, changesErr = get[api.JobChangeList](req, path+"/changes", "cursor", req.query.Get("changes"))
 	return page, cmp.Or(sinceErr, untilErr, itemsErr, changesErr)
 }
 
-func showBulk(v *visit) error {
-	page, err := v.loadBulk()
+func showBulk(req *request) error {
+	page, err := req.loadBulk()
 	if err != nil {
 		return err
 	}
 	if page.State == "running" {
-		v.w.Header().Set("Refresh", "2")
+		req.w.Header().Set("Refresh", "2")
 	}
-	return v.show("bulk", page, nil)
+	return req.show("bulk", page, nil)
 }
 
-func actOnBulk(v *visit) error {
-	page, err := v.loadBulk()
+func actOnBulk(req *request) error {
+	page, err := req.loadBulk()
 	if err != nil {
 		return err
 	}
-	switch do := v.form.Get("do"); {
+	switch do := req.form.Get("do"); {
 	case do == "cancel":
-		cancel := call{method: http.MethodDelete, address: client.Path("replays", v.r.PathValue("id")), body: http.NoBody}
-		if _, err = v.send(cancel, ""); err == nil {
-			return v.redirect(v.r.URL.RequestURI())
+		cancel := call{method: http.MethodDelete, address: client.Path("replays", req.r.PathValue("id")), body: http.NoBody}
+		if _, err = req.send(cancel, ""); err == nil {
+			return req.redirect(req.r.URL.RequestURI())
 		}
 	case do == "replay" && page.Bookable():
-		if err = v.startBulk(v.query, fmt.Sprint(page.Total), false); err == nil {
+		if err = req.startBulk(req.query, fmt.Sprint(page.Total), false); err == nil {
 			return nil
 		}
 	default:
 		err = refuse(http.StatusConflict, "nothing was replayed: a bulk replay starts from a preview that has finished")
 	}
-	return v.show("bulk", page, err)
+	return req.show("bulk", page, err)
 }

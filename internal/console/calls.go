@@ -53,17 +53,17 @@ func (r *reply) Write(data []byte) (int, error) {
 }
 
 // send makes a call as the signed-in user. A reply that is not a success is an *api.Problem.
-func (v *visit) send(c call, filename string) ([]byte, error) {
-	request, err := http.NewRequestWithContext(v.r.Context(), c.method, c.address, c.body)
+func (req *request) send(c call, filename string) ([]byte, error) {
+	request, err := http.NewRequestWithContext(req.r.Context(), c.method, c.address, c.body)
 	if err != nil {
 		return nil, err
 	}
-	request.Host = v.r.Host
-	request.Header.Set("Authorization", "Bearer "+v.secret)
+	request.Host = req.r.Host
+	request.Header.Set("Authorization", "Bearer "+req.secret)
 	request.Header.Set("Content-Type", c.contentType)
 
-	answer := &reply{browser: v.w, filename: filename, header: http.Header{}}
-	v.routes.ServeHTTP(answer, request)
+	answer := &reply{browser: req.w, filename: filename, header: http.Header{}}
+	req.routes.ServeHTTP(answer, request)
 	if answer.status == 0 {
 		answer.WriteHeader(http.StatusOK) // an empty file
 	}
@@ -78,13 +78,13 @@ func (v *visit) send(c call, filename string) ([]byte, error) {
 }
 
 // download streams a reply to the browser as a file.
-func (v *visit) download(c call, filename string) error {
-	_, err := v.send(c, filename)
+func (req *request) download(c call, filename string) error {
+	_, err := req.send(c, filename)
 	return err
 }
 
-func decoded[Reply any](v *visit, c call) (reply Reply, err error) {
-	text, err := v.send(c, "")
+func decoded[Reply any](req *request, c call) (reply Reply, err error) {
+	text, err := req.send(c, "")
 	if err == nil {
 		err = json.Unmarshal(text, &reply, api.Lenient)
 	}
@@ -95,16 +95,16 @@ func getting(address string) call {
 	return call{method: http.MethodGet, address: address, body: http.NoBody}
 }
 
-func get[Reply any](v *visit, path string, pairs ...string) (Reply, error) {
-	return decoded[Reply](v, getting(link(path, pairs...)))
+func get[Reply any](req *request, path string, pairs ...string) (Reply, error) {
+	return decoded[Reply](req, getting(link(path, pairs...)))
 }
 
-func post[Reply any](v *visit, path string, body any) (reply Reply, err error) {
+func post[Reply any](req *request, path string, body any) (reply Reply, err error) {
 	text, err := json.Marshal(body)
 	if err != nil {
 		return reply, refuse(http.StatusBadRequest, "the form must be UTF-8: %v", err)
 	}
-	return decoded[Reply](v, call{http.MethodPost, path, "application/json", bytes.NewReader(text)})
+	return decoded[Reply](req, call{http.MethodPost, path, "application/json", bytes.NewReader(text)})
 }
 
 // pick gives some of a page's parameters as pairs, for a call that takes them under the same names.

@@ -24,14 +24,14 @@ type console struct {
 	tokens api.Tokens
 }
 
-// handler answers one visit. If it gives an error it has written nothing, and the error becomes the page.
-type handler func(*visit) error
+// handler answers one request. If it gives an error it has written nothing, and the error becomes the page.
+type handler func(*request) error
 
 // Around serves the console, and passes all other requests to the API.
 func Around(routes http.Handler, tokens api.Tokens) http.Handler {
 	c := &console{routes, tokens}
 	pages := c.pages()
-	notFound := c.guard(signedIn(func(*visit) error { return refuse(http.StatusNotFound, "the console has no such page") }))
+	notFound := c.guard(signedIn(func(*request) error { return refuse(http.StatusNotFound, "the console has no such page") }))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch _, pattern := pages.Handler(r); {
 		case belongsToAPI(r.URL.Path):
@@ -100,14 +100,14 @@ func (c *console) guard(handle handler) http.Handler {
 			http.Error(w, "This form was sent from another site, so nothing was done.", http.StatusForbidden)
 			return
 		}
-		v := &visit{console: c, w: w, r: r, query: r.URL.Query(), session: c.sessionOf(r)}
-		if err := handle(v); err != nil {
-			v.render("failure", nil, err)
+		req := &request{console: c, w: w, r: r, query: r.URL.Query(), session: c.sessionOf(r)}
+		if err := handle(req); err != nil {
+			req.render("failure", nil, err)
 		}
 	})
 }
 
-func serveStatic(v *visit) error {
-	http.ServeFileFS(v.w, v.r, files, "static/"+v.r.PathValue("file"))
+func serveStatic(req *request) error {
+	http.ServeFileFS(req.w, req.r, files, "static/"+req.r.PathValue("file"))
 	return nil
 }

@@ -10,7 +10,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"ledger/internal/event"
 	"ledger/internal/ledger"
 )
 
@@ -32,7 +31,7 @@ var functions = template.FuncMap{
 	"payload":         showPayload,
 	"metadata":        showJSON,
 	"merchantAccount": ledger.MerchantAccount,
-	"mend":            func(reason event.Reason) string { return mends[reason] },
+	"mend":            func(reason ledger.Reason) string { return mends[reason] },
 	"difference":      func(before, after *big.Int) *big.Int { return new(big.Int).Sub(after, before) },
 }
 
@@ -42,7 +41,7 @@ func figure(minor any, currency string) string {
 	if !isTotal {
 		total = big.NewInt(minor.(int64))
 	}
-	return group(event.Major(total, currency))
+	return group(ledger.Major(total, currency))
 }
 
 // money is a figure with its currency. Without one, where the decimal point goes is not known.

@@ -4,22 +4,22 @@ import (
 	"cmp"
 
 	"ledger/api"
-	"ledger/internal/client"
+	"ledger/internal/service/client"
 )
 
-func showGaps(v *visit) error { return v.showGaps(nil) }
+func showGaps(req *request) error { return req.showGaps(nil) }
 
-func (v *visit) showGaps(refusal error) error {
-	gaps, err := get[api.GapList](v, "/v1/gaps", pick(v.query, "acknowledged", "cursor")...)
+func (req *request) showGaps(refusal error) error {
+	gaps, err := get[api.GapList](req, "/v1/gaps", pick(req.query, "acknowledged", "cursor")...)
 	if err != nil {
 		return cmp.Or(refusal, err)
 	}
-	return v.show("gaps", gaps, refusal)
+	return req.show("gaps", gaps, refusal)
 }
 
-func acknowledgeGap(v *visit) error {
-	if _, err := post[api.Gap](v, client.Path("gaps", v.form.Get("id"), "acknowledge"), api.NoteRequest{Note: v.form.Get("note")}); err != nil {
-		return v.showGaps(err)
+func acknowledgeGap(req *request) error {
+	if _, err := post[api.Gap](req, client.Path("gaps", req.form.Get("id"), "acknowledge"), api.NoteRequest{Note: req.form.Get("note")}); err != nil {
+		return req.showGaps(err)
 	}
-	return v.redirect("/gaps")
+	return req.redirect("/gaps")
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"ledger/internal/testkit"
+	"ledger/test/testkit"
 )
 
 func TestMain(m *testing.M) { testkit.Main(m) }

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"ledger/api"
-	"ledger/internal/client"
 	"ledger/internal/dlq"
+	"ledger/internal/service/client"
 )
 
 type letterPage struct {
@@ -27,72 +27,72 @@ func (p letterPage) Redactable() bool {
 	return !p.Redacted && (p.State == dlq.Discarded || p.Corrected)
 }
 
-func (v *visit) letterPath(route string) string {
-	return client.Path("dlq", v.r.PathValue("id"), route)
+func (req *request) letterPath(route string) string {
+	return client.Path("dlq", req.r.PathValue("id"), route)
 }
 
-func (v *visit) getLetter(id string) (api.Letter, error) {
-	letter, err := get[api.Letter](v, client.Path("dlq", id))
+func (req *request) getLetter(id string) (api.Letter, error) {
+	letter, err := get[api.Letter](req, client.Path("dlq", id))
 	if err == nil && letter.ID != id { // /v1/dlq/summary is another route
 		err = refuse(http.StatusNotFound, "there is no dead letter %q", id)
 	}
 	return letter, err
 }
 
-func (v *visit) loadLetter() (*letterPage, error) {
-	letter, err := v.getLetter(v.r.PathValue("id"))
+func (req *request) loadLetter() (*letterPage, error) {
+	letter, err := req.getLetter(req.r.PathValue("id"))
 	return &letterPage{Letter: letter, Draft: draft(letter.Value), Sides: sidesOf(letter.Conflict)}, err
 }
 
-func showLetter(v *visit) error {
-	page, err := v.loadLetter()
+func showLetter(req *request) error {
+	page, err := req.loadLetter()
 	if err != nil {
 		return err
 	}
-	return v.show("letter", page, nil)
+	return req.show("letter", page, nil)
 }
 
-func downloadLetter(v *visit) error {
-	return v.download(getting(v.letterPath("raw")), filename("letter", v.r.PathValue("id"))+".bin")
+func downloadLetter(req *request) error {
+	return req.download(getting(req.letterPath("raw")), filename("letter", req.r.PathValue("id"))+".bin")
 }
 
-func actOnLetter(v *visit) error {
-	page, err := v.loadLetter()
+func actOnLetter(req *request) error {
+	page, err := req.loadLetter()
 	if err != nil {
 		return err
 	}
-	if v.form.Has("event") {
-		page.Draft = v.form.Get("event")
+	if req.form.Has("event") {
+		page.Draft = req.form.Get("event")
 	}
-	switch note := v.form.Get("note"); v.form.Get("do") {
+	switch note := req.form.Get("note"); req.form.Get("do") {
 	case "preview":
-		_, err = v.preview(page)
-		return v.show("letter", page, err)
+		_, err = req.preview(page)
+		return req.show("letter", page, err)
 	case "replay":
-		return v.show("letter", page, v.replay(page))
+		return req.show("letter", page, req.replay(page))
 	case "discard":
-		_, err = post[api.Letter](v, v.letterPath("discard"), api.DiscardRequest{Note: note, Redact: v.form.Has("redact")})
+		_, err = post[api.Letter](req, req.letterPath("discard"), api.DiscardRequest{Note: note, Redact: req.form.Has("redact")})
 	case "redact":
-		_, err = post[api.Letter](v, v.letterPath("redact"), api.NoteRequest{Note: note})
+		_, err = post[api.Letter](req, req.letterPath("redact"), api.NoteRequest{Note: note})
 	case "note":
-		_, err = post[api.Letter](v, v.letterPath("notes"), api.NoteRequest{Note: note})
+		_, err = post[api.Letter](req, req.letterPath("notes"), api.NoteRequest{Note: note})
 	default:
 		err = refuse(http.StatusBadRequest, "the form names no action: use one of its buttons")
 	}
 	if err != nil {
-		return v.show("letter", page, err)
+		return req.show("letter", page, err)
 	}
-	return v.redirect(letterLink(page.ID))
+	return req.redirect(letterLink(page.ID))
 }
 
 // preview puts a dry run on the page, and gives the request that would make it real.
-func (v *visit) preview(page *letterPage) (api.ReplayRequest, error) {
-	correction, err := correctionOf(v.form.Get("event"), page.Value)
+func (req *request) preview(page *letterPage) (api.ReplayRequest, error) {
+	correction, err := correctionOf(req.form.Get("event"), page.Value)
 	if err != nil {
 		return api.ReplayRequest{}, err
 	}
-	request := api.ReplayRequest{DryRun: true, Event: correction, Note: v.form.Get("note")}
-	result, err := post[api.ReplayResult](v, v.letterPath("replay"), request)
+	request := api.ReplayRequest{DryRun: true, Event: correction, Note: req.form.Get("note")}
+	result, err := post[api.ReplayResult](req, req.letterPath("replay"), request)
 	if err != nil {
 		return api.ReplayRequest{}, err
 	}
@@ -108,20 +108,20 @@ func (v *visit) preview(page *letterPage) (api.ReplayRequest, error) {
 }
 
 // replay books a letter only if a fresh preview is the one that the operator saw.
-func (v *visit) replay(page *letterPage) error {
-	request, err := v.preview(page)
+func (req *request) replay(page *letterPage) error {
+	request, err := req.preview(page)
 	if err != nil {
 		return err
 	}
-	if page.Previews == "" || page.Previews != v.form.Get("previewed") {
+	if page.Previews == "" || page.Previews != req.form.Get("previewed") {
 		return refuse(http.StatusConflict, "nothing was booked, because the event or its entries are not those that you previewed: read the new preview")
 	}
-	result, err := post[api.ReplayResult](v, v.letterPath("replay"), request)
+	result, err := post[api.ReplayResult](req, req.letterPath("replay"), request)
 	if err != nil {
 		return err
 	}
 	page.Result, page.Previews = &result, ""
-	after, err := v.loadLetter()
+	after, err := req.loadLetter()
 	if err == nil {
 		page.Letter, page.Sides = after.Letter, after.Sides
 	}

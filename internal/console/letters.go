@@ -5,22 +5,22 @@ import (
 	"strings"
 
 	"ledger/api"
-	"ledger/internal/event"
+	"ledger/internal/ledger"
 )
 
 // mends says what to do about each reason. docs/runbook.md has the longer form.
-var mends = map[event.Reason]string{
-	event.Malformed:         "Correct it if it stands for money. Otherwise discard it.",
-	event.TooLarge:          "Download it, take out what is too large, and replay the rest as a correction.",
-	event.Invalid:           "Correct it, or have the producer send it again under the same id. If many are alike, fix the settings and replay in bulk.",
-	event.UnknownType:       "Add the type to --mapping or --ignore-types, restart, and replay in bulk.",
-	event.Conflict:          "The booked event stands. If this is a second real event, have it sent under a new id; if the first was wrong, adjust it with journal.posted. Then discard this letter.",
-	event.Mismatch:          "Its payment shows the right currency, merchant and processor. Correct it.",
-	event.Changed:           "The booked record now reads with other amounts. A replay reverses the first booking and books these.",
-	event.OutOfOrder:        "It needs an earlier event, usually the capture. Mend that one or have it sent, and this one follows by itself.",
-	event.Exceeds:           "Its payment shows the totals. Send what is missing and replay it, or discard it if it repeats another.",
-	event.InsufficientFunds: `Replay it once the sender is funded, or correct it with "if_short": "overdraw".`,
-	event.Storage:           "The error quotes Postgres. Remove the constraint or trigger at fault, and replay it.",
+var mends = map[ledger.Reason]string{
+	ledger.Malformed:         "Correct it if it stands for money. Otherwise discard it.",
+	ledger.TooLarge:          "Download it, take out what is too large, and replay the rest as a correction.",
+	ledger.Invalid:           "Correct it, or have the producer send it again under the same id. If many are alike, fix the settings and replay in bulk.",
+	ledger.UnknownType:       "Add the type to --mapping or --ignore-types, restart, and replay in bulk.",
+	ledger.Conflict:          "The booked event stands. If this is a second real event, have it sent under a new id; if the first was wrong, adjust it with journal.posted. Then discard this letter.",
+	ledger.Mismatch:          "Its payment shows the right currency, merchant and processor. Correct it.",
+	ledger.Changed:           "The booked record now reads with other amounts. A replay reverses the first booking and books these.",
+	ledger.OutOfOrder:        "It needs an earlier event, usually the capture. Mend that one or have it sent, and this one follows by itself.",
+	ledger.Exceeds:           "Its payment shows the totals. Send what is missing and replay it, or discard it if it repeats another.",
+	ledger.InsufficientFunds: `Replay it once the sender is funded, or correct it with "if_short": "overdraw".`,
+	ledger.Storage:           "The error quotes Postgres. Remove the constraint or trigger at fault, and replay it.",
 }
 
 // filterFields choose letters, in the console's addresses as in the API's.
@@ -34,25 +34,25 @@ type lettersPage struct {
 	Loaded  bool
 }
 
-func showLetters(v *visit) error { return v.showLetters(nil) }
+func showLetters(req *request) error { return req.showLetters(nil) }
 
-func (v *visit) showLetters(refusal error) error {
+func (req *request) showLetters(refusal error) error {
 	page := lettersPage{States: []string{"open", "waiting", "resolved", "discarded"}}
-	filter := append(pick(v.query, filterFields...), "state", v.query.Get("state"))
+	filter := append(pick(req.query, filterFields...), "state", req.query.Get("state"))
 	var err error
-	if page.Summary, err = get[api.Summary](v, "/v1/dlq/summary", append(filter, "reason", "")...); err != nil {
-		return v.show("letters", page, err)
+	if page.Summary, err = get[api.Summary](req, "/v1/dlq/summary", append(filter, "reason", "")...); err != nil {
+		return req.show("letters", page, err)
 	}
-	if page.LetterList, err = get[api.LetterList](v, "/v1/dlq", append(filter, "cursor", v.query.Get("cursor"))...); err != nil {
-		return v.show("letters", page, err)
+	if page.LetterList, err = get[api.LetterList](req, "/v1/dlq", append(filter, "cursor", req.query.Get("cursor"))...); err != nil {
+		return req.show("letters", page, err)
 	}
 	for _, item := range page.Summary.Items {
-		if reason := v.query.Get("reason"); reason == "" || strings.EqualFold(reason, string(item.Reason)) {
+		if reason := req.query.Get("reason"); reason == "" || strings.EqualFold(reason, string(item.Reason)) {
 			page.Count += item.Count
 		}
 	}
 	page.Loaded = true
-	return v.show("letters", page, refusal)
+	return req.show("letters", page, refusal)
 }
 
 func letterLink(id string) string { return "/letters/" + url.PathEscape(id) }

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"ledger/api"
-	"ledger/internal/event"
-	"ledger/internal/testkit"
+	"ledger/internal/ledger"
+	"ledger/test/testkit"
 )
 
 func TestOnlyWhatWasPreviewedIsReplayed(t *testing.T) {
@@ -115,7 +115,7 @@ func TestARunningBulkReplayCanBeCanceled(t *testing.T) {
 }
 
 func TestEveryReasonHasAMend(t *testing.T) {
-	for _, reason := range event.Reasons {
+	for _, reason := range ledger.Reasons {
 		if mends[reason] == "" {
 			t.Errorf("%s has none", reason)
 		}

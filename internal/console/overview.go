@@ -30,25 +30,25 @@ func (p overviewPage) NeedsPerson() bool {
 	return slices.ContainsFunc(p.Concerns, func(c concern) bool { return c.NeedsPerson })
 }
 
-func showOverview(v *visit) error {
-	status, err := get[api.Status](v, "/v1/status")
+func showOverview(req *request) error {
+	status, err := get[api.Status](req, "/v1/status")
 	if err != nil {
 		return err
 	}
-	letters, lettersErr := get[api.Summary](v, "/v1/dlq/summary")
-	unsettled, unsettledErr := get[api.UnsettledList](v, "/v1/payments", "limit", "1")
+	letters, lettersErr := get[api.Summary](req, "/v1/dlq/summary")
+	unsettled, unsettledErr := get[api.UnsettledList](req, "/v1/payments", "limit", "1")
 	page := overviewPage{Status: status, Concerns: concernsOf(status), Letters: letters, Unsettled: ageingOf(unsettled.Totals), Now: time.Now()}
 
-	span := chooseSpan(v.query.Get("span"), page.Now)
+	span := chooseSpan(req.query.Get("span"), page.Now)
 	seqs, chartErr := span.read(func(moment string) (*big.Int, error) {
 		// No account has this prefix, so the reply is only its seq.
-		balances, err := get[api.BalanceList](v, "/v1/balances", "at", moment, "prefix", "-")
+		balances, err := get[api.BalanceList](req, "/v1/balances", "at", moment, "prefix", "-")
 		return big.NewInt(balances.Seq), err
 	})
 	if chartErr == nil {
 		page.Chart = bookingChart(span, seqs)
 	}
-	return v.show("overview", page, cmp.Or(lettersErr, unsettledErr, chartErr))
+	return req.show("overview", page, cmp.Or(lettersErr, unsettledErr, chartErr))
 }
 
 func concernsOf(status api.Status) (concerns []concern) {

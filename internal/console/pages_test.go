@@ -11,7 +11,7 @@ import (
 	"unicode/utf8"
 
 	"ledger/api"
-	"ledger/internal/testkit"
+	"ledger/test/testkit"
 )
 
 func TestHostileTextBreaksNoPage(t *testing.T) {
@@ -110,7 +110,7 @@ func TestAGapIsAcknowledged(t *testing.T) {
 func TestTheOverviewNamesABrokenDependency(t *testing.T) {
 	status := api.Status{AMQPError: "connection refused", Unpublished: new(int64(1200)), Circuits: map[string]string{"postgres": "closed", "rabbitmq": "open"}}
 	recorder := httptest.NewRecorder()
-	v := &visit{w: recorder, r: httptest.NewRequest(http.MethodGet, "/", nil)}
+	v := &request{w: recorder, r: httptest.NewRequest(http.MethodGet, "/", nil)}
 	v.render("overview", overviewPage{Status: status, Concerns: concernsOf(status)}, nil)
 	page := seen{t: t, status: recorder.Code, body: recorder.Body.String()}
 	page.expect(200, "need attention", "connection refused", "The circuit to rabbitmq is open", "Lag unknown", "Unpublished 1,200", "postgres closed")

@@ -4,15 +4,15 @@ import (
 	"net/http"
 
 	"ledger/api"
-	"ledger/internal/client"
+	"ledger/internal/service/client"
 )
 
 // needs gives a parameter without which there is no page.
-func (v *visit) needs(name string) (string, error) {
-	if v.query.Get(name) == "" {
+func (req *request) needs(name string) (string, error) {
+	if req.query.Get(name) == "" {
 		return "", refuse(http.StatusBadRequest, "this address lacks its %s: use the search box", name)
 	}
-	return v.query.Get(name), nil
+	return req.query.Get(name), nil
 }
 
 type paymentPage struct {
@@ -27,16 +27,16 @@ type total struct {
 
 // showPayment serves "payments" or "payouts", which the API gives in one shape.
 func showPayment(collection string) handler {
-	return func(v *visit) error {
-		id, err := v.needs("id")
+	return func(req *request) error {
+		id, err := req.needs("id")
 		if err != nil {
 			return err
 		}
-		p, err := get[api.Payment](v, client.Path(collection, id), pick(v.query, "cursor")...)
+		p, err := get[api.Payment](req, client.Path(collection, id), pick(req.query, "cursor")...)
 		if err != nil {
 			return err
 		}
-		return v.show("payment", paymentPage{p, []total{
+		return req.show("payment", paymentPage{p, []total{
 			{"Authorized", p.Authorized}, {"Captured", p.Captured}, {"Refunded", p.Refunded}, {"Refund failed", p.RefundFailed},
 			{"Disputed", p.Disputed}, {"Dispute won", p.DisputeWon}, {"Paid by processor", p.Paid}, {"Taken back", p.TakenBack},
 			{"Sent", p.Sent}, {"Returned", p.Returned}, {"Fees", p.Fees}, {"Unsettled", p.Unsettled},
@@ -44,14 +44,14 @@ func showPayment(collection string) handler {
 	}
 }
 
-func showEvent(v *visit) error {
-	id, err := v.needs("id")
+func showEvent(req *request) error {
+	id, err := req.needs("id")
 	if err != nil {
 		return err
 	}
-	found, err := get[api.Event](v, client.Path("events", id), pick(v.query, "source")...)
+	found, err := get[api.Event](req, client.Path("events", id), pick(req.query, "source")...)
 	if err != nil {
 		return err
 	}
-	return v.show("event", found, nil)
+	return req.show("event", found, nil)
 }

@@ -20,45 +20,45 @@ type reconcilePage struct {
 	Cut      bool // there may be more rows that need attention
 }
 
-func showReconcile(v *visit) error { return v.show("reconcile", nil, nil) }
+func showReconcile(req *request) error { return req.show("reconcile", nil, nil) }
 
 // reconcile streams the report through to the API, which is why the form has its file last.
-func reconcile(v *visit) error {
-	report, err := v.readUpToFile()
+func reconcile(req *request) error {
+	report, err := req.readUpToFile()
 	if err != nil {
-		return v.show("reconcile", nil, err)
+		return req.show("reconcile", nil, err)
 	}
-	options := pick(v.form, "id_column", "from", "to", "processor")
+	options := pick(req.form, "id_column", "from", "to", "processor")
 	upload := func(more ...string) call {
 		return call{http.MethodPost, link("/v1/reconciliations", append(options, more...)...), "text/csv", report}
 	}
 
 	page := reconcilePage{Filename: report.FileName()}
-	if v.query.Get("format") == "csv" {
-		if err = v.download(upload("format", "csv"), "reconciliation.csv"); err == nil {
+	if req.query.Get("format") == "csv" {
+		if err = req.download(upload("format", "csv"), "reconciliation.csv"); err == nil {
 			return nil
 		}
 	} else {
-		page.Reconciliation, err = decoded[api.Reconciliation](v, upload("rows", "attention", "limit", plain(mostRowsShown)))
+		page.Reconciliation, err = decoded[api.Reconciliation](req, upload("rows", "attention", "limit", plain(mostRowsShown)))
 	}
 	if err != nil {
 		// A browser that is still sending shows a broken connection, and not the refusal.
 		_, _ = io.Copy(io.Discard, report)
-		return v.show("reconcile", nil, err)
+		return req.show("reconcile", nil, err)
 	}
 	page.Cut = len(page.Items) == mostRowsShown
-	return v.show("reconcile", page, nil)
+	return req.show("reconcile", page, nil)
 }
 
-// readUpToFile fills v.form with the fields that come before the file.
-func (v *visit) readUpToFile() (*multipart.Part, error) {
+// readUpToFile fills req.form with the fields that come before the file.
+func (req *request) readUpToFile() (*multipart.Part, error) {
 	noFile := refuse(http.StatusBadRequest, "choose the processor's report, as a CSV file")
-	parts, err := v.r.MultipartReader()
+	parts, err := req.r.MultipartReader()
 	if err != nil {
 		return nil, noFile
 	}
 	const mostFields = 10
-	v.form = url.Values{}
+	req.form = url.Values{}
 	for range mostFields {
 		part, err := parts.NextPart()
 		if err != nil {
@@ -71,7 +71,7 @@ func (v *visit) readUpToFile() (*multipart.Part, error) {
 		if err != nil {
 			return nil, noFile
 		}
-		v.form.Set(part.FormName(), string(value))
+		req.form.Set(part.FormName(), string(value))
 	}
 	return nil, noFile
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"ledger/internal/testkit"
+	"ledger/test/testkit"
 )
 
 func (u *user) upload(address, from, report string) seen {

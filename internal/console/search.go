@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"ledger/api"
-	"ledger/internal/client"
 	"ledger/internal/ledger"
+	"ledger/internal/service/client"
 )
 
 var merchantPrefix = ledger.MerchantAccount("")
@@ -18,22 +18,22 @@ type match struct {
 }
 
 // search goes straight to the only match, and otherwise lists them.
-func search(v *visit) error {
-	typed := v.query.Get("q")
+func search(req *request) error {
+	typed := req.query.Get("q")
 	// An id may begin or end with a space, but far more often that was pasted with it.
 	for _, id := range slices.Compact([]string{typed, strings.TrimSpace(typed)}) {
-		matches, err := v.find(id, v.query.Get("source"))
+		matches, err := req.find(id, req.query.Get("source"))
 		if len(matches) == 1 && err == nil {
-			return v.redirect(matches[0].Link)
+			return req.redirect(matches[0].Link)
 		}
 		if len(matches) > 1 || err != nil {
-			return v.show("search", matches, err)
+			return req.show("search", matches, err)
 		}
 	}
-	return v.show("search", nil, nil)
+	return req.show("search", nil, nil)
 }
 
-func (v *visit) find(id, source string) (matches []match, err error) {
+func (req *request) find(id, source string) (matches []match, err error) {
 	if id == "" {
 		return nil, nil
 	}
@@ -48,14 +48,14 @@ func (v *visit) find(id, source string) (matches []match, err error) {
 		{match{"Merchant", merchant, link("/account", "name", merchant)}, client.Path("accounts", merchant)},
 		{match{"Account", id, link("/account", "name", id)}, client.Path("accounts", id)},
 	} {
-		if _, err := v.send(getting(candidate.route), ""); err == nil {
+		if _, err := req.send(getting(candidate.route), ""); err == nil {
 			matches = append(matches, candidate.match)
 		} else if !hasStatus(err, http.StatusNotFound) {
 			return nil, err
 		}
 	}
 
-	if _, err := v.getLetter(id); err == nil {
+	if _, err := req.getLetter(id); err == nil {
 		matches = append(matches, match{"Dead letter", id, letterLink(id)})
 	} else if !hasStatus(err, http.StatusNotFound) {
 		return nil, err
@@ -63,7 +63,7 @@ func (v *visit) find(id, source string) (matches []match, err error) {
 	if len(matches) > 0 {
 		return matches, nil
 	}
-	accounts, err := get[api.BalanceList](v, "/v1/balances", "prefix", id, "limit", "1")
+	accounts, err := get[api.BalanceList](req, "/v1/balances", "prefix", id, "limit", "1")
 	if len(accounts.Items) > 0 {
 		matches = append(matches, match{"Accounts", id, link("/accounts", "prefix", id)})
 	}

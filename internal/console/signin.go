@@ -13,41 +13,41 @@ import (
 const maxFormBytes = 2 << 20
 
 func withForm(handle handler) handler {
-	return func(v *visit) error {
-		v.r.Body = http.MaxBytesReader(v.w, v.r.Body, maxFormBytes)
-		err := v.r.ParseForm()
+	return func(req *request) error {
+		req.r.Body = http.MaxBytesReader(req.w, req.r.Body, maxFormBytes)
+		err := req.r.ParseForm()
 		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 			return refuse(http.StatusRequestEntityTooLarge, "the form is too large: go back, and shorten it (an event has at most 256 KiB)")
 		}
 		if err != nil {
 			return refuse(http.StatusBadRequest, "the form could not be read: %v", err)
 		}
-		v.form = v.r.PostForm
-		return handle(v)
+		req.form = req.r.PostForm
+		return handle(req)
 	}
 }
 
 func signedIn(handle handler) handler {
-	return func(v *visit) error {
-		switch here := v.r.URL.RequestURI(); {
-		case v.Name != "":
-			return handle(v)
-		case v.r.Method == http.MethodPost:
+	return func(req *request) error {
+		switch here := req.r.URL.RequestURI(); {
+		case req.Name != "":
+			return handle(req)
+		case req.r.Method == http.MethodPost:
 			// A redirect would lose what was typed, and this page shows it.
-			return v.show("signin", here, refuse(http.StatusUnauthorized, "your session has ended, so nothing was done"))
+			return req.show("signin", here, refuse(http.StatusUnauthorized, "your session has ended, so nothing was done"))
 		default:
-			return v.redirect(link("/sign-in", "next", here))
+			return req.redirect(link("/sign-in", "next", here))
 		}
 	}
 }
 
 // asOperator spares a reader a half-drawn page. The API would refuse them in any case.
 func asOperator(handle handler) handler {
-	return withForm(signedIn(func(v *visit) error {
-		if !v.isOperator() {
-			return refuse(http.StatusForbidden, "this needs the role operator, and %q is a %s", v.Name, v.Role)
+	return withForm(signedIn(func(req *request) error {
+		if !req.isOperator() {
+			return refuse(http.StatusForbidden, "this needs the role operator, and %q is a %s", req.Name, req.Role)
 		}
-		return handle(v)
+		return handle(req)
 	}))
 }
 
@@ -61,33 +61,33 @@ func nextPage(wanted string) string {
 	return "/"
 }
 
-func showSignIn(v *visit) error {
-	next := nextPage(v.query.Get("next"))
-	if v.Name != "" {
-		return v.redirect(next)
+func showSignIn(req *request) error {
+	next := nextPage(req.query.Get("next"))
+	if req.Name != "" {
+		return req.redirect(next)
 	}
-	return v.show("signin", next, nil)
+	return req.show("signin", next, nil)
 }
 
-func signIn(v *visit) error {
-	secret, next := strings.TrimSpace(v.form.Get("token")), nextPage(v.form.Get("next"))
-	if _, known := v.tokens[sha256.Sum256([]byte(secret))]; !known {
-		return v.show("signin", next, refuse(http.StatusUnauthorized, "that is no token of this service: give only the secret, without its name and role"))
+func signIn(req *request) error {
+	secret, next := strings.TrimSpace(req.form.Get("token")), nextPage(req.form.Get("next"))
+	if _, known := req.tokens[sha256.Sum256([]byte(secret))]; !known {
+		return req.show("signin", next, refuse(http.StatusUnauthorized, "that is no token of this service: give only the secret, without its name and role"))
 	}
-	v.setCookie(seal(secret, time.Now().Add(sessionLength)), int(sessionLength.Seconds()))
-	return v.redirect(next)
+	req.setCookie(seal(secret, time.Now().Add(sessionLength)), int(sessionLength.Seconds()))
+	return req.redirect(next)
 }
 
-func signOut(v *visit) error {
-	v.setCookie("", -1)
-	return v.redirect("/sign-in")
+func signOut(req *request) error {
+	req.setCookie("", -1)
+	return req.redirect("/sign-in")
 }
 
 // setCookie is Lax and not Strict, so that a link in an alert opens its page.
-func (v *visit) setCookie(value string, maxAge int) {
+func (req *request) setCookie(value string, maxAge int) {
 	// TLS ends at a proxy, but a browser's post names the scheme that it used.
-	https := strings.HasPrefix(v.r.Header.Get("Origin"), "https://") || v.r.Header.Get("X-Forwarded-Proto") == "https"
-	http.SetCookie(v.w, &http.Cookie{
+	https := strings.HasPrefix(req.r.Header.Get("Origin"), "https://") || req.r.Header.Get("X-Forwarded-Proto") == "https"
+	http.SetCookie(req.w, &http.Cookie{
 		Name: cookieName, Value: value, Path: "/", MaxAge: maxAge, HttpOnly: true, Secure: https, SameSite: http.SameSiteLaxMode,
 	})
 }

@@ -54,7 +54,7 @@ type unsettledPage struct {
 	Ageing ageing
 }
 
-func showUnsettled(v *visit) error {
-	list, err := get[api.UnsettledList](v, "/v1/payments", pick(v.query, "unsettled_for", "cursor")...)
-	return v.show("unsettled", unsettledPage{list, ageingOf(list.Totals)}, err)
+func showUnsettled(req *request) error {
+	list, err := get[api.UnsettledList](req, "/v1/payments", pick(req.query, "unsettled_for", "cursor")...)
+	return req.show("unsettled", unsettledPage{list, ageingOf(list.Totals)}, err)
 }

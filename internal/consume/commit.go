@@ -10,8 +10,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"ledger/internal/loop"
-	"ledger/internal/offsets"
+	"ledger/internal/consume/offsets"
+	"ledger/internal/service/loop"
 )
 
 const (

@@ -19,9 +19,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"ledger/internal/book"
-	"ledger/internal/kafka"
-	"ledger/internal/loop"
-	"ledger/internal/offsets"
+	"ledger/internal/broker/kafka"
+	"ledger/internal/consume/offsets"
+	"ledger/internal/service/loop"
 )
 
 // These bound the memory that records take, whatever the backlog.

@@ -9,9 +9,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"ledger/internal/book"
+	"ledger/internal/broker/kafka"
+	"ledger/internal/consume/offsets"
 	"ledger/internal/dlq"
-	"ledger/internal/kafka"
-	"ledger/internal/offsets"
 )
 
 // lane is an assigned partition. At most one batch holds it at a time, which keeps its order.

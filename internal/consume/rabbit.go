@@ -7,11 +7,11 @@ import (
 	"github.com/rs/zerolog"
 
 	"ledger/internal/book"
+	"ledger/internal/broker"
+	"ledger/internal/broker/rabbit"
 	"ledger/internal/dlq"
-	"ledger/internal/event"
-	"ledger/internal/loop"
-	"ledger/internal/postgres"
-	"ledger/internal/rabbit"
+	"ledger/internal/service/loop"
+	"ledger/internal/store/postgres"
 )
 
 // Rabbit books a RabbitMQ queue. One instance reads it at a time, and the others stand by.
@@ -40,7 +40,7 @@ func (r Rabbit) Run(ctx context.Context) {
 
 // book holds on to a batch for as long as Postgres is away. Handing it back would count as a delivery each time.
 func (r Rabbit) book(ctx, lasting context.Context, batch rabbit.Batch) error {
-	work := book.Work{Records: postgres.Column(batch.Messages, func(message event.Message) book.Record {
+	work := book.Work{Records: postgres.Column(batch.Messages, func(message broker.Message) book.Record {
 		return book.Record{Message: message, Origin: dlq.Origin{Topic: r.Queue.Name, Offset: dlq.NoOffset}}
 	})}
 	if len(work.Records) > 0 {

@@ -13,9 +13,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"ledger/internal/kafka"
-	"ledger/internal/loop"
-	"ledger/internal/offsets"
+	"ledger/internal/broker/kafka"
+	"ledger/internal/consume/offsets"
+	"ledger/internal/service/loop"
 )
 
 const (

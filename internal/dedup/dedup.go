@@ -8,16 +8,16 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
 
-	"ledger/internal/event"
-	"ledger/internal/postgres"
+	"ledger/internal/ledger"
+	"ledger/internal/store/postgres"
 )
 
-// Owner is the event that holds a key for good.
-type Owner struct {
-	event.Event
+// Record is the event that holds a key for good.
+type Record struct {
+	ledger.Event
 	Number        int64
 	PaymentNumber int64
-	Outcome       event.Outcome
+	Outcome       ledger.Outcome
 	DecidedAt     time.Time
 	PartitionID   int32
 	Offset        int64
@@ -25,15 +25,15 @@ type Owner struct {
 
 // details are the fields that too few events have to deserve a column.
 type details struct {
-	From      string        `json:"from,omitempty"`
-	To        string        `json:"to,omitempty"`
-	IfShort   event.IfShort `json:"if_short,omitempty"`
-	Unsettled int64         `json:"unsettled,omitzero"`
-	Lines     []event.Line  `json:"lines,omitempty"`
-	PostedBy  string        `json:"posted_by,omitempty"`
+	From      string         `json:"from,omitempty"`
+	To        string         `json:"to,omitempty"`
+	IfShort   ledger.IfShort `json:"if_short,omitempty"`
+	Unsettled int64          `json:"unsettled,omitzero"`
+	Lines     []ledger.Line  `json:"lines,omitempty"`
+	PostedBy  string         `json:"posted_by,omitempty"`
 }
 
-func (o *Owner) details() []byte {
+func (o *Record) details() []byte {
 	if o.From == "" && o.Unsettled == 0 && len(o.Lines) == 0 {
 		return nil
 	}
@@ -48,13 +48,13 @@ const (
 	allColumns = decidingColumns + ", decided_at, metadata"
 )
 
-func query(ctx context.Context, db postgres.DB, sql string, args ...any) ([]*Owner, error) {
+func query(ctx context.Context, db postgres.DB, sql string, args ...any) ([]*Record, error) {
 	rows, err := db.Query(ctx, sql, args...)
 	if err != nil {
 		return nil, err
 	}
 	var (
-		o       Owner
+		o       Record
 		extra   *details
 		targets = []any{
 			&o.PaymentNumber, &o.Number, &o.Offset, &o.PartitionID, &o.ID, &o.Source, (*string)(&o.Outcome), &o.Type, &o.Subject.ID,
@@ -62,8 +62,8 @@ func query(ctx context.Context, db postgres.DB, sql string, args ...any) ([]*Own
 			&o.DecidedAt, &o.Metadata,
 		}
 	)
-	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (*Owner, error) {
-		o, extra = Owner{}, nil
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (*Record, error) {
+		o, extra = Record{}, nil
 		err := row.Scan(targets[:len(row.FieldDescriptions())]...)
 		if extra != nil {
 			o.From, o.To, o.IfShort, o.Unsettled, o.Lines = extra.From, extra.To, extra.IfShort, extra.Unsettled, extra.Lines
@@ -73,8 +73,8 @@ func query(ctx context.Context, db postgres.DB, sql string, args ...any) ([]*Own
 	})
 }
 
-// Load finds the owners of some event ids, under any source. It leaves out their metadata.
-func Load(ctx context.Context, db postgres.DB, ids []string) ([]*Owner, error) {
+// Load finds the records of some event ids, under any source. It leaves out their metadata.
+func Load(ctx context.Context, db postgres.DB, ids []string) ([]*Record, error) {
 	if len(ids) == 0 {
 		return nil, nil
 	}
@@ -82,7 +82,7 @@ func Load(ctx context.Context, db postgres.DB, ids []string) ([]*Owner, error) {
 }
 
 // LoadReferenced finds the applied events that have one of the pairs of payment and reference.
-func LoadReferenced(ctx context.Context, db postgres.DB, paymentNumbers []int64, references []string) ([]*Owner, error) {
+func LoadReferenced(ctx context.Context, db postgres.DB, paymentNumbers []int64, references []string) ([]*Record, error) {
 	if len(references) == 0 {
 		return nil, nil
 	}
@@ -92,7 +92,7 @@ func LoadReferenced(ctx context.Context, db postgres.DB, paymentNumbers []int64,
 }
 
 // LoadOfType finds some payments' applied events of one type.
-func LoadOfType(ctx context.Context, db postgres.DB, paymentNumbers []int64, eventType string) ([]*Owner, error) {
+func LoadOfType(ctx context.Context, db postgres.DB, paymentNumbers []int64, eventType string) ([]*Record, error) {
 	if len(paymentNumbers) == 0 {
 		return nil, nil
 	}
@@ -100,20 +100,20 @@ func LoadOfType(ctx context.Context, db postgres.DB, paymentNumbers []int64, eve
 		paymentNumbers, eventType)
 }
 
-// Find gives the owner of a key, or nil.
-func Find(ctx context.Context, db postgres.DB, key event.Key) (*Owner, error) {
+// Find gives the record of a key, or nil.
+func Find(ctx context.Context, db postgres.DB, key ledger.Key) (*Record, error) {
 	return postgres.First(query(ctx, db, `SELECT `+allColumns+` FROM events WHERE id = $1 AND source = $2`, key.ID, key.Source))
 }
 
 // OfPayment lists a payment's events in the order in which they were booked, after the one numbered after.
-func OfPayment(ctx context.Context, db postgres.DB, paymentNumber, after int64, limit int) ([]*Owner, error) {
+func OfPayment(ctx context.Context, db postgres.DB, paymentNumber, after int64, limit int) ([]*Record, error) {
 	return query(ctx, db, `SELECT `+allColumns+` FROM events WHERE payment_number = $1 AND number > $2
 		ORDER BY number LIMIT $3`, paymentNumber, after, limit)
 }
 
-// Insert stores new owners. If another transaction has taken one of their keys, the unique index refuses.
-func Insert(ctx context.Context, tx pgx.Tx, owners []*Owner) error {
-	return postgres.CopyRows(ctx, tx, "events", allColumns, owners, func(o *Owner, row *postgres.Row) {
+// Insert stores new records. If another transaction has taken one of their keys, the unique index refuses.
+func Insert(ctx context.Context, tx pgx.Tx, records []*Record) error {
+	return postgres.CopyRows(ctx, tx, "events", allColumns, records, func(o *Record, row *postgres.Row) {
 		row.Bigint(o.PaymentNumber).Bigint(o.Number).Bigint(o.Offset).Integer(o.PartitionID).Text(o.ID).Text(o.Source).
 			Text(string(o.Outcome)).Text(o.Type).Text(o.Subject.ID).Boolean(o.Subject.Payout).Text(o.MerchantID).Text(o.Processor).
 			Text(o.Currency).Text(o.Reference).Bigint(o.Amount).Bigint(o.Fee).Time(o.OccurredAt).Bytes(o.details()).
@@ -121,10 +121,10 @@ func Insert(ctx context.Context, tx pgx.Tx, owners []*Owner) error {
 	})
 }
 
-// Repair is an owner whose amounts have changed.
+// Repair is an record whose amounts have changed.
 type Repair struct {
-	*Owner
-	Was event.Content
+	*Record
+	Was ledger.Content
 }
 
 // Amend stores the new amounts of repaired events, and fails with a race if one is no longer as it was read.
@@ -134,7 +134,7 @@ func Amend(ctx context.Context, tx pgx.Tx, repairs []Repair) error {
 	}
 	var batch pgx.Batch
 	for _, r := range repairs {
-		was := Owner{Event: event.Event{Content: r.Was, IfShort: r.IfShort, PostedBy: r.PostedBy}}
+		was := Record{Event: ledger.Event{Content: r.Was, IfShort: r.IfShort, PostedBy: r.PostedBy}}
 		batch.Queue(`UPDATE events SET amount = $2, fee = $3, details = $4
 			WHERE payment_number = $8 AND number = $1 AND amount = $5 AND fee = $6 AND details::jsonb IS NOT DISTINCT FROM $7`,
 			r.Number, r.Amount, r.Fee, r.details(), was.Amount, was.Fee, was.details(), r.PaymentNumber).Exec(postgres.RacedUnlessFound)

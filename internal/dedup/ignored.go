@@ -4,13 +4,13 @@ import (
 	"context"
 	"time"
 
-	"ledger/internal/event"
-	"ledger/internal/postgres"
+	"ledger/internal/ledger"
+	"ledger/internal/store/postgres"
 )
 
 // Ignored is an event that was passed over for its type. It owns no key.
 type Ignored struct {
-	event.Key
+	ledger.Key
 	Type      string
 	DecidedAt time.Time
 }
@@ -30,7 +30,7 @@ func InsertIgnored(ctx context.Context, db postgres.DB, events []Ignored) error 
 }
 
 // FindIgnored gives the ignored event that has a key, or nil.
-func FindIgnored(ctx context.Context, db postgres.DB, key event.Key) (*Ignored, error) {
+func FindIgnored(ctx context.Context, db postgres.DB, key ledger.Key) (*Ignored, error) {
 	return postgres.First(postgres.Collect(ctx, db, func(e *Ignored) []any { return []any{&e.ID, &e.Source, &e.Type, &e.DecidedAt} },
 		`SELECT id, source, type, decided_at FROM ignored WHERE id = $1 AND source = $2`, key.ID, key.Source))
 }

@@ -8,10 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"ledger/internal/event"
-	"ledger/internal/journal"
 	"ledger/internal/ledger"
-	"ledger/internal/postgres"
+	"ledger/internal/store/journal"
+	"ledger/internal/store/postgres"
 )
 
 // Find gives one letter with its message, or nil.
@@ -23,9 +22,9 @@ func Find(ctx context.Context, db postgres.DB, id string) (*Letter, error) {
 type Filter struct {
 	State        State
 	Unbooked     bool // in any state but Resolved
-	Reason       event.Reason
-	Key          event.Key
-	Subject      event.Subject
+	Reason       ledger.Reason
+	Key          ledger.Key
+	Subject      ledger.Subject
 	MerchantID   string
 	Since, Until time.Time // of receipt; Until is exclusive
 }
@@ -85,7 +84,7 @@ func Due(ctx context.Context, db postgres.DB, lastTry int, readThrough time.Time
 // Total is the waiting or open letters of one reason and currency.
 type Total struct {
 	State    State
-	Reason   event.Reason
+	Reason   ledger.Reason
 	Currency string // empty for letters whose currency is not known
 	Count    int64
 	Amount   big.Int

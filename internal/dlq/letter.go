@@ -6,8 +6,9 @@ import (
 	"strconv"
 	"time"
 
-	"ledger/internal/event"
-	"ledger/internal/outbox"
+	"ledger/internal/broker"
+	"ledger/internal/ledger"
+	"ledger/internal/publish/outbox"
 )
 
 // State is where a letter stands.
@@ -39,11 +40,11 @@ type Letter struct {
 	Version int64 // as it was read; 0 for one that is not stored yet
 
 	State      State
-	Reason     event.Reason
+	Reason     ledger.Reason
 	Error      string
 	Attempts   int32
-	Follows    bool          // it is tried whenever an event of its payment is booked
-	Resolution event.Outcome // once Resolved; empty if its message was read anew and became another letter
+	Follows    bool           // it is tried whenever an event of its payment is booked
+	Resolution ledger.Outcome // once Resolved; empty if its message was read anew and became another letter
 	Corrected  bool
 	Redacted   bool
 
@@ -55,29 +56,29 @@ type Letter struct {
 	Summary
 	Origin
 	Digest  string
-	Message event.Message
+	Message broker.Message
 
 	counted tally // what letter_totals holds for it
 }
 
 // Summary is as much of a letter's event as could be read.
 type Summary struct {
-	Key        event.Key
-	Type       string
-	Subject    event.Subject
-	MerchantID string
-	Currency   string
-	Processor  string
-	Gist       string // empty unless all of it could be read
-	Amount     int64
-	Accounts   []string
+	Key         ledger.Key
+	Type        string
+	Subject     ledger.Subject
+	MerchantID  string
+	Currency    string
+	Processor   string
+	ContentHash string // empty unless all of it could be read
+	Amount      int64
+	Accounts    []string
 }
 
 // Pending reports whether the letter may yet be booked.
 func (l *Letter) Pending() bool { return l.State == Waiting || l.State == Open }
 
 // PendingReason is why the letter is not booked, or nothing once it is closed.
-func (l *Letter) PendingReason() event.Reason {
+func (l *Letter) PendingReason() ledger.Reason {
 	if l.Pending() {
 		return l.Reason
 	}
@@ -85,14 +86,14 @@ func (l *Letter) PendingReason() event.Reason {
 }
 
 // Outcome is the letter's state in the words used for events.
-func (l *Letter) Outcome() event.Outcome {
+func (l *Letter) Outcome() ledger.Outcome {
 	switch l.State {
 	case Waiting:
-		return event.Waiting
+		return ledger.Waiting
 	case Open:
-		return event.Dead
+		return ledger.Dead
 	case Discarded:
-		return event.Discarded
+		return ledger.Discarded
 	default:
 		return l.Resolution
 	}
@@ -105,13 +106,13 @@ func Topic(source string) string { return source + ".dlq" }
 func (l *Letter) Outgoing() outbox.Message {
 	message := outbox.Message{Topic: Topic(l.Topic), Message: l.Message}
 	message.Headers = append(slices.Clone(l.Message.Headers),
-		event.Header{Name: firstHeader, Value: []byte(l.ID)},
-		event.Header{Name: "dlq.reason", Value: []byte(l.Reason)},
-		event.Header{Name: "dlq.error", Value: []byte(l.Error)},
-		event.Header{Name: "dlq.attempts", Value: []byte(strconv.Itoa(int(l.Attempts)))},
-		event.Header{Name: "dlq.topic", Value: []byte(l.Topic)},
-		event.Header{Name: "dlq.partition", Value: []byte(strconv.Itoa(int(l.Partition)))},
-		event.Header{Name: "dlq.offset", Value: []byte(strconv.FormatInt(l.Offset, 10))},
+		broker.Header{Name: firstHeader, Value: []byte(l.ID)},
+		broker.Header{Name: "dlq.reason", Value: []byte(l.Reason)},
+		broker.Header{Name: "dlq.error", Value: []byte(l.Error)},
+		broker.Header{Name: "dlq.attempts", Value: []byte(strconv.Itoa(int(l.Attempts)))},
+		broker.Header{Name: "dlq.topic", Value: []byte(l.Topic)},
+		broker.Header{Name: "dlq.partition", Value: []byte(strconv.Itoa(int(l.Partition)))},
+		broker.Header{Name: "dlq.offset", Value: []byte(strconv.FormatInt(l.Offset, 10))},
 	)
 	return message
 }
@@ -124,6 +125,6 @@ func Truncate(message outbox.Message) outbox.Message {
 	for ours > 0 && message.Headers[ours].Name != firstHeader {
 		ours--
 	}
-	headers := append(slices.Clone(message.Headers[ours:]), event.Header{Name: "dlq.truncated", Value: []byte("true")})
-	return outbox.Message{Topic: message.Topic, Message: event.Message{Headers: headers}}
+	headers := append(slices.Clone(message.Headers[ours:]), broker.Header{Name: "dlq.truncated", Value: []byte("true")})
+	return outbox.Message{Topic: message.Topic, Message: broker.Message{Headers: headers}}
 }

@@ -3,7 +3,7 @@ package dlq
 import (
 	"context"
 
-	"ledger/internal/postgres"
+	"ledger/internal/store/postgres"
 )
 
 // A producer that sends everything under one id or one payment leaves any number of letters there.
@@ -15,16 +15,16 @@ const (
 
 // Wanted names the letters that a booking must know about.
 type Wanted struct {
-	IDs       []string
-	Digests   []string
-	Gists     []string
-	EventIDs  []string
-	Following []string // the ids of payments and payouts
+	IDs           []string
+	Digests       []string
+	ContentHashes []string
+	EventIDs      []string
+	Following     []string // the ids of payments and payouts
 }
 
 // Choose gives the ids of the wanted letters, and how many bytes their messages hold.
 func Choose(ctx context.Context, db postgres.DB, wanted Wanted) (ids []string, bytes int64, err error) {
-	if len(wanted.IDs)+len(wanted.Digests)+len(wanted.Gists)+len(wanted.EventIDs)+len(wanted.Following) == 0 {
+	if len(wanted.IDs)+len(wanted.Digests)+len(wanted.ContentHashes)+len(wanted.EventIDs)+len(wanted.Following) == 0 {
 		return nil, 0, nil
 	}
 	err = db.QueryRow(ctx, `
@@ -40,7 +40,7 @@ func Choose(ctx context.Context, db postgres.DB, wanted Wanted) (ids []string, b
 			WINDOW crowd AS (PARTITION BY payment_id ORDER BY arrival))
 		SELECT array_agg(id), coalesce(sum(size), 0)
 		FROM (TABLE named UNION SELECT id, size FROM crowds WHERE place <= $6 AND bytes_before < $7) AS chosen`,
-		wanted.IDs, wanted.Digests, wanted.Gists, wanted.EventIDs, wanted.Following, maxCrowd, maxCrowdBytes).Scan(&ids, &bytes)
+		wanted.IDs, wanted.Digests, wanted.ContentHashes, wanted.EventIDs, wanted.Following, maxCrowd, maxCrowdBytes).Scan(&ids, &bytes)
 	return ids, bytes, err
 }
 

@@ -9,9 +9,10 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
-	"ledger/internal/event"
-	"ledger/internal/journal"
-	"ledger/internal/postgres"
+	"ledger/internal/broker"
+	"ledger/internal/ledger"
+	"ledger/internal/store/journal"
+	"ledger/internal/store/postgres"
 )
 
 const (
@@ -29,7 +30,7 @@ func (l *Letter) changing() []any {
 	return []any{
 		&l.State, &l.Reason, &l.Error, &l.Attempts, &l.Follows, &l.Resolution, &l.Corrected, &l.Redacted, &l.ReceivedAt,
 		nullable(&l.NextTryAt), nullable(&l.DeadAt), nullable(&l.ClosedAt), &l.Key.ID, &l.Key.Source, &l.Type, &l.Subject.ID,
-		&l.Subject.Payout, &l.MerchantID, &l.Currency, &l.Processor, &l.Gist, &l.Amount, &l.Accounts,
+		&l.Subject.Payout, &l.MerchantID, &l.Currency, &l.Processor, &l.ContentHash, &l.Amount, &l.Accounts,
 	}
 }
 
@@ -51,7 +52,7 @@ func query(ctx context.Context, db postgres.DB, sql string, args ...any) ([]*Let
 		targets := append(append([]any{&l.Arrival, &l.Version}, l.changing()...), l.fixed()...)
 		targets = append(targets, &l.Message.Key, &l.Message.Value, &names, &values)
 		err := row.Scan(targets[:len(row.FieldDescriptions())]...)
-		l.Message.Headers, l.counted = event.JoinHeaders(names, values), l.tally()
+		l.Message.Headers, l.counted = broker.JoinHeaders(names, values), l.tally()
 		return l, err
 	})
 }
@@ -82,7 +83,7 @@ func Save(ctx context.Context, tx pgx.Tx, letters []*Letter) error {
 
 	columns := strings.Split("version, size, "+changingColumns+", "+fixedColumns+", "+messageColumns, ", ")
 	return postgres.Copy(ctx, tx, "letters", columns, fresh, func(l *Letter, row []any) []any {
-		names, values := event.SplitHeaders(l.Message.Headers)
+		names, values := broker.SplitHeaders(l.Message.Headers)
 		row = append(append(append(row, 1, l.Message.Size()), l.changing()...), l.fixed()...)
 		return append(row, l.Message.Key, l.Message.Value, names, values)
 	})
@@ -91,7 +92,7 @@ func Save(ctx context.Context, tx pgx.Tx, letters []*Letter) error {
 // group is a row of letter_totals.
 type group struct {
 	state    State
-	reason   event.Reason
+	reason   ledger.Reason
 	currency string
 }
 

@@ -3,7 +3,7 @@ package dlq
 import (
 	"context"
 
-	"ledger/internal/postgres"
+	"ledger/internal/store/postgres"
 )
 
 // OfPayments lists the first unbooked letters of each of some payments, without their messages.

@@ -2,8 +2,6 @@ package ledger
 
 import (
 	"slices"
-
-	"ledger/internal/event"
 )
 
 // role is the part that an account plays in a rule.
@@ -25,7 +23,7 @@ func MerchantAccount(merchantID string) string {
 }
 
 // account names the account that plays a role for an event, or nothing while its merchant is unknown.
-func (r role) account(c *event.Content) string {
+func (r role) account(c *Content) string {
 	owedTo := func(merchantID string) string {
 		if merchantID == "" {
 			return ""
@@ -65,7 +63,7 @@ type posting struct {
 func debit(r role, amount int64) posting  { return posting{r, amount} }
 func credit(r role, amount int64) posting { return posting{r, -amount} }
 
-func (r *rule) postings(c *event.Content) []posting {
+func (r *rule) postings(c *Content) []posting {
 	if r.post == nil {
 		return nil
 	}
@@ -73,21 +71,21 @@ func (r *rule) postings(c *event.Content) []posting {
 }
 
 // lines names the accounts of an event's postings, and leaves out those of zero.
-func lines(postings []posting, c *event.Content) []event.Line {
+func lines(postings []posting, c *Content) []Line {
 	if len(postings) == 0 {
 		return c.Lines
 	}
-	named := make([]event.Line, 0, len(postings))
+	named := make([]Line, 0, len(postings))
 	for _, p := range postings {
 		if p.amount != 0 {
-			named = append(named, event.Line{Account: p.role.account(c), Currency: c.Currency, Amount: p.amount})
+			named = append(named, Line{Account: p.role.account(c), Currency: c.Currency, Amount: p.amount})
 		}
 	}
 	return named
 }
 
 // Touches lists the accounts that an unbooked event is known to concern. Its content may be incomplete.
-func Touches(c event.Content) []string {
+func Touches(c Content) []string {
 	if c.Amount == 0 {
 		c.Amount = 1 // an unreadable amount would still go to the same accounts
 	}

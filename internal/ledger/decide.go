@@ -3,8 +3,6 @@ package ledger
 import (
 	"cmp"
 	"slices"
-
-	"ledger/internal/event"
 )
 
 // Policy holds the choices that a team makes about the rules.
@@ -18,14 +16,14 @@ type Funds func(account, currency string, amount int64) bool
 
 // Booking is what booking an event does.
 type Booking struct {
-	Content event.Content // with all that it inherits filled in
-	Payment Payment       // afterwards
-	Lines   []event.Line
+	Content Content // with all that it inherits filled in
+	Payment Payment // afterwards
+	Lines   []Line
 }
 
 // Decide says what booking an event would do to its payment and the accounts, or why it cannot be booked.
 // The checks run in this order: mismatch, out_of_order, exceeds, insufficient_funds.
-func (p Policy) Decide(payment Payment, e *event.Event, covers Funds) (Booking, *event.Refusal) {
+func (p Policy) Decide(payment Payment, e *Event, covers Funds) (Booking, *Refusal) {
 	rule, c := rules[e.Type], payment.Complete(e.Content)
 	if refusal := mismatch(&payment, &c); refusal != nil {
 		return Booking{}, refusal
@@ -36,18 +34,18 @@ func (p Policy) Decide(payment Payment, e *event.Event, covers Funds) (Booking, 
 	if needsMerchant {
 		c.MerchantID = cmp.Or(c.MerchantID, p.DefaultMerchant)
 	}
-	movesMoney := len(postings) > 0 || rule.shape == event.Import
+	movesMoney := len(postings) > 0 || rule.shape == Import
 	if rule.after != nil {
 		if earlier := rule.after(&payment.Totals, &c); earlier != "" {
-			return Booking{}, event.Refuse(event.OutOfOrder, "%s %q has no %s booked yet", c.Subject.Noun(), c.Subject.ID, earlier)
+			return Booking{}, Refuse(OutOfOrder, "%s %q has no %s booked yet", c.Subject.Noun(), c.Subject.ID, earlier)
 		}
 	}
 	if needsMerchant && c.MerchantID == "" {
-		return Booking{}, event.Refuse(event.OutOfOrder, "no merchant is known for %s %q: send merchant_id in this "+
+		return Booking{}, Refuse(OutOfOrder, "no merchant is known for %s %q: send merchant_id in this "+
 			"or an earlier event, or run with --default-merchant", c.Subject.Noun(), c.Subject.ID)
 	}
 	if movesMoney && c.Currency == "" {
-		return Booking{}, event.Refuse(event.OutOfOrder, "no currency is known for %s %q: send currency in this or an "+
+		return Booking{}, Refuse(OutOfOrder, "no currency is known for %s %q: send currency in this or an "+
 			"earlier event", c.Subject.Noun(), c.Subject.ID)
 	}
 
@@ -57,8 +55,8 @@ func (p Policy) Decide(payment Payment, e *event.Event, covers Funds) (Booking, 
 		return Booking{}, refusal
 	}
 
-	if rule.shape == event.Transfer && e.IfShort != event.Overdraw && !covers(sender.account(&c), c.Currency, c.Amount) {
-		return Booking{}, event.Refuse(event.InsufficientFunds, "merchant %q holds less than the %d (minor units of %s) "+
+	if rule.shape == Transfer && e.IfShort != Overdraw && !covers(sender.account(&c), c.Currency, c.Amount) {
+		return Booking{}, Refuse(InsufficientFunds, "merchant %q holds less than the %d (minor units of %s) "+
 			"that it transfers", c.From, c.Amount, c.Currency)
 	}
 
@@ -67,9 +65,9 @@ func (p Policy) Decide(payment Payment, e *event.Event, covers Funds) (Booking, 
 	return Booking{Content: c, Payment: payment, Lines: lines(postings, &c)}, nil
 }
 
-func mismatch(payment *Payment, c *event.Content) *event.Refusal {
-	differs := func(field, stated, fixed string) *event.Refusal {
-		return event.Refuse(event.Mismatch, "%s is %q, but that of %s %q is %q", field, stated, c.Subject.Noun(), c.Subject.ID, fixed)
+func mismatch(payment *Payment, c *Content) *Refusal {
+	differs := func(field, stated, fixed string) *Refusal {
+		return Refuse(Mismatch, "%s is %q, but that of %s %q is %q", field, stated, c.Subject.Noun(), c.Subject.ID, fixed)
 	}
 	switch {
 	case payment.Currency != "" && c.Currency != payment.Currency:
@@ -83,7 +81,7 @@ func mismatch(payment *Payment, c *event.Content) *event.Refusal {
 }
 
 // exceeds checks totals that already count the event.
-func (p Policy) exceeds(rule *rule, t *Totals, c *event.Content, feesBefore int64) *event.Refusal {
+func (p Policy) exceeds(rule *rule, t *Totals, c *Content, feesBefore int64) *Refusal {
 	var own limit
 	if rule.limit != nil {
 		own = rule.limit(t, c, p)
@@ -94,7 +92,7 @@ func (p Policy) exceeds(rule *rule, t *Totals, c *event.Content, feesBefore int6
 		{"a total", t.largest(), "that one payment can hold", MaxTotal},
 	} {
 		if l.total > l.most {
-			return event.Refuse(event.Exceeds, "%s of %s %q would come to %d, more than the %d %s",
+			return Refuse(Exceeds, "%s of %s %q would come to %d, more than the %d %s",
 				l.what, c.Subject.Noun(), c.Subject.ID, l.total, l.most, l.against)
 		}
 	}
@@ -103,7 +101,7 @@ func (p Policy) exceeds(rule *rule, t *Totals, c *event.Content, feesBefore int6
 
 // Repair gives the booking that replaces booked content with the same event in other amounts.
 // Caps are set aside: the payment's other events may not be repaired yet.
-func Repair(payment Payment, booked, changed *event.Content) (Booking, *event.Refusal) {
+func Repair(payment Payment, booked, changed *Content) (Booking, *Refusal) {
 	rule, c := rules[booked.Type], *booked
 	c.Amount, c.Fee, c.Unsettled, c.Lines = changed.Amount, changed.Fee, changed.Unsettled, changed.Lines
 
@@ -111,13 +109,13 @@ func Repair(payment Payment, booked, changed *event.Content) (Booking, *event.Re
 	payment.count(&rule, rule.postings(booked), booked, -1)
 	payment.count(&rule, postings, &c, 1)
 	if payment.largest() > MaxTotal {
-		return Booking{}, event.Refuse(event.Changed, "the repair would take a total of %s %q past 10^18", c.Subject.Noun(), c.Subject.ID)
+		return Booking{}, Refuse(Changed, "the repair would take a total of %s %q past 10^18", c.Subject.Noun(), c.Subject.ID)
 	}
 	return Booking{Content: c, Payment: payment, Lines: lines(postings, &c)}, nil
 }
 
 // Recount adds content that was booked to its payment's totals, and gives the lines that it must have posted.
-func (t *Totals) Recount(booked *event.Content) []event.Line {
+func (t *Totals) Recount(booked *Content) []Line {
 	rule := rules[booked.Type]
 	postings := rule.postings(booked)
 	t.count(&rule, postings, booked, 1)

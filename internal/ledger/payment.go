@@ -2,8 +2,6 @@ package ledger
 
 import (
 	"cmp"
-
-	"ledger/internal/event"
 )
 
 // MaxTotal bounds each total of one payment, so that a sum of several still fits in 64 bits.
@@ -36,7 +34,7 @@ type Totals struct {
 }
 
 // Complete fills in what an event leaves to its payment.
-func (p *Payment) Complete(c event.Content) event.Content {
+func (p *Payment) Complete(c Content) Content {
 	c.MerchantID = cmp.Or(c.MerchantID, p.MerchantID)
 	c.Currency = cmp.Or(c.Currency, p.Currency)
 	c.Processor = cmp.Or(c.Processor, p.Processor)
@@ -44,7 +42,7 @@ func (p *Payment) Complete(c event.Content) event.Content {
 }
 
 // count adds an event to the totals, or with a sign of -1 takes it out.
-func (t *Totals) count(r *rule, postings []posting, c *event.Content, sign int64) {
+func (t *Totals) count(r *rule, postings []posting, c *Content, sign int64) {
 	if r.count != nil {
 		r.count(t, c, sign)
 	}

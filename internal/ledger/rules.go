@@ -2,35 +2,33 @@
 // It is pure. rules.go is the whole table; decide.go is the order in which it is applied.
 package ledger
 
-import "ledger/internal/event"
-
 // rule is all that the ledger knows about one type of event.
 type rule struct {
-	shape event.Shape
+	shape Shape
 	// once makes a reference name one movement, so that the same one under a new key is a duplicate.
 	once bool
 	// post gives the lines for an amount a and a fee f.
 	post func(a, f int64) []posting
 	// count adds an event to its payment's totals. A repair takes one out again by negating sign.
-	count func(t *Totals, c *event.Content, sign int64)
+	count func(t *Totals, c *Content, sign int64)
 	// after names the event that must be booked first, or nothing if that is done.
-	after func(t *Totals, c *event.Content) string
+	after func(t *Totals, c *Content) string
 	// limit is a cap that the totals must keep once the event is counted.
-	limit func(t *Totals, c *event.Content, p Policy) limit
+	limit func(t *Totals, c *Content, p Policy) limit
 }
 
 // Authorization is the one type whose total is the highest of its events, and not their sum.
 const Authorization = "payment.authorized"
 
 var rules = map[string]rule{
-	"payment.created":      {shape: event.PaymentNote},
-	"payment.failed":       {shape: event.PaymentNote},
-	"payment.canceled":     {shape: event.PaymentNote},
-	"payment.dispute_lost": {shape: event.PaymentNote},
+	"payment.created":      {shape: PaymentNote},
+	"payment.failed":       {shape: PaymentNote},
+	"payment.canceled":     {shape: PaymentNote},
+	"payment.dispute_lost": {shape: PaymentNote},
 
 	Authorization: {
-		shape: event.PaymentMove,
-		count: func(t *Totals, c *event.Content, sign int64) {
+		shape: PaymentMove,
+		count: func(t *Totals, c *Content, sign int64) {
 			if sign > 0 {
 				t.Authorized = max(t.Authorized, c.Amount)
 			} else if t.Authorized == c.Amount {
@@ -39,21 +37,21 @@ var rules = map[string]rule{
 		},
 	},
 	"payment.imported": {
-		shape: event.Import,
-		count: func(t *Totals, c *event.Content, sign int64) {
+		shape: Import,
+		count: func(t *Totals, c *Content, sign int64) {
 			t.Captured += sign * c.Amount
 			t.Fees += sign * c.Fee
 			t.Unsettled += sign * c.Unsettled
 		},
 	},
 	"payment.captured": {
-		shape: event.PaymentMove,
+		shape: PaymentMove,
 		once:  true,
 		post: func(a, f int64) []posting {
 			return []posting{debit(receivable, a), credit(merchant, a-f), credit(fees, f)}
 		},
-		count: func(t *Totals, c *event.Content, sign int64) { t.Captured += sign * c.Amount },
-		limit: func(t *Totals, _ *event.Content, p Policy) limit {
+		count: func(t *Totals, c *Content, sign int64) { t.Captured += sign * c.Amount },
+		limit: func(t *Totals, _ *Content, p Policy) limit {
 			if t.Authorized == 0 {
 				return limit{}
 			}
@@ -61,56 +59,56 @@ var rules = map[string]rule{
 		},
 	},
 	"payment.refunded": {
-		shape: event.PaymentMove,
+		shape: PaymentMove,
 		once:  true,
 		post: func(a, f int64) []posting {
 			return []posting{debit(merchant, a-f), debit(fees, f), credit(receivable, a)}
 		},
-		count: func(t *Totals, c *event.Content, sign int64) { t.Refunded += sign * c.Amount },
-		after: func(t *Totals, _ *event.Content) string { return missing("capture", t.Captured) },
-		limit: func(t *Totals, _ *event.Content, _ Policy) limit {
+		count: func(t *Totals, c *Content, sign int64) { t.Refunded += sign * c.Amount },
+		after: func(t *Totals, _ *Content) string { return missing("capture", t.Captured) },
+		limit: func(t *Totals, _ *Content, _ Policy) limit {
 			return limit{"refunds", t.Refunded - t.RefundFailed, "captured", t.Captured}
 		},
 	},
 	"payment.refund_failed": {
-		shape: event.PaymentMove,
+		shape: PaymentMove,
 		post: func(a, f int64) []posting {
 			return []posting{debit(receivable, a), credit(merchant, a-f), credit(fees, f)}
 		},
-		count: func(t *Totals, c *event.Content, sign int64) { t.RefundFailed += sign * c.Amount },
-		after: func(t *Totals, _ *event.Content) string { return missing("refund", t.Refunded) },
-		limit: func(t *Totals, _ *event.Content, _ Policy) limit {
+		count: func(t *Totals, c *Content, sign int64) { t.RefundFailed += sign * c.Amount },
+		after: func(t *Totals, _ *Content) string { return missing("refund", t.Refunded) },
+		limit: func(t *Totals, _ *Content, _ Policy) limit {
 			return limit{"failed refunds", t.RefundFailed, "refunded", t.Refunded}
 		},
 	},
 	"payment.disputed": { // no limit: a dispute can exceed the charge
-		shape: event.PaymentMove,
+		shape: PaymentMove,
 		post: func(a, f int64) []posting {
 			return []posting{debit(merchant, a+f), credit(receivable, a), credit(fees, f)}
 		},
-		count: func(t *Totals, c *event.Content, sign int64) { t.Disputed += sign * c.Amount },
-		after: func(t *Totals, _ *event.Content) string { return missing("capture", t.Captured) },
+		count: func(t *Totals, c *Content, sign int64) { t.Disputed += sign * c.Amount },
+		after: func(t *Totals, _ *Content) string { return missing("capture", t.Captured) },
 	},
 	"payment.dispute_won": {
-		shape: event.PaymentMove,
+		shape: PaymentMove,
 		post: func(a, f int64) []posting {
 			return []posting{debit(receivable, a), debit(fees, f), credit(merchant, a+f)}
 		},
-		count: func(t *Totals, c *event.Content, sign int64) { t.DisputeWon += sign * c.Amount },
-		after: func(t *Totals, _ *event.Content) string { return missing("dispute", t.Disputed) },
-		limit: func(t *Totals, _ *event.Content, _ Policy) limit {
+		count: func(t *Totals, c *Content, sign int64) { t.DisputeWon += sign * c.Amount },
+		after: func(t *Totals, _ *Content) string { return missing("dispute", t.Disputed) },
+		limit: func(t *Totals, _ *Content, _ Policy) limit {
 			return limit{"won disputes", t.DisputeWon, "disputed", t.Disputed}
 		},
 	},
 	"payment.settled": { // the processor paid (a > 0), took back (a < 0), or only charged
-		shape: event.Settlement,
+		shape: Settlement,
 		once:  true,
 		post:  func(a, f int64) []posting { return []posting{debit(cash, a-f), debit(costs, f), credit(receivable, a)} },
-		count: func(t *Totals, c *event.Content, sign int64) {
+		count: func(t *Totals, c *Content, sign int64) {
 			t.Paid += sign * max(c.Amount, 0)
 			t.TakenBack += sign * max(-c.Amount, 0)
 		},
-		after: func(t *Totals, c *event.Content) string {
+		after: func(t *Totals, c *Content) string {
 			switch {
 			case c.Amount > 0:
 				return missing("capture", t.Captured)
@@ -119,7 +117,7 @@ var rules = map[string]rule{
 			}
 			return ""
 		},
-		limit: func(t *Totals, c *event.Content, _ Policy) limit {
+		limit: func(t *Totals, c *Content, _ Policy) limit {
 			if c.Amount < 0 {
 				return limit{"money taken back", t.TakenBack, "refunded or disputed", t.Refunded + t.Disputed}
 			}
@@ -128,24 +126,24 @@ var rules = map[string]rule{
 	},
 
 	"payout.sent": {
-		shape: event.PayoutMove,
+		shape: PayoutMove,
 		once:  true,
 		post:  func(a, f int64) []posting { return []posting{debit(merchant, a+f), credit(cash, a), credit(fees, f)} },
-		count: func(t *Totals, c *event.Content, sign int64) { t.Sent += sign * c.Amount },
+		count: func(t *Totals, c *Content, sign int64) { t.Sent += sign * c.Amount },
 	},
 	"payout.returned": {
-		shape: event.PayoutMove,
+		shape: PayoutMove,
 		post:  func(a, f int64) []posting { return []posting{debit(cash, a), debit(fees, f), credit(merchant, a+f)} },
-		count: func(t *Totals, c *event.Content, sign int64) { t.Returned += sign * c.Amount },
-		after: func(t *Totals, _ *event.Content) string { return missing("payout.sent", t.Sent) },
-		limit: func(t *Totals, _ *event.Content, _ Policy) limit { return limit{"returns", t.Returned, "sent", t.Sent} },
+		count: func(t *Totals, c *Content, sign int64) { t.Returned += sign * c.Amount },
+		after: func(t *Totals, _ *Content) string { return missing("payout.sent", t.Sent) },
+		limit: func(t *Totals, _ *Content, _ Policy) limit { return limit{"returns", t.Returned, "sent", t.Sent} },
 	},
 
 	"transfer": {
-		shape: event.Transfer,
+		shape: Transfer,
 		post:  func(a, _ int64) []posting { return []posting{debit(sender, a), credit(recipient, a)} },
 	},
-	"journal.posted": {shape: event.Journal}, // brings its own lines
+	"journal.posted": {shape: Journal}, // brings its own lines
 }
 
 // limit says that one total may not pass another.
@@ -164,8 +162,8 @@ func missing(what string, total int64) string {
 }
 
 // Shapes gives the decoder the types that can be booked.
-func Shapes() map[string]event.Shape {
-	shapes := make(map[string]event.Shape, len(rules))
+func Shapes() map[string]Shape {
+	shapes := make(map[string]Shape, len(rules))
 	for name, rule := range rules {
 		shapes[name] = rule.shape
 	}
@@ -173,6 +171,6 @@ func Shapes() map[string]event.Shape {
 }
 
 // OwnsReference reports whether content, once booked, is the only one with its payment, type and reference.
-func OwnsReference(c *event.Content) bool {
+func OwnsReference(c *Content) bool {
 	return c.Reference != "" && rules[c.Type].once
 }

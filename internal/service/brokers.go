@@ -7,9 +7,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"ledger/internal/circuit"
-	"ledger/internal/outbox"
-	"ledger/internal/rabbit"
+	"ledger/internal/broker/rabbit"
+	"ledger/internal/publish/outbox"
+	"ledger/internal/service/circuit"
 )
 
 // brokerPause is how long a broker's circuit stays open before its probe.

@@ -13,14 +13,14 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"github.com/rs/zerolog"
 
-	"ledger/internal/circuit"
-	"ledger/internal/kafka"
-	"ledger/internal/loop"
-	"ledger/internal/metrics"
-	"ledger/internal/outbox"
-	"ledger/internal/postgres"
-	"ledger/internal/rabbit"
-	"ledger/internal/status"
+	"ledger/internal/broker/kafka"
+	"ledger/internal/broker/rabbit"
+	"ledger/internal/ops/metrics"
+	"ledger/internal/ops/status"
+	"ledger/internal/publish/outbox"
+	"ledger/internal/service/circuit"
+	"ledger/internal/service/loop"
+	"ledger/internal/store/postgres"
 )
 
 // RelayConfig is all that the relay of a payment service's outbox needs.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/getkin/kin-openapi/openapi3"
 
-	"ledger/internal/testkit"
+	"ledger/test/testkit"
 )
 
 // settlementReport has a row for each result of a reconciliation.

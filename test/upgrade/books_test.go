@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"ledger/internal/testkit"
+	"ledger/test/testkit"
 )
 
 // fillerID begins the ids of events that are only there to make the journal long.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"ledger/internal/testkit"
+	"ledger/test/testkit"
 )
 
 // recordCommands runs the commands that change nothing.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"ledger/internal/testkit/traffic"
+	"ledger/test/testkit/traffic"
 )
 
 // event makes a message from its id, its type and further JSON fields.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"ledger/internal/testkit"
+	"ledger/test/testkit"
 )
 
 // parse reads JSON without a schema. Numbers keep their digits, since totals do not fit a float.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"ledger/internal/testkit"
+	"ledger/test/testkit"
 )
 
 // Wrapped lines of help are indented further than commands and flags are.

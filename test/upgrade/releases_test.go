@@ -5,7 +5,7 @@ package upgrade
 import (
 	"testing"
 
-	"ledger/internal/testkit"
+	"ledger/test/testkit"
 )
 
 // releases are those that may be upgraded from. A new release is one more line.

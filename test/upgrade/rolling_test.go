@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"ledger/internal/testkit"
+	"ledger/test/testkit"
 )
 
 func TestAReleaseGoesOnBookingThroughTheMigration(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"ledger/internal/testkit"
+	"ledger/test/testkit"
 )
 
 func TestTodayDecidesAsAReleaseDid(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"ledger/internal/testkit"
+	"ledger/test/testkit"
 )
 
 const token = "secret"

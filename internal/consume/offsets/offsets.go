@@ -1,0 +1,112 @@
+// Package offsets stores how far each partition has been read, and the gaps in what Kafka kept.
+package offsets
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"ledger/internal/broker/kafka"
+	"ledger/internal/store/postgres"
+)
+
+// NoEpoch stands for a leader epoch that is not known.
+const NoEpoch = -1
+
+// Partition is what Postgres knows of one partition of one incarnation of a topic.
+type Partition struct {
+	ID        int32
+	Topic     string
+	TopicID   [16]byte
+	Partition int32
+	Start     int64 // no rewind goes below it
+	Next      int64 // the furthest that has been read
+	Epoch     int32 // of the record before Next
+	Lineage   [16]byte
+}
+
+const columns = "id, topic, topic_id, partition, start_offset, next_offset, leader_epoch, lineage"
+
+func (p *Partition) targets() []any {
+	return []any{&p.ID, &p.Topic, &p.TopicID, &p.Partition, &p.Start, &p.Next, &p.Epoch, &p.Lineage}
+}
+
+// Resume is where reading goes on, given the group's commit in Kafka (negative if there is none) and the log's start.
+func (p *Partition) Resume(committed, logStart int64) int64 {
+	position := p.Next
+	if committed >= 0 {
+		position = min(position, committed)
+	}
+	return max(position, p.Start, logStart)
+}
+
+// List gives every stored partition of some topics, those of earlier incarnations too.
+func List(ctx context.Context, db postgres.DB, topics []string) ([]*Partition, error) {
+	return postgres.Collect(ctx, db, (*Partition).targets, `SELECT `+columns+` FROM partitions WHERE topic = ANY($1) ORDER BY id`, topics)
+}
+
+// Match gives the stored partition that belongs to a log, or nil.
+func Match(stored []*Partition, log kafka.Log) *Partition {
+	for _, p := range stored {
+		if p.Topic == log.Topic && p.TopicID == log.TopicID && p.Partition == log.Partition {
+			return p
+		}
+	}
+	return nil
+}
+
+// Span is a stretch of one partition that a transaction has read.
+type Span struct {
+	PartitionID int32
+	Lineage     [16]byte
+	From, To    int64 // To is exclusive
+	Epoch       int32 // of the record before To
+}
+
+// ErrResume says that Postgres does not know of all that came before a span: it was restored, or failed over.
+// Booking the span would skip records, so the partition must resume from what is stored.
+var ErrResume = errors.New("the database is behind the consumer")
+
+// Advance locks the spans' partitions and moves their offsets. It returns how far each had been read before.
+func Advance(ctx context.Context, tx pgx.Tx, spans []Span) (map[int32]int64, error) {
+	if len(spans) == 0 {
+		return nil, nil
+	}
+	read := make(map[int32]int64, len(spans))
+	var batch pgx.Batch
+	for _, span := range slices.SortedFunc(slices.Values(spans), func(a, b Span) int { return cmp.Compare(a.PartitionID, b.PartitionID) }) {
+		batch.Queue(`
+			WITH stored AS MATERIALIZED (
+				SELECT next_offset FROM partitions WHERE id = $1 AND lineage = $2 AND next_offset >= $3 FOR UPDATE),
+			moved AS (
+				UPDATE partitions SET next_offset = $4, leader_epoch = $5 FROM stored WHERE id = $1 AND stored.next_offset < $4)
+			SELECT next_offset FROM stored`, span.PartitionID, span.Lineage, span.From, span.To, span.Epoch).QueryRow(func(row pgx.Row) error {
+			var next int64
+			err := row.Scan(&next)
+			if errors.Is(err, pgx.ErrNoRows) {
+				return ErrResume
+			}
+			read[span.PartitionID] = next
+			return err
+		})
+	}
+	return read, tx.SendBatch(ctx, &batch).Close()
+}
+
+// Remember stores a setting unless it has a value already, and returns the value that stands.
+func Remember(ctx context.Context, db postgres.DB, name, value string) (stored string, err error) {
+	if _, err := db.Exec(ctx, `INSERT INTO settings VALUES ($1, $2) ON CONFLICT DO NOTHING`, name, value); err != nil {
+		return "", err
+	}
+	err = db.QueryRow(ctx, `SELECT value FROM settings WHERE name = $1`, name).Scan(&stored)
+	return stored, err
+}
+
+// Replace stores a setting in place of its value.
+func Replace(ctx context.Context, db postgres.DB, name, value string) error {
+	_, err := db.Exec(ctx, `UPDATE settings SET value = $2 WHERE name = $1`, name, value)
+	return err
+}

@@ -1,0 +1,188 @@
+// Package decode turns a message's bytes and headers into a typed event. It does no I/O.
+package decode
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"ledger/internal/broker"
+	"ledger/internal/ledger"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Settings say how a team's messages are read.
+type Settings struct {
+	Shapes      map[string]ledger.Shape // the types that can be booked
+	IgnoreTypes []string                // globs
+	Mapping     Mapping
+	MajorUnits  bool
+	Zone        *time.Location // for times that name none; nil is UTC
+	Schemas     map[int]Schema // by id; whoever decodes a framed message fetches its schemas first
+}
+
+// Reading is what a message says. With a Refusal, or when Ignored, Event holds only as much as could be read.
+type Reading struct {
+	ledger.Event
+	Refusal *ledger.Refusal
+	Ignored bool
+}
+
+// Readable reports whether the message gave a whole event.
+func (r *Reading) Readable() bool { return r.Refusal == nil && !r.Ignored }
+
+// NeedsCurrency reports whether the amounts can be read only once the payment's currency is known.
+func (r *Reading) NeedsCurrency() bool {
+	return r.Refusal != nil && r.Refusal.Reason == ledger.OutOfOrder
+}
+
+// Defaults stand in for what a message leaves out.
+type Defaults struct {
+	Key      ledger.Key // a correction keeps the key of its original
+	Type     string     // and its type, unless it names another
+	Currency string     // the payment's, which scales amounts in major units
+}
+
+// Decode reads a message.
+func (s *Settings) Decode(m *broker.Message) Reading {
+	return s.DecodeWith(m, Defaults{})
+}
+
+// DecodeWith reads a message whose gaps defaults may fill.
+func (s *Settings) DecodeWith(m *broker.Message, defaults Defaults) Reading {
+	r := reader{settings: s}
+	r.readMessage(m)
+	opened := r.refusal == nil
+
+	var e ledger.Event
+	e.Type = cmp.Or(r.eventType(), defaults.Type)
+	e.Key = r.key(defaults.Key)
+	if s.ignores(e.Type) && (opened || len(m.Headers) > 0) {
+		return Reading{Event: e, Ignored: true}
+	}
+
+	shape, known := s.Shapes[e.Type]
+	switch {
+	case e.Type == "":
+		r.invalid(bodyType, "name the event's type in the body or in a header")
+	case !known:
+		r.refuse(ledger.UnknownType, "type is %q: send one of %s; or name it in --mapping or --ignore-types",
+			e.Type, strings.Join(slices.Sorted(maps.Keys(s.Shapes)), ", "))
+	}
+	if e.ID == "" {
+		r.invalid(bodyID, "give each event its own id, and the same one every time it is sent")
+	}
+	if e.Source == DownstreamSource {
+		r.refuse(ledger.Invalid, "this is the ledger's own notice of something that it has booked: keep --publish-to apart from the events")
+	}
+
+	r.majorUnits = r.inMajorUnits()
+	switch shape {
+	case ledger.Transfer:
+		r.readTransfer(&e)
+	case ledger.Journal:
+		r.readJournal(&e)
+		e.PostedBy = r.id(postedBy)
+	default:
+		r.readPayment(&e, shape, m.Key, defaults.Currency)
+		if s.Mapping.idIsSubject() && e.ID == e.Subject.ID && s.Mapping.places["id"] != "/id" {
+			r.refuse(ledger.Invalid, "id %q names the %s, so two equal events of it would be booked as one: give each event its own id, "+
+				"and give a relay the same --mapping", e.ID, e.Subject.Noun())
+		}
+	}
+	e.OccurredAt = r.occurredAt(m.Time)
+	e.Metadata = r.metadata()
+	return Reading{Event: e, Refusal: r.refusal}
+}
+
+func (r *reader) readMessage(m *broker.Message) {
+	var objects []jsontext.Value
+	r.readHeaders(m.Headers)
+	switch {
+	case len(m.Value) == 0:
+		r.refuse(ledger.Malformed, "the message is empty (a tombstone)")
+	case len(m.Value) > ledger.MaxBytes:
+		r.refuse(ledger.TooLarge, "the message is %d bytes: the limit is %d", len(m.Value), ledger.MaxBytes)
+	default:
+		var body []byte
+		if body, r.refusal = r.settings.unframe("message", m.Value); r.refusal == nil {
+			objects, r.refusal = r.readBody(body, nil)
+		}
+	}
+	r.settings.Mapping.apply(&r.fields, objects, m.Headers)
+}
+
+func (s *Settings) ignores(eventType string) bool {
+	return eventType != "" && slices.ContainsFunc(s.IgnoreTypes, func(glob string) bool {
+		matches, _ := path.Match(strings.ToLower(glob), strings.ToLower(eventType))
+		return matches
+	})
+}
+
+func (r *reader) keyField() field {
+	return r.first(idempotencyKey, idempotencyKeyHeader, eventID, eventIDHeader, cloudEventID, idHeader, bodyID)
+}
+
+func (r *reader) key(fallback ledger.Key) ledger.Key {
+	return ledger.Key{ID: cmp.Or(r.id(r.keyField()), fallback.ID), Source: cmp.Or(r.id(cloudEventSource), fallback.Source)}
+}
+
+// eventType is the one type of ours that the message names. A body's "type" is often about something else (a card,
+// say), so a name that we do not know yields to one that we do, and the outermost of them is the one reported.
+func (r *reader) eventType() string {
+	var ours, foreign string
+	for _, f := range [...]field{cloudEventType, typeHeader, bodyType} {
+		for _, value := range [...]jsontext.Value{r.values[f], r.rivals[f]} {
+			if value == nil {
+				continue
+			}
+			name := unquote(value)
+			if len(name) > ledger.MaxIDBytes || !printable(name) {
+				name = []byte(show(name))
+			}
+			translated := r.settings.Mapping.translate(string(name))
+			switch _, known := r.settings.Shapes[translated]; {
+			case !known:
+				foreign = cmp.Or(foreign, string(name))
+			case ours != "" && ours != translated:
+				r.refuse(ledger.Invalid, "type is given twice, as %q and as %q: send it once", ours, translated)
+			default:
+				ours = translated
+			}
+		}
+	}
+	return cmp.Or(ours, foreign)
+}
+
+func (r *reader) occurredAt(sent time.Time) time.Time {
+	moment := r.time(r.first(occurredAt, timestamp, cloudEventTime))
+	if r.values[occurredAt] != nil && r.values[timestamp] != nil && !moment.Equal(r.time(timestamp)) {
+		r.refuse(ledger.Invalid, "occurred_at is %s but timestamp is %s: send one, or choose with --mapping",
+			show(r.values[occurredAt]), show(r.values[timestamp]))
+	}
+	if moment.IsZero() {
+		return sent.UTC().Truncate(time.Microsecond)
+	}
+	return moment
+}
+
+func (r *reader) metadata() []byte {
+	value := r.value(metadata)
+	if value != nil && value.Kind() != '{' {
+		r.invalid(metadata, "send an object")
+		return nil
+	}
+	return value
+}
+
+// WithoutType gives the headers that do not name a type.
+func (s *Settings) WithoutType(headers []broker.Header) []broker.Header {
+	return slices.DeleteFunc(slices.Clone(headers), func(h broker.Header) bool {
+		f := headerFields[string(fold(nil, h.Name))]
+		return f == typeHeader || f == cloudEventType || strings.EqualFold(headerPrefix+h.Name, s.Mapping.places["type"])
+	})
+}

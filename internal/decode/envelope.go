@@ -1,0 +1,116 @@
+package decode
+
+import (
+	"bytes"
+
+	"ledger/internal/ledger"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// maxEnvelopes allows for Kafka Connect's envelope around a CloudEvent around a body, each as a JSON string.
+const maxEnvelopes = 6
+
+var byteOrderMark = []byte("\uFEFF")
+
+// readBody notes the fields of a body and of the envelopes around it. It returns each object that it opened,
+// outermost first.
+func (fs *fields) readBody(body []byte, objects []jsontext.Value) ([]jsontext.Value, *ledger.Refusal) {
+	body = bytes.TrimPrefix(body, byteOrderMark)
+	for range maxEnvelopes {
+		if tooDeep(body) {
+			return objects, ledger.Refuse(ledger.TooLarge, "the event is nested more than %d deep", ledger.MaxDepth)
+		}
+		value := jsontext.Value(bytes.TrimSpace(body))
+		if holdsObject(value) && value.Kind() == '"' && value.IsValid() {
+			body = unquote(value)
+			continue
+		}
+		if value.Kind() != '{' {
+			return objects, ledger.Refuse(ledger.Malformed, "the message is not a JSON object: it reads %s", show(value))
+		}
+
+		var object fields
+		if err := object.readObject(value); err != nil {
+			return objects, ledger.Refuse(ledger.Malformed, "the message is not valid JSON: %v", err)
+		}
+		objects = append(objects, value)
+		body = object.values[nestedBody]
+		// An object that states an amount is the event itself, and its "data" is just a field that we do not know.
+		isEnvelope := object.first(amount, lines) == noField && holdsObject(body)
+		fs.absorb(&object, isEnvelope)
+		if !isEnvelope {
+			return objects, nil
+		}
+		if holdsObject(object.rivals[nestedBody]) {
+			return objects, ledger.Refuse(ledger.Invalid, `the message has two bodies, under "data" or "payload": send one`)
+		}
+	}
+	return objects, ledger.Refuse(ledger.TooLarge, "the event is wrapped in more than %d envelopes", maxEnvelopes)
+}
+
+// holdsObject reports whether value is an object, or a string with an object in it.
+func holdsObject(value jsontext.Value) bool {
+	return jsontext.Value(unquote(value)).Kind() == '{'
+}
+
+// What an envelope says of the event ranks as the same thing said in a header. So a CloudEvent reads alike in
+// its structured and binary forms, and an envelope's id outranks the id of the thing inside it.
+var (
+	envelopeRanks = map[field]field{
+		bodyID: idHeader, bodyType: typeHeader, occurredAt: cloudEventTime, timestamp: cloudEventTime,
+	}
+	cloudEventRanks = map[field]field{
+		bodyID: cloudEventID, bodyType: cloudEventType, envelopeSource: cloudEventSource, envelopeTime: cloudEventTime,
+	}
+)
+
+func (fs *fields) absorb(object *fields, isEnvelope bool) {
+	var ranks map[field]field
+	switch {
+	case object.values[specVersion] != nil:
+		ranks = cloudEventRanks
+	case isEnvelope:
+		ranks = envelopeRanks
+	}
+	for f, value := range &object.values {
+		if value == nil || field(f) == nestedBody {
+			continue
+		}
+		rank, moved := ranks[field(f)]
+		if !moved {
+			rank = field(f)
+		}
+		fs.set(rank, value)
+		fs.set(rank, object.rivals[field(f)])
+	}
+}
+
+// readRecordKey takes the payment or payout from a record's key, which may be framed, quoted, in Kafka Connect's
+// envelope, or an object that names it.
+func (r *reader) readRecordKey(subject field, key []byte, eventID string) {
+	key, refusal := r.settings.unframe("record's key", key)
+	if refusal != nil {
+		r.refuse(refusal.Reason, "%s", refusal.Message)
+		return
+	}
+	value := asJSON(key)
+	if jsontext.Value(key).Kind() == '{' && jsontext.Value(key).IsValid(lenient...) {
+		value = key
+	}
+	for range maxEnvelopes {
+		var object fields
+		if value.Kind() != '{' || object.readObject(value) != nil {
+			break
+		}
+		inner := object.first(subject, nestedBody)
+		if inner == noField || object.rivals[inner] != nil {
+			break
+		}
+		value = object.values[inner]
+	}
+	// A producer that keys its records by event id has not named a payment.
+	if string(unquote(value)) != eventID {
+		r.set(subject, value)
+	}
+}

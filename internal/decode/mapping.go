@@ -1,0 +1,146 @@
+package decode
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"ledger/internal/broker"
+	"ledger/internal/ledger"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Mapping says where a team's messages keep our fields, and what they call our types.
+// The zero Mapping reads our own names.
+type Mapping struct {
+	places map[string]string // our field -> a JSON Pointer, or headerPrefix and a name
+	types  map[string]string // their type, in lower case -> ours
+}
+
+const headerPrefix = "header:"
+
+// mappable gives the fields that each name of ours replaces. The mapped value goes into the first.
+var mappable = map[string][]field{
+	"id":          {idempotencyKey},
+	"source":      {cloudEventSource},
+	"type":        {bodyType, typeHeader, cloudEventType},
+	"occurred_at": {occurredAt, timestamp},
+	"payment_id":  {paymentID},
+	"payout_id":   {payoutID},
+	"merchant_id": {merchantID},
+	"processor":   {processor},
+	"currency":    {currencyCode},
+	"reference":   {reference},
+	"amount":      {amount},
+	"fee":         {fee},
+	"unsettled":   {unsettled},
+	"from":        {from},
+	"to":          {to},
+	"if_short":    {ifShort},
+	"lines":       {lines},
+	"metadata":    {metadata},
+}
+
+// ParseMapping reads a mapping file: {"fields": {"amount": "/total/value"}, "types": {"Captured": "payment.captured"}}.
+func ParseMapping(text []byte, shapes map[string]ledger.Shape) (Mapping, error) {
+	var file struct {
+		Fields map[string]string `json:"fields"`
+		Types  map[string]string `json:"types"`
+	}
+	text = []byte(strings.TrimPrefix(string(text), string(byteOrderMark)))
+	if err := json.Unmarshal(text, &file, json.RejectUnknownMembers(true)); err != nil {
+		return Mapping{}, fmt.Errorf(`a mapping is a JSON object with "fields" and "types": %w`, err)
+	}
+	for name, place := range file.Fields {
+		if mappable[name] == nil {
+			return Mapping{}, fmt.Errorf("%q is not a field: map %s", name, strings.Join(slices.Sorted(maps.Keys(mappable)), ", "))
+		}
+		if place == "" || !jsontext.Pointer(place).IsValid() && !strings.HasPrefix(place, headerPrefix) {
+			return Mapping{}, fmt.Errorf("%s is mapped to %q: give a JSON Pointer such as /total/value, or header:NAME", name, place)
+		}
+	}
+	mapping := Mapping{places: file.Fields, types: map[string]string{}}
+	for theirs, ours := range file.Types {
+		theirs, ours = strings.ToLower(theirs), strings.ToLower(ours)
+		if _, known := shapes[ours]; !known {
+			return Mapping{}, fmt.Errorf("%q is not a type: map to %s", ours, strings.Join(slices.Sorted(maps.Keys(shapes)), ", "))
+		}
+		if earlier, seen := mapping.types[theirs]; seen && earlier != ours {
+			return Mapping{}, fmt.Errorf("%q is mapped to both %s and %s: letter case does not count", theirs, earlier, ours)
+		}
+		mapping.types[theirs] = ours
+	}
+	return mapping, nil
+}
+
+// KeySettings describes the part of the mapping that chooses an event's key.
+func (m Mapping) KeySettings() string {
+	return fmt.Sprintf("id=%q source=%q", m.places["id"], m.places["source"])
+}
+
+// idIsSubject reports whether a body's "id" names its payment or payout, and not the event.
+func (m Mapping) idIsSubject() bool {
+	return m.places["payment_id"] == "/id" || m.places["payout_id"] == "/id"
+}
+
+func (m Mapping) translate(eventType string) string {
+	eventType = strings.ToLower(eventType)
+	if ours, mapped := m.types[eventType]; mapped {
+		return ours
+	}
+	return eventType
+}
+
+// apply puts each mapped value in place of what our own names gave. A message that has nothing at a mapped place
+// keeps those, so that events in our own form can share the topic.
+func (m Mapping) apply(fs *fields, objects []jsontext.Value, headers []broker.Header) {
+	for name, place := range m.places {
+		var found fields
+		target := mappable[name][0]
+		if wanted, inHeader := strings.CutPrefix(place, headerPrefix); inHeader {
+			for _, header := range headers {
+				if strings.EqualFold(header.Name, wanted) {
+					found.set(target, asJSON(header.Value))
+				}
+			}
+		} else {
+			steps := slices.Collect(jsontext.Pointer(place).Tokens())
+			for _, object := range objects {
+				if found.values[target] == nil {
+					follow(object, steps, func(value jsontext.Value) { found.set(target, value) })
+				}
+			}
+		}
+		if found.values[target] == nil {
+			continue
+		}
+		for _, replaced := range mappable[name] {
+			fs.values[replaced] = nil
+			delete(fs.rivals, replaced)
+		}
+		fs.set(target, found.values[target])
+		fs.set(target, found.rivals[target])
+	}
+}
+
+// follow visits every value that the steps of a JSON Pointer lead to: more than one if a name is repeated.
+func follow(value jsontext.Value, steps []string, visit func(jsontext.Value)) {
+	if len(steps) == 0 {
+		visit(value)
+		return
+	}
+	if kind := value.Kind(); kind == '{' || kind == '[' {
+		index := 0
+		// The value was parsed with the body, so it has no syntax error.
+		_ = eachMember(value, func(name []byte, member jsontext.Value) {
+			if kind == '{' && string(name) == steps[0] || kind == '[' && strconv.Itoa(index) == steps[0] {
+				follow(member, steps[1:], visit)
+			}
+			index++
+		})
+	}
+}

@@ -1,0 +1,161 @@
+// Package registry fetches schemas from a Confluent-compatible Schema Registry, and turns Avro into JSON with them.
+package registry
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hamba/avro/v2"
+	"github.com/twmb/franz-go/pkg/sr"
+
+	"ledger/internal/broker"
+	"ledger/internal/decode"
+	"ledger/internal/ledger"
+)
+
+const (
+	// A letter's schema is fetched inside its transaction, which counts as stalled after 5 quiet seconds.
+	fetchTimeout  = 4 * time.Second
+	maxReferences = 100
+)
+
+// Client asks one registry. A nil Client asks none, and messages that need a schema are then refused.
+type Client struct {
+	api   *sr.Client
+	known sync.Map // id -> decode.Schema; what an id names never changes
+}
+
+// New makes a client. The address may hold a user and a password, so no error quotes it.
+func New(address string) (*Client, error) {
+	parsed, err := url.Parse(address)
+	// An @ after the host is the end of a password whose slash was not encoded.
+	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Host == "" ||
+		strings.Contains(parsed.Path, "@") || strings.ContainsAny(address, "?#") {
+		return nil, errors.New("give http[s]://[user:password@]host[:port][/path], with the password percent-encoded")
+	}
+	options := []sr.ClientOpt{sr.UserAgent("ledger")}
+	if parsed.User != nil {
+		password, _ := parsed.User.Password()
+		options = append(options, sr.BasicAuth(parsed.User.Username(), password))
+	}
+	parsed.User = nil
+	api, err := sr.NewClient(append(options, sr.URLs(strings.TrimRight(parsed.String(), "/")))...)
+	return &Client{api: api}, err
+}
+
+// Prepare gives a decoder the schemas that a message needs. An error is an outage, and says nothing of the message.
+//
+// The decoder must be the caller's own copy. Only it remembers that a schema is missing, so the next one asks again.
+func (c *Client) Prepare(ctx context.Context, decoder *decode.Settings, m *broker.Message) error {
+	if c == nil {
+		return nil
+	}
+	for _, part := range [...][]byte{m.Key, m.Value} {
+		id, needed := decode.SchemaID(part)
+		if !needed || decoder.Schemas[id] != nil {
+			continue
+		}
+		schema, err := c.schema(ctx, id)
+		if err != nil {
+			return fmt.Errorf("fetch schema %d from the schema registry: %w", id, err)
+		}
+		if decoder.Schemas == nil {
+			decoder.Schemas = map[int]decode.Schema{}
+		}
+		decoder.Schemas[id] = schema
+	}
+	return nil
+}
+
+func (c *Client) schema(ctx context.Context, id int) (decode.Schema, error) {
+	if schema, found := c.known.Load(id); found {
+		return schema.(decode.Schema), nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+	defer cancel()
+	schema, err := c.fetch(ctx, id)
+	if err == nil {
+		c.known.Store(id, schema)
+		return schema, nil
+	}
+	reply, answered := errors.AsType[*sr.ResponseError](err)
+	switch {
+	case !answered:
+		return nil, err
+	// 40401 to 40403 say that a subject, a version or a schema does not exist. A bare 404 is a wrong URL or a proxy.
+	case reply.StatusCode == http.StatusNotFound && reply.ErrorCode >= 40401 && reply.ErrorCode <= 40403:
+		return refusing("the registry has no such schema, or lacks one that it refers to: check --schema-registry-url"), nil
+	}
+	// The reply's text stays out, since a proxy may echo the request's credentials.
+	return nil, fmt.Errorf("it answers %d %s", reply.StatusCode, http.StatusText(reply.StatusCode))
+}
+
+func (c *Client) fetch(ctx context.Context, id int) (decode.Schema, error) {
+	registered, err := c.api.SchemaByID(ctx, id)
+	switch {
+	case err != nil:
+		return nil, err
+	case registered.Schema == "":
+		return nil, errors.New("its answer holds no schema")
+	case registered.Type == sr.TypeProtobuf:
+		return refusing("it is Protobuf, which is not supported: send JSON or Avro"), nil
+	case registered.Type == sr.TypeJSON:
+		return func(payload []byte) ([]byte, *ledger.Refusal) { return payload, nil }, nil
+	}
+
+	seen := map[sr.SchemaReference]bool{}
+	texts, err := c.withReferences(ctx, registered, seen)
+	if err != nil {
+		return nil, err
+	}
+	if len(seen) > maxReferences {
+		return refusing("it refers to more than %d other schemas", maxReferences), nil
+	}
+	return compile(texts), nil
+}
+
+// withReferences lists a schema's text after those of all that it refers to.
+func (c *Client) withReferences(ctx context.Context, schema sr.Schema, seen map[sr.SchemaReference]bool) ([]string, error) {
+	var texts []string
+	for _, reference := range schema.References {
+		if seen[reference] || len(seen) > maxReferences {
+			continue
+		}
+		seen[reference] = true
+		referred, err := c.api.SchemaByVersion(sr.WithParams(ctx, sr.ShowDeleted), reference.Subject, reference.Version)
+		if err != nil {
+			return nil, err
+		}
+		more, err := c.withReferences(ctx, referred.Schema, seen)
+		if err != nil {
+			return nil, err
+		}
+		texts = append(texts, more...)
+	}
+	return append(texts, schema.Schema), nil
+}
+
+// compile reads Avro by the last of some schemas.
+func compile(texts []string) decode.Schema {
+	var names avro.SchemaCache // not the library's global one, where two versions of a record would meet
+	var schema avro.Schema
+	for _, text := range texts {
+		var err error
+		if schema, err = avro.ParseWithCache(text, "", &names); err != nil {
+			return refusing("it is not a valid Avro schema: %.200s", err.Error())
+		}
+	}
+	return func(payload []byte) ([]byte, *ledger.Refusal) { return toJSON(schema, payload) }
+}
+
+// refusing stands for a schema under which nothing can be read.
+func refusing(format string, args ...any) decode.Schema {
+	refusal := ledger.Refuse(ledger.Malformed, format, args...)
+	return func([]byte) ([]byte, *ledger.Refusal) { return nil, refusal }
+}

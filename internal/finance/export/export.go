@@ -1,0 +1,103 @@
+// Package export writes the books as files, for a spreadsheet or for hledger.
+package export
+
+import (
+	"context"
+	"iter"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"ledger/internal/store/journal"
+	"ledger/internal/store/postgres"
+)
+
+const pageSize = 1000
+
+// Books are the part of the ledger that a file shows.
+type Books struct {
+	Pool     *pgxpool.Pool
+	View     journal.View
+	Account  string // of a statement
+	Currency string // empty for all
+}
+
+// pages yields a list's items. What the journal holds through a seq never changes, so each page has a transaction of
+// its own, and a slow reader holds no connection.
+func pages[T any](ctx context.Context, pool *pgxpool.Pool, first T, read func(tx pgx.Tx, last T) ([]T, error)) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		for last := first; ; {
+			var page []T
+			if err := postgres.Snapshot(ctx, pool, func(tx pgx.Tx) (err error) {
+				page, err = read(tx, last)
+				return err
+			}); err != nil {
+				yield(last, err)
+				return
+			}
+			for _, last = range page {
+				if !yield(last, nil) {
+					return
+				}
+			}
+			if len(page) < pageSize {
+				return
+			}
+		}
+	}
+}
+
+func (b Books) shows(e *journal.Entry) bool {
+	return (b.View.EffectiveAt.IsZero() || !e.OccurredAt.After(b.View.EffectiveAt)) && (b.Currency == "" || b.Currency == e.Currency)
+}
+
+func (b Books) eachEntry(ctx context.Context, write func(*journal.Entry) error) error {
+	for entry, err := range pages(ctx, b.Pool, new(journal.Entry), func(tx pgx.Tx, last *journal.Entry) ([]*journal.Entry, error) {
+		return journal.After(ctx, tx, last.Seq, int(min(pageSize, b.View.Seq-last.Seq)))
+	}) {
+		if err == nil && b.shows(entry) {
+			err = write(entry)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// eachLine runs its own balances, since those of the statement count entries that occurred later too.
+func (b Books) eachLine(ctx context.Context, write func(journal.StatementLine) error) error {
+	running := map[string]*journal.Balance{}
+	key, start := journal.BalanceKey{Account: b.Account, Currency: b.Currency}, journal.StatementLine{Entry: new(journal.Entry)}
+	for line, err := range pages(ctx, b.Pool, start, func(tx pgx.Tx, last journal.StatementLine) ([]journal.StatementLine, error) {
+		return journal.Statement(ctx, tx, b.View, key, journal.Place{Seq: last.Seq, Nth: last.Nth}, pageSize)
+	}) {
+		if err == nil && b.shows(line.Entry) {
+			if running[line.Currency] == nil {
+				running[line.Currency] = &journal.Balance{BalanceKey: line.Balance.BalanceKey}
+			}
+			line.Balance = running[line.Currency]
+			line.Balance.Add(line.Amount)
+			err = write(line)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b Books) eachBalance(ctx context.Context, write func(*journal.Balance) error) error {
+	b.View.IsHead = false // booking goes on between pages
+	for balance, err := range pages(ctx, b.Pool, new(journal.Balance), func(tx pgx.Tx, last *journal.Balance) ([]*journal.Balance, error) {
+		return journal.List(ctx, tx, b.View, journal.Filter{Currency: b.Currency, After: last.BalanceKey}, pageSize)
+	}) {
+		if err == nil {
+			err = write(balance)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,71 @@
+package export
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"math/big"
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+
+	"ledger/internal/store/journal"
+)
+
+// Without this, hledger has to guess whether 1.000 BHD is one or a thousand.
+const hledgerHeader = "decimal-mark .\n"
+
+// syntax finds what hledger would not read as part of a name: two spaces end an account, and a semicolon begins a
+// comment. The percent sign is among them so that two names never become one.
+var syntax = regexp.MustCompile(`[%;|]|[\pZ\s]{2,}|[\pZ\s]$|[^\PZ ]|[^\S ]`)
+
+func escaped(name string) string { return syntax.ReplaceAllStringFunc(name, url.PathEscape) }
+
+func posting(account string, minor *big.Int, currency string) string {
+	return fmt.Sprintf("    %-40s  %14s %s\n", escaped(account), total(minor, currency), currency)
+}
+
+func writeTransaction(to io.Writer, e *journal.Entry) error {
+	var text strings.Builder
+	fmt.Fprintf(&text, "\n%s (%d) %s %s\n", e.OccurredAt.UTC().Format(time.DateOnly), e.Seq, e.Type, escaped(cmp.Or(e.Subject.ID, e.Key.ID)))
+	for i, account := range e.Accounts {
+		text.WriteString(posting(account, big.NewInt(e.Amounts[i]), e.Currency))
+	}
+	_, err := io.WriteString(to, text.String())
+	return err
+}
+
+// JournalHledger writes a transaction for each entry, dated by when it occurred and coded by its seq.
+func (b Books) JournalHledger(ctx context.Context, to io.Writer) error {
+	if _, err := io.WriteString(to, hledgerHeader); err != nil {
+		return err
+	}
+	return b.eachEntry(ctx, func(e *journal.Entry) error { return writeTransaction(to, e) })
+}
+
+// StatementHledger writes the entries that touch one account. Each is whole, since hledger takes no other kind.
+func (b Books) StatementHledger(ctx context.Context, to io.Writer) error {
+	if _, err := io.WriteString(to, hledgerHeader); err != nil {
+		return err
+	}
+	return b.eachLine(ctx, func(line journal.StatementLine) error {
+		if line.Nth > 1 {
+			return nil
+		}
+		return writeTransaction(to, line.Entry)
+	})
+}
+
+// TrialBalanceHledger writes one transaction that opens every account at its balance.
+func (b Books) TrialBalanceHledger(ctx context.Context, to io.Writer) error {
+	date := cmp.Or(b.View.EffectiveAt, time.Now()).UTC().Format(time.DateOnly)
+	if _, err := fmt.Fprintf(to, "%s\n%s (%d) trial balance\n", hledgerHeader, date, b.View.Seq); err != nil {
+		return err
+	}
+	return b.eachBalance(ctx, func(balance *journal.Balance) error {
+		_, err := io.WriteString(to, posting(balance.Account, new(big.Int).Sub(&balance.Debits, &balance.Credits), balance.Currency))
+		return err
+	})
+}

@@ -1,0 +1,149 @@
+package reconcile
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"ledger/internal/dedup"
+	"ledger/internal/dlq"
+	"ledger/internal/finance/report"
+	"ledger/internal/ledger"
+)
+
+// Result is what came of a row.
+type Result string
+
+// The results. All but Matched and NoPayment are differences.
+const (
+	Matched           Result = "matched"
+	MissingFromLedger Result = "missing_from_ledger"
+	Differs           Result = "differs"
+	Repeated          Result = "repeated"
+	NoPayment         Result = "no_payment"
+	MissingFromReport Result = "missing_from_report"
+)
+
+// Finding is a row of the report, and what the ledger has for it.
+type Finding struct {
+	report.Row
+	PaymentID string
+	Result    Result
+	Note      string
+
+	EventNumber    int64
+	EventID        string
+	BookedCurrency string
+	BookedAmount   int64 // signed as the report's
+	LetterID       string
+
+	Settlement []byte // the event that would settle it
+
+	paired *candidate
+}
+
+// books is all that the ledger has of one payment.
+type books struct {
+	payment ledger.Payment
+	events  []*dedup.Record // those that were applied
+	letters []*dlq.Letter   // those that were not booked
+}
+
+// likeness is equal for rows that are the same line of a report.
+type likeness struct {
+	movement
+	line string
+	date time.Time
+}
+
+func likenessOf(f *Finding) likeness {
+	if f.LineID != "" {
+		return likeness{movement: f.movement(), line: f.LineID}
+	}
+	return likeness{movement: f.movement(), date: f.Date}
+}
+
+// match gives each row of one payment its result. The passes go from the surest evidence to the weakest, so a weak
+// match never takes the event that another row names.
+func match(rows []*Finding, b *books, period Period) {
+	events := newOffer(b.events, period)
+	firstLine := map[likeness]int64{}
+	repeats := func(f *Finding) {
+		if line, seen := firstLine[likenessOf(f)]; seen {
+			f.Result, f.Note = Repeated, fmt.Sprintf("it repeats row %d", line)
+		} else {
+			firstLine[likenessOf(f)] = f.Line
+		}
+	}
+	letters := map[movement][]*dlq.Letter{}
+	for _, l := range b.letters {
+		m := movement{eventType: l.Type, amount: l.Amount * report.Direction[l.Type]}
+		letters[m] = append(letters[m], l)
+	}
+
+	for _, pass := range []func(f *Finding){
+		func(f *Finding) {
+			if f.LineID != "" {
+				repeats(f)
+			}
+		},
+		func(f *Finding) { events.pair(f, named, sameAmount) },
+		func(f *Finding) { events.pair(f, named) },
+		func(f *Finding) {
+			if f.Reference != "" { // it has the fewest events to choose from
+				events.pair(f, possible, sameAmount)
+			}
+		},
+		func(f *Finding) {
+			if events.pair(f, possible, sameAmount); f.Result != "" && f.LineID == "" {
+				firstLine[likenessOf(f)] = f.Line
+			}
+		},
+		func(f *Finding) {
+			if m := (movement{eventType: f.Type, amount: f.Amount}); len(letters[m]) > 0 {
+				f.miss(letters[m][0])
+				letters[m] = letters[m][1:]
+			}
+		},
+		func(f *Finding) {
+			if f.LineID == "" {
+				repeats(f)
+			}
+		},
+		func(f *Finding) { events.pair(f, possible) },
+		func(f *Finding) { f.explain(events, b) },
+	} {
+		for _, f := range rows {
+			if f.Result == "" {
+				pass(f)
+			}
+		}
+	}
+}
+
+func (f *Finding) miss(letter *dlq.Letter) {
+	f.Result, f.LetterID = MissingFromLedger, letter.ID
+	f.Note = fmt.Sprintf("its event may be the one that is %s as %s", letter.Outcome(), letter.Reason)
+}
+
+// explain says what is known of a row for which the ledger has no event.
+func (f *Finding) explain(events offer, b *books) {
+	f.Result = MissingFromLedger
+	letter := slices.IndexFunc(b.letters, func(l *dlq.Letter) bool { return l.Type == f.Type || l.Reason == ledger.UnknownType || l.Type == "" })
+	switch twin := events.best(f, sameAmount); {
+	case report.Direction[f.Type] == 0:
+		f.Note = "no type of event stands for this type of row"
+	case letter >= 0:
+		f.miss(b.letters[letter])
+	case twin != nil && twin.settledBy != nil:
+		f.Note = fmt.Sprintf("event %q has this amount, but was settled by another line: %s", twin.ID, cmp.Or(twin.settledBy.ID, twin.settledBy.Day))
+	case twin != nil:
+		f.Note = fmt.Sprintf("event %q has this amount, under the reference %q", twin.ID, twin.Reference)
+	case report.Rounded(f.PaymentID):
+		f.Note = "a spreadsheet has rounded this id"
+	case len(b.events) == 0:
+		f.Note = "no event of this payment is booked"
+	}
+	f.Note = cmp.Or(f.Note, "the payment has no such event")
+}

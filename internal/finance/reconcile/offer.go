@@ -1,0 +1,141 @@
+package reconcile
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"ledger/internal/dedup"
+	"ledger/internal/finance/report"
+)
+
+// movement is what a row and an event are compared by.
+type movement struct {
+	eventType, currency string
+	amount              int64
+}
+
+func (f *Finding) movement() movement { return movement{f.Type, f.Currency, f.Amount} }
+
+// candidate is a booked event that a row could be about.
+type candidate struct {
+	*dedup.Record
+	movement
+	reference string
+	settledBy *line // nil unless an emitted settlement of it is booked
+}
+
+func candidatesOf(events []*dedup.Record) []*candidate {
+	settlements := map[string]*line{}
+	for _, e := range events {
+		if emitted(e) {
+			settlements[e.ID] = new(line)
+			_ = json.Unmarshal(e.Metadata, settlements[e.ID]) // without its line, a settlement still counts
+		}
+	}
+	var candidates []*candidate
+	for _, e := range events {
+		c := &candidate{Record: e, movement: movement{e.Type, e.Currency, e.Amount}}
+		if e.Type == "payment.imported" {
+			c.eventType = report.Captured
+		}
+		if c.amount *= report.Direction[c.eventType]; c.amount == 0 {
+			continue
+		}
+		if e.Reference != e.Subject.ID { // that would name the payment, and not one movement of it
+			c.reference = e.Reference
+		}
+		if len(settlements) > 0 {
+			c.settledBy = settlements[settlementID(e)]
+		}
+		candidates = append(candidates, c)
+	}
+	return candidates
+}
+
+func sameAmount(f *Finding, c *candidate) bool { return c.movement == f.movement() }
+
+// named holds if the row and the event share an id.
+func named(f *Finding, c *candidate) bool {
+	return c.reference != "" && (c.reference == f.Reference || c.reference == f.LineID || c.reference == f.Alias) ||
+		c.settledBy != nil && f.LineID != "" && c.settledBy.ID == f.LineID
+}
+
+// possible holds unless the event is known to be another line's. To pair those two by their amount would hide an event
+// that vanished behind its twin.
+func possible(f *Finding, c *candidate) bool {
+	switch by := c.settledBy; {
+	case f.Reference != "" && c.reference != "":
+		return false
+	case by == nil:
+		return true
+	case by.ID != "" || f.LineID != "":
+		return by.ID == "" || f.LineID == ""
+	default:
+		return by.Day == "" || f.Date.IsZero() || by.Day == lineOf(f).Day
+	}
+}
+
+// offer holds a payment's events by type, each of which can be taken once.
+type offer struct {
+	free   map[string][]*candidate
+	period Period
+}
+
+func newOffer(events []*dedup.Record, period Period) offer {
+	o := offer{map[string][]*candidate{}, period}
+	for _, c := range candidatesOf(events) {
+		o.free[c.eventType] = append(o.free[c.eventType], c)
+	}
+	return o
+}
+
+// best is the likeliest free event that meets some conditions, or nil. A settled one comes first: if the row is a copy
+// of the one that settled it, any other choice would book its cash twice.
+func (o offer) best(f *Finding, conditions ...func(*Finding, *candidate) bool) (best *candidate) {
+	first := func(a, b bool) int {
+		if a == b {
+			return 0
+		} else if a {
+			return -1
+		}
+		return 1
+	}
+	for _, c := range o.free[f.Type] {
+		if slices.ContainsFunc(conditions, func(holds func(*Finding, *candidate) bool) bool { return !holds(f, c) }) {
+			continue
+		}
+		if best == nil || cmp.Or(
+			first(c.settledBy != nil, best.settledBy != nil),
+			first(o.period.holds(c.OccurredAt), o.period.holds(best.OccurredAt)),
+			cmp.Compare(c.OccurredAt.Sub(f.Date).Abs(), best.OccurredAt.Sub(f.Date).Abs()),
+		) < 0 {
+			best = c
+		}
+	}
+	return best
+}
+
+// Processors settle within days, so a row that is this much later than its event may be about another.
+const suspectAfter = 30 * 24 * time.Hour
+
+func (o offer) pair(f *Finding, conditions ...func(*Finding, *candidate) bool) {
+	c := o.best(f, conditions...)
+	if c == nil {
+		return
+	}
+	at := slices.Index(o.free[f.Type], c)
+	o.free[f.Type] = slices.Delete(o.free[f.Type], at, at+1)
+	f.paired, f.EventNumber, f.EventID, f.BookedCurrency, f.BookedAmount = c, c.Number, c.ID, c.currency, c.amount
+	switch f.Result = Matched; {
+	case !sameAmount(f, c):
+		f.Result = Differs
+	case f.NetCurrency != f.Currency:
+		f.Note = "it was settled in " + f.NetCurrency + ", so no settlement is emitted"
+	case !named(f, c) && f.Date.Sub(c.OccurredAt) > suspectAfter:
+		f.Note = fmt.Sprintf("only its amount ties it to event %q, of %s", c.ID, c.OccurredAt.UTC().Format(time.DateOnly))
+	}
+}

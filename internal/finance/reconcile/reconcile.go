@@ -1,0 +1,186 @@
+// Package reconcile compares a settlement report with the books, and changes nothing.
+//
+// The report's rows go into a temporary table, come back a few payments at a time to be matched (match.go), and leave
+// their findings in another. So Postgres does the sorting, and memory does not grow with the report.
+package reconcile
+
+import (
+	"context"
+	"fmt"
+	"math/big"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"ledger/internal/dedup"
+	"ledger/internal/dlq"
+	"ledger/internal/finance/report"
+	"ledger/internal/ledger"
+	"ledger/internal/store/journal"
+	"ledger/internal/store/postgres"
+	"ledger/internal/store/totals"
+)
+
+const (
+	batchRows      = 2000
+	maxPaymentRows = 20_000
+)
+
+// Options say what is asked beyond the comparison.
+type Options struct {
+	Period           // unless it is zero, what occurred in it and is not in the report is a difference too
+	Processor string // if set, only its payments are expected there
+	Emit      bool
+}
+
+// Period runs from From until before To.
+type Period struct{ From, To time.Time }
+
+func (p Period) holds(moment time.Time) bool { return !moment.Before(p.From) && moment.Before(p.To) }
+
+// Comparison is what came of a report. It can be read until the function that was given it returns.
+type Comparison struct {
+	IDColumn          string
+	Seq               int64
+	Rows, Differences int64
+	Totals            []*Total
+
+	tx pgx.Tx
+}
+
+// Total sums up the rows of one result. A row's amount counts under its currency, and its net under that of the net.
+type Total struct {
+	Result      Result
+	Currency    string
+	Count       int64
+	Amount, Net big.Int
+}
+
+// Compare reads a report against one snapshot of the books. What is wrong with the report is a report.Error.
+func Compare(ctx context.Context, pool *pgxpool.Pool, file *report.Reader, options Options, use func(*Comparison) error) error {
+	tx, err := pool.BeginTx(ctx, pgx.TxOptions{BeginQuery: `BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL jit = off;` + tables})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback(ctx) }() // it never commits
+	c := &Comparison{tx: tx}
+	head, err := journal.ReadHead(ctx, tx)
+	if c.Seq = head.Seq; err != nil {
+		return err
+	}
+
+	if c.Rows, err = stage(ctx, tx, file); err != nil {
+		return err
+	}
+	if err := file.Doubt(); err != nil && options.Emit {
+		return err
+	}
+	column, err := chooseIDColumn(ctx, tx)
+	if err != nil {
+		return err
+	}
+	c.IDColumn = file.IDColumns[column]
+	if err := matchAll(ctx, tx, column, &file.Dates, options); err != nil {
+		return err
+	}
+	if !options.To.IsZero() {
+		if err := addUnreported(ctx, tx, options); err != nil {
+			return err
+		}
+	}
+
+	if c.Totals, err = sumUp(ctx, tx); err != nil {
+		return err
+	}
+	for _, total := range c.Totals {
+		if total.Result != Matched && total.Result != NoPayment {
+			c.Differences += total.Count
+		}
+	}
+	return use(c)
+}
+
+func matchAll(ctx context.Context, tx pgx.Tx, idColumn int, dates *report.Dates, options Options) error {
+	if err := declareSorted(ctx, tx, idColumn, dates); err != nil {
+		return err
+	}
+	var held []*Finding
+	for last := false; !last; {
+		fetched, err := fetchSorted(ctx, tx)
+		if err != nil {
+			return err
+		}
+		held, last = append(held, fetched...), len(fetched) < batchRows
+		// The last payment may go on in the next batch.
+		whole := len(held)
+		if !last && held[whole-1].PaymentID != "" {
+			id := held[whole-1].PaymentID
+			whole = slices.IndexFunc(held, func(f *Finding) bool { return f.PaymentID == id })
+			if len(held)-whole > maxPaymentRows {
+				return report.Error(fmt.Sprintf("more than %d rows name the payment %q: is the id column the right one?", maxPaymentRows, id))
+			}
+		}
+		if err := matchBatch(ctx, tx, held[:whole], options); err != nil {
+			return err
+		}
+		held = slices.Clone(held[whole:])
+	}
+	return nil
+}
+
+func matchBatch(ctx context.Context, tx pgx.Tx, findings []*Finding, options Options) error {
+	rows, byID := map[string][]*Finding{}, map[string]*books{}
+	var ids []string
+	for _, f := range findings {
+		switch {
+		case !f.OfPayment:
+			f.Result = NoPayment
+		case f.PaymentID == "":
+			f.Result, f.Note = MissingFromLedger, "the row names no payment"
+		default:
+			if byID[f.PaymentID] == nil {
+				byID[f.PaymentID], ids = new(books), append(ids, f.PaymentID)
+			}
+			rows[f.PaymentID] = append(rows[f.PaymentID], f)
+		}
+	}
+	if err := load(ctx, tx, ids, byID); err != nil {
+		return err
+	}
+	for id, b := range byID {
+		match(rows[id], b, options.Period)
+		if options.Emit {
+			if err := settle(rows[id], b); err != nil {
+				return err
+			}
+		}
+	}
+	return store(ctx, tx, findings)
+}
+
+func load(ctx context.Context, tx pgx.Tx, ids []string, byID map[string]*books) error {
+	payments, err := totals.Load(ctx, tx, ids)
+	if err != nil {
+		return err
+	}
+	payments = slices.DeleteFunc(payments, func(p *totals.Stored) bool { return p.Subject.Payout })
+	for _, p := range payments {
+		byID[p.Subject.ID].payment = p.Payment
+	}
+	events, err := dedup.OfPayments(ctx, tx, postgres.Column(payments, func(p *totals.Stored) int64 { return p.Number }))
+	if err != nil {
+		return err
+	}
+	for _, e := range events {
+		if b := byID[e.Subject.ID]; e.Outcome == ledger.Applied {
+			b.events = append(b.events, e)
+		}
+	}
+	letters, err := dlq.OfPayments(ctx, tx, ids)
+	for _, l := range letters {
+		byID[l.Subject.ID].letters = append(byID[l.Subject.ID].letters, l)
+	}
+	return err
+}

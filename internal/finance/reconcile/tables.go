@@ -1,0 +1,144 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
+
+	"ledger/internal/finance/report"
+	"ledger/internal/store/journal"
+	"ledger/internal/store/postgres"
+)
+
+const (
+	tables = `
+	CREATE TEMPORARY TABLE reported (
+		line bigint, type text, reference text, currency text, amount bigint, net_currency text, net bigint, date timestamptz,
+		day_first timestamptz, alias text, line_id text, of_payment boolean, payment_ids text[] COLLATE "C") ON COMMIT DROP;
+	CREATE TEMPORARY TABLE findings (
+		line bigint, type text, reference text, currency text, amount bigint, net_currency text, net bigint, date timestamptz,
+		payment_id text, result text, note text, event_number bigint, event_id text, booked_currency text, booked_amount bigint,
+		letter_id text, settlement bytea) ON COMMIT DROP;
+	SET LOCAL enable_seqscan = off`
+	rowColumns     = "line, type, reference, currency, amount, net_currency, net"
+	findingColumns = rowColumns + ", date, payment_id, result, note, event_number, event_id, booked_currency, booked_amount, letter_id, settlement"
+)
+
+func writeRow(r *report.Row, row *postgres.Row) *postgres.Row {
+	return row.Bigint(r.Line).Text(r.Type).Text(r.Reference).Text(r.Currency).Bigint(r.Amount).Text(r.NetCurrency).Bigint(r.Net).Time(r.Date)
+}
+
+func (f *Finding) rowTargets(more ...any) []any {
+	return append([]any{
+		&f.Line, &f.Type, &f.Reference, &f.Currency, &f.Amount, &f.NetCurrency, &f.Net, (*zeronull.Timestamptz)(&f.Date), &f.PaymentID,
+	}, more...)
+}
+
+func stage(ctx context.Context, tx pgx.Tx, file *report.Reader) (count int64, err error) {
+	for ended := false; !ended; {
+		var rows []*report.Row
+		for !ended && len(rows) < batchRows {
+			row, err := file.Next()
+			if ended = errors.Is(err, io.EOF); err != nil && !ended {
+				return 0, err
+			}
+			if !ended {
+				rows = append(rows, row)
+			}
+		}
+		count += int64(len(rows))
+		if err := postgres.CopyRows(ctx, tx, "reported", rowColumns+", date, day_first, alias, line_id, of_payment, payment_ids", rows,
+			func(r *report.Row, row *postgres.Row) {
+				writeRow(r, row).Time(r.DayFirst).Text(r.Alias).Text(r.LineID).Boolean(r.OfPayment).Texts(r.PaymentIDs)
+			}); err != nil {
+			return 0, err
+		}
+	}
+	return count, nil
+}
+
+// chooseIDColumn takes the one in which the report's first rows name the most payments that the ledger knows.
+func chooseIDColumn(ctx context.Context, tx pgx.Tx) (column int, err error) {
+	err = tx.QueryRow(ctx, `SELECT coalesce((
+		SELECT place - 1 FROM (SELECT payment_ids FROM reported WHERE of_payment LIMIT 5000) AS sample,
+			unnest(payment_ids) WITH ORDINALITY AS named (payment_id, place)
+		WHERE payment_id <> '' GROUP BY place
+		ORDER BY count((SELECT 1 FROM payments WHERE id = payment_id AND NOT payout)) DESC, place LIMIT 1), 0)`).Scan(&column)
+	return column, err
+}
+
+// declareSorted opens the rows in the order of their payments. One without an id in the chosen column takes the next best.
+func declareSorted(ctx context.Context, tx pgx.Tx, idColumn int, dates *report.Dates) error {
+	date := "CASE WHEN date = day_first THEN date END"
+	if dates.DayFirst != dates.MonthFirst {
+		date = map[bool]string{true: "day_first", false: "date"}[dates.DayFirst]
+	}
+	_, err := tx.Exec(ctx, fmt.Sprintf(`DECLARE sorted NO SCROLL CURSOR FOR
+		SELECT %s, %s, coalesce(nullif(payment_ids[%d], ''), (array_remove(payment_ids, ''))[1], '') AS payment_id, alias, line_id, of_payment
+		FROM reported ORDER BY payment_id, line`, rowColumns, date, idColumn+1))
+	return err
+}
+
+func fetchSorted(ctx context.Context, tx pgx.Tx) ([]*Finding, error) {
+	return postgres.Collect(ctx, tx, func(f *Finding) []any { return f.rowTargets(&f.Alias, &f.LineID, &f.OfPayment) },
+		fmt.Sprintf(`FETCH %d FROM sorted`, batchRows))
+}
+
+func store(ctx context.Context, tx pgx.Tx, findings []*Finding) error {
+	return postgres.CopyRows(ctx, tx, "findings", findingColumns, findings, func(f *Finding, row *postgres.Row) {
+		writeRow(&f.Row, row).Text(f.PaymentID).Text(string(f.Result)).Text(f.Note).Bigint(f.EventNumber).Text(f.EventID).
+			Text(f.BookedCurrency).Bigint(f.BookedAmount).Text(f.LetterID).Bytes(f.Settlement)
+	})
+}
+
+// addUnreported finds the events of a period that no row was paired with. It groups rather than joins, because
+// a temporary table has no statistics by which to plan a join.
+func addUnreported(ctx context.Context, tx pgx.Tx, options Options) error {
+	var types []string
+	var directions []int64
+	for eventType, direction := range report.Direction {
+		types, directions = append(types, eventType), append(directions, direction)
+	}
+	_, err := tx.Exec(ctx, `INSERT INTO findings (`+findingColumns+`)
+		SELECT 0, type, reference, currency, amount * direction, currency, 0, occurred_at, payment_id, @result, '', number, id,
+			currency, amount * direction, '', NULL
+		FROM (SELECT max(payment_number) AS payment_number, event_number FROM (
+					SELECT payment_number, event_number FROM (`+journal.Occurring+`) AS occurring
+					UNION ALL SELECT NULL, event_number FROM findings) AS mentions
+				GROUP BY event_number HAVING count(payment_number) = count(*)) AS unpaired,
+			LATERAL (SELECT * FROM events WHERE (payment_number, number) = (unpaired.payment_number, unpaired.event_number) LIMIT 1) AS e
+			JOIN unnest(@types::text[], @directions::bigint[]) AS reportable (type, direction) USING (type)
+		WHERE @processor IN ('', processor)`,
+		pgx.NamedArgs{
+			"from": options.From, "to": options.To, "processor": options.Processor, "result": MissingFromReport,
+			"types": types, "directions": directions,
+		})
+	return err
+}
+
+func sumUp(ctx context.Context, tx pgx.Tx) ([]*Total, error) {
+	return postgres.Collect(ctx, tx, func(t *Total) []any {
+		return []any{&t.Result, &t.Currency, &t.Count, journal.Whole{Int: &t.Amount}, journal.Whole{Int: &t.Net}}
+	}, `SELECT result, part.currency, sum(part.count), sum(part.amount), sum(part.net)
+		FROM findings, LATERAL (VALUES (currency, 1, amount, 0), (net_currency, 0, 0, net)) AS part (currency, count, amount, net)
+		GROUP BY 1, 2 ORDER BY 2, 1`)
+}
+
+// Each visits the findings, differences first. With onlyNotable it leaves out the rows that matched and have nothing
+// more to say. A limit of 0 is none.
+func (c *Comparison) Each(ctx context.Context, onlyNotable bool, limit int, visit func(*Finding) error) error {
+	rows, err := c.tx.Query(ctx, `SELECT `+findingColumns+` FROM findings
+		WHERE NOT ($1 AND result = 'matched' AND note = '' AND settlement IS NULL)
+		ORDER BY result IN ('matched', 'no_payment'), line = 0, line, date, event_number LIMIT nullif($2::bigint, 0)`, onlyNotable, limit)
+	if err != nil {
+		return err
+	}
+	var f Finding
+	_, err = pgx.ForEachRow(rows, f.rowTargets(&f.Result, &f.Note, &f.EventNumber, &f.EventID, &f.BookedCurrency, &f.BookedAmount, &f.LetterID,
+		&f.Settlement), func() error { return visit(&f) })
+	return err
+}

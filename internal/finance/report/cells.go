@@ -1,0 +1,158 @@
+package report
+
+import (
+	"math/big"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"ledger/internal/ledger"
+)
+
+// cells reads the values of one row. It keeps the first error, so that a layout reads as a list of fields.
+type cells struct {
+	*Reader
+	values []string
+	line   int
+	err    error
+}
+
+// text is empty for a column that the report or the row lacks.
+func (c *cells) text(column string) string {
+	place := c.header.find(column)
+	if place == twice && c.err == nil {
+		c.err = refuse("the header has the column %q twice: delete one", column)
+	}
+	if place < 0 || place >= len(c.values) {
+		return ""
+	}
+	return c.values[place]
+}
+
+func (c *cells) refuse(column, why string) {
+	switch text := c.text(column); {
+	case c.err != nil:
+	case !c.header.has(column):
+		c.err = refuse("row %d needs the column %q, which the report lacks", c.line, column)
+	default:
+		c.err = refuse("row %d, column %q, is %.80q: %s", c.line, c.header.names[c.header.find(column)], text, why)
+	}
+}
+
+// Rounded reports whether an id is what a spreadsheet makes of a long number.
+var Rounded = regexp.MustCompile(`^\d[.,]\d+E\+\d+$`).MatchString
+
+func isID(text string) bool {
+	return len(text) <= ledger.MaxIDBytes && utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl)
+}
+
+func (c *cells) id(column string) string {
+	text := c.text(column)
+	if !isID(text) {
+		c.refuse(column, "it must be at most 255 bytes of UTF-8, without control characters")
+	} else if Rounded(text) {
+		c.refuse(column, "a spreadsheet has rounded this id; use the file as it was downloaded, or import the column as text")
+	}
+	return text
+}
+
+// candidateID is lenient while the column may yet turn out to hold something else.
+func (c *cells) candidateID(column string) string {
+	if len(c.IDColumns) == 1 {
+		return c.id(column)
+	}
+	if text := c.text(column); isID(text) {
+		return text
+	}
+	return ""
+}
+
+func (c *cells) currency(column string) string {
+	code := strings.ToUpper(c.text(column))
+	if _, known := ledger.Exponent(code); !known {
+		c.refuse(column, "write an ISO 4217 code, such as USD")
+	}
+	return code
+}
+
+func (c *cells) requiredMoney(column, currency string) int64 {
+	if c.text(column) == "" {
+		c.refuse(column, "every row needs one")
+	}
+	return c.money(column, currency)
+}
+
+// money reads major units. An empty cell is zero.
+func (c *cells) money(column, currency string) int64 {
+	text := c.text(column)
+	if !c.layout.byHand && len(c.values) < len(c.header.names) && c.header.find(column) >= len(c.values)-1 {
+		c.refuse(column, "the row ends early, so the file may have been cut off")
+	}
+	if text == "" {
+		return 0
+	}
+	places, _ := ledger.Exponent(currency)
+	usualMark := "."
+	if c.file.Comma == ';' {
+		usualMark = ","
+	}
+	amount, why := parseMoney(text, places, usualMark)
+	if why != "" {
+		c.refuse(column, why)
+	}
+	return amount
+}
+
+var (
+	// Whole units, perhaps in groups, and a fraction.
+	decimalPoint = regexp.MustCompile(`^(\d*|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.(\d*))?$`)
+	decimalComma = regexp.MustCompile(`^(\d*|[1-9]\d{0,2}(?:\.\d{3})+)(?:,(\d*))?$`)
+	// Accountants write a minus as brackets.
+	signed = regexp.MustCompile(`^(?:\+?([\d.,]*\d)|[-−]([\d.,]*\d)|\(([\d.,]*\d)\))$`)
+)
+
+// parseMoney gives minor units, or says why it cannot.
+func parseMoney(text string, places int, usualMark string) (amount int64, why string) {
+	const notANumber = "write a number, such as 1234.50"
+	parts := signed.FindStringSubmatch(strings.Map(func(c rune) rune {
+		if unicode.IsSpace(c) || unicode.Is(unicode.Sc, c) || c == '\'' || c == '’' {
+			return -1
+		}
+		return c
+	}, text))
+	if parts == nil || len(text) > 64 {
+		return 0, notANumber
+	}
+	digits := parts[1] + parts[2] + parts[3]
+	byPoint, byComma := decimalPoint.FindStringSubmatch(digits), decimalComma.FindStringSubmatch(digits)
+	reading := byPoint
+	switch {
+	case byPoint == nil && byComma == nil:
+		return 0, notANumber
+	case byPoint == nil:
+		reading = byComma
+	case byComma == nil || !strings.ContainsAny(digits, ".,"):
+	// What is left is one mark before three digits. It is taken only where the currency and the file agree on it.
+	case strings.Contains(digits, usualMark) && places == 3, !strings.Contains(digits, usualMark) && places == 0:
+		if usualMark == "," {
+			reading = byComma
+		}
+	default:
+		return 0, "this is ambiguous, as the mark may set off thousands or decimals; write it without a thousands separator, or with its cents"
+	}
+
+	fraction := strings.TrimRight(reading[2], "0")
+	if len(fraction) > places {
+		return 0, "it has more decimals than its currency"
+	}
+	whole := strings.ReplaceAll(strings.ReplaceAll(reading[1], ",", ""), ".", "")
+	minor, _ := new(big.Int).SetString("0"+whole+fraction+strings.Repeat("0", places-len(fraction)), 10)
+	if !minor.IsInt64() || minor.Int64() > ledger.MaxAmount {
+		return 0, "an amount is at most 10^15 minor units"
+	}
+	if parts[1] == "" {
+		return -minor.Int64(), ""
+	}
+	return minor.Int64(), ""
+}

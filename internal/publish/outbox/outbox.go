@@ -1,0 +1,67 @@
+// Package outbox sends messages that were written in a transaction, at least once and each key in order.
+//
+// relay.go moves rows from a Table to a Target. The tables are ours (outbox.go) and a payment service's (service.go);
+// the targets are Kafka (kafka.go) and RabbitMQ (package rabbit).
+package outbox
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"ledger/internal/broker"
+	"ledger/internal/store/postgres"
+)
+
+// Message is a message and where it is going.
+type Message struct {
+	broker.Message
+	Topic string // a topic of Kafka, or a routing key of RabbitMQ
+}
+
+// Add stores messages in our own table, to be sent once the transaction has committed.
+func Add(ctx context.Context, tx pgx.Tx, messages []Message) error {
+	columns := []string{"topic", "size", "key", "value", "header_names", "header_values"}
+	return postgres.Copy(ctx, tx, "outbox", columns, messages, func(m Message, row []any) []any {
+		names, values := broker.SplitHeaders(m.Headers)
+		return append(row, m.Topic, m.Size(), m.Key, m.Value, names, values)
+	})
+}
+
+// Depth counts the messages of our own table that are not sent yet, and gives the time of the oldest.
+func Depth(ctx context.Context, db postgres.DB) (count int64, oldest time.Time, err error) {
+	err = db.QueryRow(ctx, `SELECT count(*), min(created_at) FROM outbox`).Scan(&count, (*zeronull.Timestamptz)(&oldest))
+	return count, oldest, err
+}
+
+// OwnTable is the ledger's outbox. It holds dead letters, of which none has to wait for another.
+type OwnTable struct{ Pool *pgxpool.Pool }
+
+// Name implements Table.
+func (OwnTable) Name() string { return "outbox" }
+
+// Unsent implements Table.
+func (t OwnTable) Unsent(ctx context.Context, except []int64) ([]Row, error) {
+	rows, err := t.Pool.Query(ctx, `SELECT id, topic, key, value, header_names, header_values FROM (
+			SELECT *, sum(size) OVER (ORDER BY id) - size AS bytes_before
+			FROM (SELECT * FROM outbox WHERE id NOT IN (SELECT unnest($1::bigint[])) ORDER BY id LIMIT $2) AS oldest) AS sized
+		WHERE bytes_before < $3 ORDER BY id`, except, passRows, passBytes)
+	if err != nil {
+		return nil, err
+	}
+	return pgx.CollectRows(rows, func(found pgx.CollectableRow) (row Row, err error) {
+		var names, values [][]byte
+		err = found.Scan(&row.ID, &row.Topic, &row.Key, &row.Value, &names, &values)
+		row.Headers = broker.JoinHeaders(names, values)
+		return row, err
+	})
+}
+
+// MarkSent implements Table.
+func (t OwnTable) MarkSent(ctx context.Context, ids []int64) error {
+	_, err := t.Pool.Exec(ctx, `DELETE FROM outbox WHERE id = ANY($1)`, ids)
+	return err
+}

@@ -1,0 +1,40 @@
+package outbox
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"ledger/internal/store/postgres"
+)
+
+const (
+	// longestTurn is how long the others wait for a process that froze in its turn.
+	longestTurn  = 20 * time.Second
+	queryTimeout = time.Minute
+)
+
+// TakeTurn runs pass unless another process is having its turn at the same name.
+//
+// Turns only spare duplicates. Each process sends from the oldest message that is not marked, so if two do overlap,
+// the first copies still arrive in order. The lock is in a transaction that does nothing else: that works behind
+// PgBouncer, and Postgres can always end it, which it cannot while it writes rows to a frozen client.
+func TakeTurn(ctx context.Context, pool *pgxpool.Pool, name string, pass func(context.Context) (more bool, err error)) (more bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	tx, err := pool.Begin(ctx)
+	if err != nil {
+		return false, err
+	}
+	defer func() { _ = tx.Rollback(ctx) }()
+	var ours bool
+	if err := tx.QueryRow(ctx, `SELECT pg_try_advisory_xact_lock(hashtextextended('ledger publishes ' || $1::text, 0)),
+		set_config('idle_in_transaction_session_timeout', $2, true)`, name, longestTurn.String()).Scan(&ours, nil); err != nil || !ours {
+		return false, err
+	}
+	if more, err = pass(ctx); postgres.ReadOnly(err) {
+		pool.Reset() // after a failover, the pool's connections may all lead to the old primary
+	}
+	return more, err
+}

@@ -1,0 +1,46 @@
+package circuit
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"ledger/internal/store/postgres"
+)
+
+const (
+	databasePause = time.Second // short, because booking stands still for it
+	pingSpacing   = 500 * time.Millisecond
+	pingTimeout   = 3 * time.Second
+)
+
+// ForDatabase makes the breaker of Postgres.
+func ForDatabase(ctx context.Context) *Breaker { return New(ctx, "postgres", databasePause) }
+
+// CannotConnect is the only failure of ordinary work that counts against Postgres. A slow or refused statement may be
+// the fault of one event or one client, and a server that takes no writes still answers reads.
+func CannotConnect(err error) bool {
+	_, failed := errors.AsType[*pgconn.ConnectError](err)
+	return failed && !crowded(err)
+}
+
+// crowded reports a server that is up and has no connection to spare.
+func crowded(err error) bool { return postgres.Code(err) == "53300" }
+
+// Watch pings Postgres through the breaker until ctx ends, so that the circuit opens and closes without traffic.
+// Nothing else may use the pool: waiting behind slow requests would look like an outage.
+func (b *Breaker) Watch(ctx context.Context, pool *pgxpool.Pool) {
+	for {
+		pinging, cancel := context.WithTimeout(ctx, pingTimeout)
+		_ = b.Do(ctx, func(err error) bool { return !crowded(err) }, func() error { return pool.Ping(pinging) }) // the breaker keeps the result
+		cancel()
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pingSpacing):
+		}
+	}
+}

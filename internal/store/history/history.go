@@ -1,0 +1,105 @@
+// Package history is the append-only record of every attempt at a letter and every act of an operator.
+package history
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
+
+	"ledger/internal/ledger"
+	"ledger/internal/store/postgres"
+)
+
+// Action is what was done.
+type Action string
+
+// What the service does by itself.
+const (
+	Read     Action = "read"     // from the topic
+	Retry    Action = "retry"    // after its delay
+	Follow   Action = "follow"   // behind another event of its payment
+	Overtake Action = "overtake" // another message took the letter's key, or its own was read anew
+)
+
+// What operators do.
+const (
+	Replay      Action = "replay"
+	Discard     Action = "discard"
+	Redact      Action = "redact"
+	Note        Action = "note"
+	Acknowledge Action = "acknowledge"
+	StartReplay Action = "start_replay"
+	Cancel      Action = "cancel_replay"
+	Rewind      Action = "rewind"
+)
+
+// Step is one row of the history.
+type Step struct {
+	ID         int64
+	At         time.Time
+	Action     Action
+	Target     string
+	Actor      string // empty for the service itself
+	Note       string
+	Outcome    ledger.Outcome
+	Reason     ledger.Reason
+	Error      string
+	Correction []byte
+}
+
+const columns = "at, action, target, actor, note, outcome, reason, error, correction"
+
+func (s *Step) targets() []any {
+	return []any{&s.ID, &s.At, &s.Action, &s.Target, &s.Actor, &s.Note, &s.Outcome, &s.Reason, &s.Error, &s.Correction}
+}
+
+// actingLock is shared by every transaction that has drawn an id for an operator's step and not yet ended.
+const actingLock = `hashtextextended('ledger operators act', 0)`
+
+// Append stores steps.
+func Append(ctx context.Context, tx pgx.Tx, steps ...Step) error {
+	if slices.ContainsFunc(steps, func(s Step) bool { return s.Actor != "" }) {
+		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock_shared(`+actingLock+`)`); err != nil {
+			return err
+		}
+	}
+	return postgres.Copy(ctx, tx, "history", strings.Split(columns, ", "), steps, func(s Step, row []any) []any {
+		return append(row, s.At, string(s.Action), s.Target, s.Actor, s.Note, string(s.Outcome), string(s.Reason), s.Error, s.Correction)
+	})
+}
+
+// Of lists what happened to one target, oldest first.
+func Of(ctx context.Context, db postgres.DB, target string) ([]*Step, error) {
+	return postgres.Collect(ctx, db, (*Step).targets, `SELECT id, `+columns+` FROM history WHERE target = $1 ORDER BY id`, target)
+}
+
+// Audit lists what operators did, newest first, from below the step numbered before. It leaves out corrections' bytes.
+func Audit(ctx context.Context, db postgres.DB, before int64, limit int) ([]*Step, error) {
+	return postgres.Collect(ctx, db, (*Step).targets, `SELECT id, at, action, target, actor, note, outcome, reason, error,
+		substring(correction FOR 0) FROM history WHERE actor <> '' AND id < $1 ORDER BY id DESC LIMIT $2`, before, limit)
+}
+
+// ActionsAfter lists what operators did after the step numbered after, oldest first, without what may quote a message.
+// Ids commit out of order, so it goes only as far as was visible at a moment when no operator's step was under way.
+func ActionsAfter(ctx context.Context, db postgres.DB, after int64, limit int) ([]*Step, error) {
+	var settled int64
+	if err := db.QueryRow(ctx, `SELECT CASE WHEN last > $1 THEN CASE WHEN pg_try_advisory_xact_lock(`+actingLock+`) THEN last END END
+		FROM (SELECT max(id) AS last FROM history WHERE actor <> '') AS visible`, after).Scan((*zeronull.Int8)(&settled)); err != nil || settled == 0 {
+		return nil, err
+	}
+	return postgres.Collect(ctx, db, (*Step).targets, `SELECT id, at, action, target, actor, note, outcome, reason, '', NULL::bytea
+		FROM history WHERE actor <> '' AND id > $1 AND id <= $2 ORDER BY id LIMIT $3`, after, settled, limit)
+}
+
+// Erase removes what may quote the messages of some letters: their errors and corrections.
+func Erase(ctx context.Context, db postgres.DB, targets []string) error {
+	if len(targets) == 0 {
+		return nil
+	}
+	_, err := db.Exec(ctx, `UPDATE history SET error = '', correction = NULL WHERE target = ANY($1)`, targets)
+	return err
+}

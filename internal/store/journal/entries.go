@@ -1,0 +1,61 @@
+package journal
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
+
+	"ledger/internal/store/postgres"
+)
+
+// selectEntries looks each entry's event up by itself. Left to choose a join, the planner may read all events.
+const selectEntries = `SELECT j.seq, j.payment_number, j.event_number, e.id, e.source, e.type, e.payment_id, e.payout, j.booked_at,
+	j.occurred_at, j.seal, j.reverses, j.currency, j.accounts, j.amounts
+	FROM journal AS j, LATERAL (SELECT * FROM events WHERE (payment_number, number) = (j.payment_number, j.event_number) LIMIT 1) AS e `
+
+func (e *Entry) targets() []any {
+	return []any{
+		&e.Seq, &e.PaymentNumber, &e.EventNumber, &e.Key.ID, &e.Key.Source, &e.Type, &e.Subject.ID, &e.Subject.Payout, &e.BookedAt,
+		&e.OccurredAt, &e.Seal, (*zeronull.Int8)(&e.Reverses), &e.Currency, &e.Accounts, &e.Amounts,
+	}
+}
+
+// After lists the entries that follow seq.
+func After(ctx context.Context, db postgres.DB, seq int64, limit int) ([]*Entry, error) {
+	return postgres.Collect(ctx, db, (*Entry).targets, selectEntries+`WHERE j.seq > $1 ORDER BY j.seq LIMIT $2`, seq, limit)
+}
+
+// OfEvents lists the entries of some events.
+func OfEvents(ctx context.Context, db postgres.DB, numbers []int64) ([]*Entry, error) {
+	if len(numbers) == 0 {
+		return nil, nil
+	}
+	return postgres.Collect(ctx, db, (*Entry).targets, selectEntries+`WHERE j.event_number = ANY($1) ORDER BY j.seq + 0`, numbers)
+}
+
+// Has reports whether the journal holds an entry with this seq and seal. After a restore it may hold another.
+func Has(ctx context.Context, db postgres.DB, seq, seal int64) (has bool, err error) {
+	err = db.QueryRow(ctx, `SELECT $1 = 0::bigint OR EXISTS (SELECT FROM journal WHERE seq = $1 AND seal = $2)`, seq, seal).Scan(&has)
+	return has, err
+}
+
+// ReadHead gives the journal's last entry.
+func ReadHead(ctx context.Context, db postgres.DB) (Head, error) {
+	return scanHead(db.QueryRow(ctx, `SELECT seq, booked_at, hash, earliest, latest, watermark FROM head`))
+}
+
+// SeqAt is the last entry that was booked by a moment. booked_at rises with seq, so a binary search finds it
+// without an index of its own.
+func SeqAt(ctx context.Context, db postgres.DB, moment time.Time) (seq int64, err error) {
+	err = db.QueryRow(ctx, `
+		WITH RECURSIVE search (low, high) AS (
+			SELECT 0::bigint, seq FROM head
+			UNION ALL
+			SELECT CASE WHEN by_then THEN middle ELSE low END, CASE WHEN by_then THEN high ELSE middle - 1 END
+			FROM search, LATERAL (SELECT seq AS middle, booked_at <= $1 AS by_then
+				FROM journal WHERE seq = (low + high + 1) / 2 LIMIT 1) AS probe
+			WHERE low < high)
+		SELECT max(low) FROM search`, moment).Scan(&seq)
+	return seq, err
+}

@@ -1,0 +1,89 @@
+package journal
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"ledger/internal/store/postgres"
+)
+
+// StretchEntries is the length of every stretch. It is part of what is stored, and cannot change.
+const StretchEntries = 256
+
+// Stretch says when a run of entries occurred, so that a question about event time need not read them.
+type Stretch struct {
+	LastSeq          int64
+	Earliest, Latest time.Time
+	// Watermark is the latest time of any entry so far. None counts as later than its booking: one event dated 2099
+	// would otherwise put all that follow it out of order.
+	Watermark time.Time
+}
+
+// Add counts the next entry of the journal, and reports whether that fills the stretch.
+func (s *Stretch) Add(e *Entry) (full bool) {
+	if s.LastSeq%StretchEntries == 0 {
+		s.Earliest, s.Latest = e.OccurredAt, e.OccurredAt
+	}
+	s.LastSeq = e.Seq
+	s.Earliest, s.Latest = earlier(s.Earliest, e.OccurredAt), later(s.Latest, e.OccurredAt)
+	s.Watermark = later(s.Watermark, earlier(e.OccurredAt, e.BookedAt))
+	return s.LastSeq%StretchEntries == 0
+}
+
+// Disorder is the time in which this stretch is neither all before a moment, nor all after it and past the watermark.
+func (s *Stretch) Disorder() (from, to time.Time) {
+	return earlier(s.Earliest, s.Watermark), later(s.Latest, s.Watermark)
+}
+
+func earlier(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+func queueStretches(batch *pgx.Batch, stretches []Stretch) {
+	for _, s := range stretches {
+		from, to := s.Disorder()
+		batch.Queue(`INSERT INTO stretches VALUES ($1, $2, tstzrange($3, $4, '[]'))`, s.LastSeq, s.Watermark, from, to)
+	}
+}
+
+// Stretches reads the stored stretches that end within a run of entries. Their times are those of their disorder.
+func Stretches(ctx context.Context, db postgres.DB, after, through int64) ([]*Stretch, error) {
+	return postgres.Collect(ctx, db, func(s *Stretch) []any { return []any{&s.LastSeq, &s.Watermark, &s.Earliest, &s.Latest} },
+		`SELECT last_seq, watermark, lower(disorder), upper(disorder) FROM stretches WHERE last_seq > $1 AND last_seq <= $2
+		ORDER BY last_seq`, after, through)
+}
+
+// inOrderThrough is the entry at which the watermark passes @moment. Apart from the stretches whose disorder holds
+// that moment, the entries up to here occurred by then, and the others did not.
+const inOrderThrough = `coalesce((SELECT last_seq FROM stretches WHERE watermark <= @moment
+	ORDER BY watermark DESC, last_seq DESC LIMIT 1), 0)`
+
+// entriesOf is SQL for the entries j of the stretches s that meet a condition, and of the one that is not full yet.
+// OFFSET 0 has each stretch read by its range of seq, which keeps the planner from reading the whole journal.
+func entriesOf(condition string) string {
+	return `(SELECT last_seq FROM stretches WHERE ` + condition + ` UNION ALL SELECT (seq / 256 + 1) * 256 FROM head ORDER BY 1) AS s,
+		LATERAL (SELECT * FROM journal WHERE seq > s.last_seq - 256 AND seq <= s.last_seq OFFSET 0) AS j`
+}
+
+// Occurring is SQL for the entries that occurred from @from until before @to.
+var Occurring = `SELECT j.* FROM ` + entriesOf(`disorder && tstzrange(@from, @to)`) + ` WHERE occurred_at >= @from AND occurred_at < @to`
+
+// Late lists the entries after seq that occurred by a moment.
+func Late(ctx context.Context, db postgres.DB, moment time.Time, seq int64, limit int) ([]*Entry, error) {
+	return postgres.Collect(ctx, db, (*Entry).targets, selectEntries+`WHERE j.seq = ANY(ARRAY(
+		SELECT seq FROM `+entriesOf(`last_seq > @seq AND (last_seq <= `+inOrderThrough+` OR disorder @> @moment::timestamptz)`)+`
+		WHERE seq > @seq AND occurred_at <= @moment ORDER BY s.last_seq, seq LIMIT @limit)) ORDER BY j.seq + 0`,
+		pgx.NamedArgs{"moment": moment, "seq": seq, "limit": limit})
+}
