@@ -28,7 +28,7 @@ paths:
         - $ref: "#/components/parameters/limit_param"
         - $ref: "#/components/parameters/cursor_param"
       responses:
-        "200": { description: A page. All pages keep the first one's seq., content: { application/json: { schema: { $ref: "#/components/schemas/BalanceList" } } } }
+        "200": { description: A page. All pages use the seq of the first page., content: { application/json: { schema: { $ref: "#/components/schemas/BalanceList" } } } }
         default: { $ref: "#/components/responses/Failure" }
 
   /v1/accounts/{account}:
@@ -57,7 +57,7 @@ paths:
         - $ref: "#/components/parameters/limit_param"
         - $ref: "#/components/parameters/cursor_param"
       responses:
-        "200": { description: A page. All pages keep the first one's seq., content: { application/json: { schema: { $ref: "#/components/schemas/Statement" } } } }
+        "200": { description: A page. All pages use the seq of the first page., content: { application/json: { schema: { $ref: "#/components/schemas/Statement" } } } }
         default: { $ref: "#/components/responses/Failure" }
 
   /v1/trial-balance:
@@ -102,11 +102,11 @@ paths:
     get:
       operationId: export
       summary: The journal, a statement or the trial balance, as a file
-      description: The file is streamed. If it cannot be finished the connection is cut, so a short file never looks whole.
+      description: The file is streamed. If it cannot be finished the connection is cut, so a short file never looks complete.
       parameters:
         - { name: report, in: path, required: true, description: "journal, statement or trial-balance.", schema: { type: string } }
         - { name: format, in: query, description: "csv, the default, or hledger.", schema: { type: string } }
-        - { name: account, in: query, description: That of a statement., schema: { type: string } }
+        - { name: account, in: query, description: The account of a statement., schema: { type: string } }
         - $ref: "#/components/parameters/currency_param"
         - $ref: "#/components/parameters/at_param"
         - $ref: "#/components/parameters/effective_at_param"
@@ -195,7 +195,7 @@ paths:
   /v1/events/{id}:
     get:
       operationId: getEvent
-      summary: What became of an event
+      summary: The outcome of an event
       parameters:
         - $ref: "#/components/parameters/id_param"
         - { name: source, in: query, description: "The CloudEvents source, if the event had one.", schema: { type: string } }
@@ -265,13 +265,13 @@ paths:
         - $ref: "#/components/parameters/id_param"
       requestBody: { content: { application/json: { schema: { $ref: "#/components/schemas/ReplayRequest" } } } }
       responses:
-        "200": { description: "What came of it, whether or not it was booked.", content: { application/json: { schema: { $ref: "#/components/schemas/ReplayResult" } } } }
+        "200": { description: "The result, whether or not it was booked.", content: { application/json: { schema: { $ref: "#/components/schemas/ReplayResult" } } } }
         default: { $ref: "#/components/responses/Failure" }
 
   /v1/dlq/{id}/discard:
     post:
       operationId: discardLetter
-      summary: Close a dead letter unbooked, for good
+      summary: Close a dead letter permanently, without booking it
       description: A resolved letter gets 409.
       parameters:
         - $ref: "#/components/parameters/id_param"
@@ -306,7 +306,7 @@ paths:
   /v1/replays:
     post:
       operationId: startReplay
-      summary: Replay all open dead letters that a filter chooses now
+      summary: Replay all open dead letters that match a filter now
       requestBody: { required: true, content: { application/json: { schema: { $ref: "#/components/schemas/JobRequest" } } } }
       responses:
         "202": { description: The job., content: { application/json: { schema: { $ref: "#/components/schemas/Job" } } } }
@@ -346,7 +346,7 @@ paths:
   /v1/replays/{id}/changes:
     get:
       operationId: listReplayChanges
-      summary: What a bulk replay has posted to each account, or as a dry run would have
+      summary: What a bulk replay has posted to each account, or would post if it is a dry run
       parameters:
         - $ref: "#/components/parameters/number_param"
         - $ref: "#/components/parameters/limit_param"
@@ -358,9 +358,9 @@ paths:
   /v1/gaps:
     get:
       operationId: listGaps
-      summary: Stretches of the topic that Kafka lost
+      summary: Offset ranges of the topic that Kafka lost
       parameters:
-        - { name: acknowledged, in: query, description: "List those that were acknowledged, in place of the others.", schema: { type: boolean } }
+        - { name: acknowledged, in: query, description: "List the acknowledged gaps instead of the open ones.", schema: { type: boolean } }
         - $ref: "#/components/parameters/limit_param"
         - $ref: "#/components/parameters/cursor_param"
       responses:
@@ -370,7 +370,7 @@ paths:
   /v1/gaps/{id}/acknowledge:
     post:
       operationId: acknowledgeGap
-      summary: Say that a gap has been dealt with
+      summary: Record that a gap has been handled
       parameters:
         - $ref: "#/components/parameters/number_param"
       requestBody: { required: true, content: { application/json: { schema: { $ref: "#/components/schemas/NoteRequest" } } } }
@@ -400,7 +400,7 @@ paths:
   /healthz:
     get:
       operationId: getHealth
-      summary: The process is alive, whatever Kafka and Postgres do
+      summary: The process is alive, even if Kafka or Postgres is unavailable
       security: []
       responses:
         "200": { description: Alive., content: { text/plain: { schema: { type: string } } } }
@@ -436,7 +436,7 @@ components:
     number_param: { name: id, in: path, required: true, schema: { type: integer, format: int64 } }
     account_param: { name: account, in: path, required: true, schema: { type: string } }
     limit_param: { name: limit, in: query, x-go-type-skip-optional-pointer: false, schema: { type: integer, minimum: 1, maximum: 1000, default: 100 } }
-    cursor_param: { name: cursor, in: query, description: The next of the page before., schema: { type: string } }
+    cursor_param: { name: cursor, in: query, description: The value of next from the previous page., schema: { type: string } }
     currency_param: { name: currency, in: query, schema: { type: string } }
     at_param: { name: at, in: query, description: Count only entries booked by this moment., schema: { $ref: "#/components/schemas/Moment" } }
     effective_at_param: { name: effective_at, in: query, description: "Count only events that occurred by this moment. With through_seq, the answer never changes.", schema: { $ref: "#/components/schemas/Moment" } }
@@ -606,12 +606,12 @@ components:
         processor: { type: string }
         currency: { type: string }
         unsettled: { type: integer, format: int64, description: Negative where the processor has yet to take money back. }
-        unsettled_since: { type: string, format: date-time, description: When the event occurred that took it off zero. }
+        unsettled_since: { type: string, format: date-time, description: The time of the event that made unsettled non-zero. }
     UnsettledTotal:
       type: object
       required: [age_days, currency, count, unsettled]
       properties:
-        age_days: { type: integer, description: "The least age in this group: 0, 1, 3, 7 or 30. A payment joins a group up to an hour late." }
+        age_days: { type: integer, description: "The minimum age in this group: 0, 1, 3, 7 or 30. A payment joins a group up to an hour late." }
         processor: { type: string }
         currency: { type: string }
         count: { type: integer, format: int64 }
@@ -625,7 +625,7 @@ components:
         next: { $ref: "#/components/schemas/Next" }
 
     Finding:
-      description: What came of a row. All but matched and no_payment are differences.
+      description: How a row compares with the ledger. All but matched and no_payment are differences.
       type: string
       enum: [matched, missing_from_ledger, differs, repeated, no_payment, missing_from_report]
     ReconciledRow:
@@ -647,7 +647,7 @@ components:
         booked_currency: { type: string }
         booked_amount: { type: integer, format: int64 }
         letter_id: { type: string, description: A waiting event or dead letter that may be the missing one. }
-        note: { type: string, description: What a person should know about it. }
+        note: { type: string, description: An explanation for the operator. }
         settlement: { $ref: "#/components/schemas/RawJSON" }
     ReconciledTotal:
       description: Over all results but missing_from_report, these add up to the file's totals.
@@ -710,7 +710,7 @@ components:
         decided_at: { type: string, format: date-time }
         posted_by: { type: string, description: The name of the token that posted a journal through this API. }
         entries: { type: array, items: { $ref: "#/components/schemas/Entry" } }
-        dead_letters: { type: array, description: The first 100 under its key., items: { $ref: "#/components/schemas/Letter" } }
+        dead_letters: { type: array, description: The first 100 letters with its key., items: { $ref: "#/components/schemas/Letter" } }
     Payment:
       type: object
       required: [authorized, captured, refunded, refund_failed, disputed, dispute_won, paid, taken_back, fees, unsettled, history, next]
@@ -726,11 +726,11 @@ components:
         refund_failed: { type: integer, format: int64 }
         disputed: { type: integer, format: int64 }
         dispute_won: { type: integer, format: int64 }
-        paid: { type: integer, format: int64, description: By the processor. }
-        taken_back: { type: integer, format: int64, description: By the processor. }
-        sent: { type: integer, format: int64, description: Of a payout. }
-        returned: { type: integer, format: int64, description: Of a payout. }
-        fees: { type: integer, format: int64, description: "Charged, less given back." }
+        paid: { type: integer, format: int64, description: Paid by the processor. }
+        taken_back: { type: integer, format: int64, description: Taken back by the processor. }
+        sent: { type: integer, format: int64, description: The amount of a payout that was sent. }
+        returned: { type: integer, format: int64, description: The amount of a payout that was returned. }
+        fees: { type: integer, format: int64, description: "Fees charged minus fees returned." }
         unsettled: { type: integer, format: int64, description: Its share of receivable. }
         history: { type: array, description: "Events in the order of booking, then the waiting, dead and discarded ones.", items: { $ref: "#/components/schemas/Event" } }
         next: { $ref: "#/components/schemas/Next" }
@@ -767,7 +767,7 @@ components:
         items: { type: array, items: { $ref: "#/components/schemas/Step" } }
         next: { $ref: "#/components/schemas/Next" }
     Letter:
-      description: Lists leave out the fields from key on.
+      description: Lists omit key and the fields after it.
       type: object
       required: [id, state, reason, error, attempts, topic, partition, offset, received_at]
       properties:
@@ -807,7 +807,7 @@ components:
       properties:
         booked: { $ref: "#/components/schemas/Event" }
         sent: { $ref: "#/components/schemas/Event" }
-        fields: { type: array, description: Those in which they differ., items: { type: string } }
+        fields: { type: array, description: The fields that differ., items: { type: string } }
     LetterList:
       type: object
       required: [items, next]
@@ -827,7 +827,7 @@ components:
       required: [count, as_of, items, next]
       properties:
         count: { type: integer, format: int64 }
-        as_of: { type: string, format: date-time, description: Give this as until to replay no letter that came later. }
+        as_of: { type: string, format: date-time, description: Pass this as until to leave later letters out of a replay. }
         items: { type: array, items: { $ref: "#/components/schemas/ReasonSummary" } }
         next: { $ref: "#/components/schemas/Next" }
 
@@ -880,7 +880,7 @@ components:
         replayed: { type: boolean, description: False if the letter was resolved before this call. }
         entries: { type: array, items: { $ref: "#/components/schemas/Entry" } }
         balances: { type: array, description: The followers' entries count too., items: { $ref: "#/components/schemas/BalanceChange" } }
-        followers: { type: array, description: Letters of its payment that were booked behind it., items: { $ref: "#/components/schemas/Follower" } }
+        followers: { type: array, description: Letters of its payment that this replay unblocked and booked., items: { $ref: "#/components/schemas/Follower" } }
 
     JobRequest:
       type: object
@@ -967,11 +967,11 @@ components:
       type: object
       required: [lag, waiting, dlq_depth, outbox_depth, gaps, seq, partitions]
       properties:
-        lag: { type: integer, format: int64, nullable: true, x-go-type-skip-optional-pointer: false, description: Null while Kafka cannot be asked. }
+        lag: { type: integer, format: int64, nullable: true, x-go-type-skip-optional-pointer: false, description: Null while Kafka is unavailable. }
         waiting: { type: integer, format: int64 }
         dlq_depth: { type: integer, format: int64 }
         outbox_depth: { type: integer, format: int64 }
-        gaps: { type: integer, format: int64, description: Those that nobody has acknowledged. }
+        gaps: { type: integer, format: int64, description: The number of unacknowledged gaps. }
         seq: { type: integer, format: int64, description: The journal's last entry. }
         kafka_error: { type: string }
         amqp_error: { type: string }
