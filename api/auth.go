@@ -12,7 +12,7 @@ import (
 	"strings"
 )
 
-// Caller is who holds a token.
+// Caller is the name and role behind a token.
 type Caller struct {
 	Name string
 	Role string
@@ -24,7 +24,7 @@ const (
 	operator = "operator"
 )
 
-// Each role may do all that those before it may.
+// Each role includes the rights of the roles before it.
 var roles = []string{reader, producer, operator}
 
 func (c Caller) needs(what, role string) error {
@@ -34,8 +34,8 @@ func (c Caller) needs(what, role string) error {
 	return nil
 }
 
-// lesserPosts are the routes that are posted to without being an operator. A reconciliation changes nothing.
-var lesserPosts = map[string]string{eventsPath: producer, "/v1/reconciliations": reader}
+// nonOperatorPosts returns the role for each POST route that needs no operator. A reconciliation changes nothing.
+var nonOperatorPosts = map[string]string{eventsPath: producer, "/v1/reconciliations": reader}
 
 const eventsPath = "/v1/events"
 
@@ -62,7 +62,7 @@ func ParseTokens(list string) (Tokens, error) {
 	return tokens, nil
 }
 
-// IsLoopback reports whether a host, with or without a port, is this machine and no other.
+// IsLoopback reports whether a host, with or without a port, is a loopback address or name.
 func IsLoopback(address string) bool {
 	host := (&url.URL{Host: address}).Hostname()
 	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
@@ -89,7 +89,7 @@ func (s *Server) authorize(next http.Handler) http.Handler {
 		}
 		caller, err := s.identify(r)
 		if err == nil && !reads {
-			err = caller.needs("this", cmp.Or(lesserPosts[r.URL.EscapedPath()], operator))
+			err = caller.needs("this", cmp.Or(nonOperatorPosts[r.URL.EscapedPath()], operator))
 		}
 		if err != nil {
 			fail(w, r, err)
@@ -113,7 +113,7 @@ func (s *Server) identify(r *http.Request) (Caller, error) {
 	case !strings.EqualFold(scheme, "Bearer"):
 		return Caller{}, problem(http.StatusUnauthorized, "this needs a token: send Authorization: Bearer SECRET, or give the command --token")
 	case !known:
-		return Caller{}, problem(http.StatusUnauthorized, "the token is not one of this service's: send only the secret of a name:role:secret")
+		return Caller{}, problem(http.StatusUnauthorized, "the token is unknown: send only the secret part of name:role:secret")
 	}
 	return caller, nil
 }

@@ -12,7 +12,7 @@ import (
 	"ledger/internal/store/journal"
 )
 
-// view settles which entries a request counts. A cursor carries the first page's view, and then that stands.
+// view chooses which entries a request counts. Later pages reuse the first page's view, which the cursor carries.
 func view(ctx context.Context, tx pgx.Tx, from cursor, at, effectiveAt string, throughSeq *int64) (journal.View, error) {
 	bookedBy, atErr := ParseMoment("at", at)
 	occurredBy, effectiveErr := ParseMoment("effective_at", effectiveAt)
@@ -42,7 +42,7 @@ func view(ctx context.Context, tx pgx.Tx, from cursor, at, effectiveAt string, t
 	return journal.View{Seq: seq, IsHead: seq == head.Seq, EffectiveAt: occurredBy}, nil
 }
 
-// ShowBalance is a balance as the API gives it.
+// ShowBalance converts a balance to its API form.
 func ShowBalance(b *journal.Balance) Balance {
 	return Balance{Account: b.Account, Currency: b.Currency, Debits: &b.Debits, Credits: &b.Credits, Balance: b.Net()}
 }
@@ -59,7 +59,7 @@ func (s *Server) ListBalances(w http.ResponseWriter, r *http.Request, params Lis
 			return nil, err
 		}
 		filter := journal.Filter{Prefix: params.Prefix, Currency: strings.ToUpper(params.Currency), After: page.balanceKey()}
-		balances, err := journal.List(ctx, tx, view, filter, page.probe())
+		balances, err := journal.List(ctx, tx, view, filter, page.fetchLimit())
 		balances, next := cut(page, balances, func(last *journal.Balance) cursor {
 			return cursor{Account: last.Account, Currency: last.Currency, Seq: &view.Seq, ByThen: view.EffectiveAt}
 		})
@@ -67,7 +67,7 @@ func (s *Server) ListBalances(w http.ResponseWriter, r *http.Request, params Lis
 	})
 }
 
-// knownAccount refuses a name that nothing was ever posted to or is waiting for, so that a typo does not read as zero.
+// knownAccount refuses an account with no postings and no pending events, so that a typo does not read as zero.
 func knownAccount(ctx context.Context, tx pgx.Tx, account string) error {
 	used, err := journal.List(ctx, tx, journal.View{IsHead: true}, journal.Filter{Account: account}, 1)
 	if err != nil || len(used) > 0 {
@@ -117,7 +117,7 @@ func (s *Server) GetStatement(w http.ResponseWriter, r *http.Request, account st
 		}
 		key := journal.BalanceKey{Account: account, Currency: strings.ToUpper(params.Currency)}
 		from := journal.Place{Seq: page.After, Nth: page.Nth, NewestFirst: params.NewestFirst}
-		lines, err := journal.Statement(ctx, tx, view, key, from, page.probe())
+		lines, err := journal.Statement(ctx, tx, view, key, from, page.fetchLimit())
 		lines, next := cut(page, lines, func(last journal.StatementLine) cursor {
 			return cursor{After: last.Seq, Nth: last.Nth, Seq: &view.Seq}
 		})

@@ -10,7 +10,7 @@ import (
 	"ledger/internal/store/journal"
 )
 
-// command has one command carried out, by the same call that books the topic.
+// command runs one operator command, through the same call that books the topic.
 func (s *Server) command(ctx context.Context, command book.Command, dryRun bool) (*book.Receipt, error) {
 	if err := checkNote(command.Note, command.Action != history.Replay); err != nil {
 		return nil, err
@@ -70,7 +70,7 @@ func (s *Server) ReplayLetter(w http.ResponseWriter, r *http.Request, id string)
 func (s *Server) DiscardLetter(w http.ResponseWriter, r *http.Request, id string) {
 	var request DiscardRequest
 	if readJSON(w, r, &request) {
-		s.amend(w, r, book.Command{LetterID: id, Action: history.Discard, Actor: actor(r), Note: request.Note, Redact: request.Redact})
+		s.replyWithLetter(w, r, book.Command{LetterID: id, Action: history.Discard, Actor: actor(r), Note: request.Note, Redact: request.Redact})
 	}
 }
 
@@ -78,7 +78,7 @@ func (s *Server) DiscardLetter(w http.ResponseWriter, r *http.Request, id string
 func (s *Server) RedactLetter(w http.ResponseWriter, r *http.Request, id string) {
 	var request NoteRequest
 	if readJSON(w, r, &request) {
-		s.amend(w, r, book.Command{LetterID: id, Action: history.Redact, Actor: actor(r), Note: request.Note})
+		s.replyWithLetter(w, r, book.Command{LetterID: id, Action: history.Redact, Actor: actor(r), Note: request.Note})
 	}
 }
 
@@ -86,12 +86,12 @@ func (s *Server) RedactLetter(w http.ResponseWriter, r *http.Request, id string)
 func (s *Server) NoteLetter(w http.ResponseWriter, r *http.Request, id string) {
 	var request NoteRequest
 	if readJSON(w, r, &request) {
-		s.amend(w, r, book.Command{LetterID: id, Action: history.Note, Actor: actor(r), Note: request.Note})
+		s.replyWithLetter(w, r, book.Command{LetterID: id, Action: history.Note, Actor: actor(r), Note: request.Note})
 	}
 }
 
-// amend answers a command with the letter as it leaves it.
-func (s *Server) amend(w http.ResponseWriter, r *http.Request, command book.Command) {
+// replyWithLetter runs a command and replies with the updated letter.
+func (s *Server) replyWithLetter(w http.ResponseWriter, r *http.Request, command book.Command) {
 	answer(w, r, http.StatusOK, func(ctx context.Context) (any, error) {
 		receipt, err := s.command(ctx, command, false)
 		if err != nil {

@@ -25,7 +25,7 @@ func showEvent(e *ledger.Event, outcome ledger.Outcome) Event {
 	}
 }
 
-// showRecords gives events that own their keys, each with its journal entries.
+// showRecords converts idempotency records to events, each with its journal entries.
 func showRecords(ctx context.Context, tx pgx.Tx, records ...*dedup.Record) ([]Event, error) {
 	entries, err := journal.OfEvents(ctx, tx, each(records, func(o *dedup.Record) int64 { return o.Number }))
 	return each(records, func(record *dedup.Record) Event {
@@ -60,7 +60,7 @@ func (s *Server) GetEvent(w http.ResponseWriter, r *http.Request, id string, par
 	ctx, cancel := context.WithTimeout(r.Context(), wait+requestTimeout)
 	defer cancel()
 
-	// No connection is held between looks, so many waiting clients do not drain the pool.
+	// No connection is held between polls, so many waiting clients do not exhaust the pool.
 	var found *Event
 	var err error
 	deadline := time.Now().Add(wait)
@@ -80,7 +80,7 @@ func (s *Server) GetEvent(w http.ResponseWriter, r *http.Request, id string, par
 	answer(w, r, http.StatusOK, func(context.Context) (any, error) { return found, err })
 }
 
-// findEvent gives a key's outcome: its record's, or else that of the letter that is nearest to being booked.
+// findEvent returns a key's outcome: from its idempotency record, or else from the letter closest to being booked.
 func findEvent(ctx context.Context, tx pgx.Tx, key ledger.Key) (*Event, error) {
 	record, err := dedup.Find(ctx, tx, key)
 	if err != nil {
@@ -158,7 +158,7 @@ func historyOf(ctx context.Context, tx pgx.Tx, subject ledger.Subject, number in
 	}
 	var items []item
 	if page.Nth == 0 {
-		records, err := dedup.OfPayment(ctx, tx, number, page.After, page.probe())
+		records, err := dedup.OfPayment(ctx, tx, number, page.After, page.fetchLimit())
 		if err != nil {
 			return nil, nil, err
 		}
@@ -171,7 +171,7 @@ func historyOf(ctx context.Context, tx pgx.Tx, subject ledger.Subject, number in
 		}
 		page.After = 0
 	}
-	letters, err := dlq.List(ctx, tx, dlq.Filter{Subject: subject, Unbooked: true}, page.After, page.probe())
+	letters, err := dlq.List(ctx, tx, dlq.Filter{Subject: subject, Unbooked: true}, page.After, page.fetchLimit())
 	for _, letter := range letters {
 		items = append(items, item{showUnbooked(letter), cursor{After: letter.Arrival, Nth: 1}})
 	}

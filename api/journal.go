@@ -42,7 +42,7 @@ func (s *Server) ListJournal(w http.ResponseWriter, r *http.Request, params List
 		}
 
 		after := func(last *journal.Entry) cursor { return cursor{After: last.Seq, Seal: last.Seal} }
-		entries, err := journal.After(ctx, tx, page.After, page.probe())
+		entries, err := journal.After(ctx, tx, page.After, page.fetchLimit())
 		entries, next := cut(page, entries, after)
 		if len(entries) > 0 {
 			page.cursor = after(entries[len(entries)-1])
@@ -63,9 +63,9 @@ func (s *Server) ListLateEntries(w http.ResponseWriter, r *http.Request, params 
 			return nil, err
 		}
 		if closed.EffectiveAt.IsZero() {
-			return nil, problem(http.StatusBadRequest, "effective_at is empty: give the moment at which the period ends")
+			return nil, problem(http.StatusBadRequest, "effective_at is empty: give the time at which the period ends")
 		}
-		entries, err := journal.Late(ctx, tx, closed.EffectiveAt, max(closed.Seq, page.After), page.probe())
+		entries, err := journal.Late(ctx, tx, closed.EffectiveAt, max(closed.Seq, page.After), page.fetchLimit())
 		entries, next := cut(page, entries, func(last *journal.Entry) cursor {
 			return cursor{After: last.Seq, Seq: &closed.Seq, ByThen: closed.EffectiveAt}
 		})

@@ -62,7 +62,7 @@ func readFilter(params SummarizeLettersParams) (dlq.Filter, error) {
 		return filter, problem(http.StatusBadRequest, "reason is %q: give one of %v", params.Reason, ledger.Reasons)
 	}
 	if !storable(params.PaymentID + params.MerchantID) {
-		return filter, problem(http.StatusBadRequest, "an id holds no NUL")
+		return filter, problem(http.StatusBadRequest, "an id cannot contain NUL")
 	}
 	var sinceErr, untilErr error
 	filter.Since, sinceErr = ParseMoment("since", params.Since)
@@ -81,7 +81,7 @@ func (s *Server) ListLetters(w http.ResponseWriter, r *http.Request, params List
 		if err := cmp.Or(pageErr, err); err != nil {
 			return nil, err
 		}
-		letters, err := dlq.List(ctx, tx, filter, page.After, page.probe())
+		letters, err := dlq.List(ctx, tx, filter, page.After, page.fetchLimit())
 		letters, next := cut(page, letters, func(last *dlq.Letter) cursor { return cursor{After: last.Arrival} })
 		return LetterList{Items: each(letters, showLetter), Next: next}, err
 	})
@@ -143,7 +143,7 @@ func (s *Server) GetLetter(w http.ResponseWriter, r *http.Request, id string) {
 	})
 }
 
-// conflictOf sets a letter's event beside the one that owns its key or its reference.
+// conflictOf compares a letter's event with the booked event that has the same key or reference.
 func (s *Server) conflictOf(ctx context.Context, tx pgx.Tx, letter *dlq.Letter) (*Conflict, error) {
 	decoder := s.Booker.Decoder
 	if err := s.Booker.Registry.Prepare(ctx, &decoder, &letter.Message); err != nil {

@@ -50,16 +50,16 @@ func readPage(limit *int, text string) (page, error) {
 	if text != "" {
 		raw, err := base64.RawURLEncoding.DecodeString(text)
 		if err != nil || json.Unmarshal(raw, &p.cursor) != nil || !storable(p.Account+p.Currency) {
-			return p, problem(http.StatusBadRequest, "the cursor is not one that this list gave: pass next as it came")
+			return p, problem(http.StatusBadRequest, "the cursor is not from this list: pass the value of next unchanged")
 		}
 	}
 	return p, nil
 }
 
-// probe is how many items to ask a store for: one more than the page holds tells whether another follows.
-func (p page) probe() int { return p.limit + 1 }
+// fetchLimit is the page size plus one. The extra item shows whether there is a next page.
+func (p page) fetchLimit() int { return p.limit + 1 }
 
-// cut trims a probe's items to the page, and gives the cursor of the next one.
+// cut trims the fetched items to the page size, and returns the cursor of the next page.
 func cut[T any](p page, items []T, after func(last T) cursor) ([]T, *string) {
 	if len(items) <= p.limit {
 		return items, nil

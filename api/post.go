@@ -72,7 +72,7 @@ func notPublished(ctx context.Context, err error) error {
 	}
 	zerolog.Ctx(ctx).Warn().Err(err).Msg("a posted event was not acknowledged")
 	if errors.Is(err, outbox.ErrNoRoute) {
-		return problem(http.StatusServiceUnavailable, "the topic or queue of events is missing, or closed to this service: `ledger doctor` says how to mend it")
+		return problem(http.StatusServiceUnavailable, "the topic or queue of events is missing, or this service may not write to it: `ledger doctor` says how to fix it")
 	}
 	if errors.Is(err, outbox.ErrRefused) {
 		return problem(http.StatusUnprocessableEntity, "the broker refuses this event: send a smaller one, or raise the broker's limit")

@@ -23,7 +23,7 @@ const (
 	reconcileTimeout = 30 * time.Minute
 )
 
-// reconciling holds a place for each report that is being compared, since each keeps a connection for as long as it takes.
+// reconciling limits concurrent reconciliations, since each holds a connection until it ends.
 var reconciling = make(chan struct{}, 2)
 
 // Reconcile implements ServerInterface.
@@ -57,7 +57,7 @@ func (s *Server) reconcile(w http.ResponseWriter, r *http.Request, params Reconc
 		return &http.MaxBytesError{Limit: maxReportBytes}
 	}
 	r.Body = http.MaxBytesReader(w, r.Body, maxReportBytes)
-	file, err := report.Open(flowing{w, r}, params.IDColumn)
+	file, err := report.Open(idleTimeoutBody{w, r}, params.IDColumn)
 	if err != nil {
 		return err
 	}
@@ -72,7 +72,7 @@ func (s *Server) reconcile(w http.ResponseWriter, r *http.Request, params Reconc
 			stream(w, r, csvType, func(to io.Writer) error { return writeFindings(to, eachRow) })
 			return nil
 		}
-		// The rows take the place of the empty list as they are read.
+		// The rows are streamed in place of the empty list.
 		items := json.MarshalToFunc(func(to *jsontext.Encoder, _ []ReconciledRow) error {
 			return cmp.Or(to.WriteToken(jsontext.BeginArray),
 				eachRow(func(f *reconcile.Finding) error { return json.MarshalEncode(to, showFinding(f)) }),
@@ -108,9 +108,9 @@ func reconcileOptions(params ReconcileParams) (reconcile.Options, error) {
 	case params.Processor != "" && to.IsZero():
 		return options, problem(http.StatusBadRequest, "processor narrows a period: give from or to as well")
 	case !slices.Contains([]string{"", "json", "csv"}, params.Format), params.Emit && params.Format == "csv":
-		return options, problem(http.StatusBadRequest, "format is %q: give json, or without emit csv", params.Format)
+		return options, problem(http.StatusBadRequest, "format is %q: give json, or csv without emit", params.Format)
 	case !slices.Contains([]string{"", "all", "attention"}, params.Rows), params.Limit < 0:
-		return options, problem(http.StatusBadRequest, "rows is all or attention, and limit at least 1")
+		return options, problem(http.StatusBadRequest, "rows must be all or attention, and limit must be at least 1")
 	}
 	return options, nil
 }

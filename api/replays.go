@@ -96,7 +96,7 @@ func (s *Server) readJob(w http.ResponseWriter, r *http.Request, id int64, param
 // ListReplayItems implements ServerInterface.
 func (s *Server) ListReplayItems(w http.ResponseWriter, r *http.Request, id int64, params ListReplayItemsParams) {
 	s.readJob(w, r, id, params, func(ctx context.Context, tx pgx.Tx, page page) (any, error) {
-		items, err := replay.Items(ctx, tx, id, page.After, page.probe())
+		items, err := replay.Items(ctx, tx, id, page.After, page.fetchLimit())
 		items, next := cut(page, items, func(last *replay.Item) cursor { return cursor{After: last.Position} })
 		return JobItemList{Next: next, Items: each(items, func(item *replay.Item) JobItem {
 			return JobItem{LetterID: item.LetterID, Outcome: item.Outcome, Reason: item.Reason}
@@ -107,7 +107,7 @@ func (s *Server) ListReplayItems(w http.ResponseWriter, r *http.Request, id int6
 // ListReplayChanges implements ServerInterface.
 func (s *Server) ListReplayChanges(w http.ResponseWriter, r *http.Request, id int64, params ListReplayChangesParams) {
 	s.readJob(w, r, id, ListReplayItemsParams(params), func(ctx context.Context, tx pgx.Tx, page page) (any, error) {
-		changes, err := replay.Changes(ctx, tx, id, page.balanceKey(), page.probe())
+		changes, err := replay.Changes(ctx, tx, id, page.balanceKey(), page.fetchLimit())
 		changes, next := cut(page, changes, func(last *journal.Balance) cursor { return cursor{Account: last.Account, Currency: last.Currency} })
 		return JobChangeList{Next: next, Items: each(changes, func(c *journal.Balance) JobChange {
 			return JobChange{Account: c.Account, Currency: c.Currency, Change: c.Net()}

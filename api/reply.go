@@ -28,7 +28,7 @@ func problem(status int, format string, args ...any) *Problem {
 	return &Problem{Status: status, Title: http.StatusText(status), Detail: fmt.Sprintf(format, args...)}
 }
 
-// fail answers with a problem document. Any other error came from something that the service needs, and its text stays in the log.
+// fail replies with a problem document. An error that is not a Problem came from a dependency; its text is only logged.
 func fail(w http.ResponseWriter, r *http.Request, err error) {
 	failure, ours := errors.AsType[*Problem](err)
 	retryAfter := 2 * time.Second
@@ -39,7 +39,7 @@ func fail(w http.ResponseWriter, r *http.Request, err error) {
 		if r.Context().Err() == nil {
 			zerolog.Ctx(r.Context()).Warn().Err(err).Str("path", r.URL.EscapedPath()).Msg("a request failed")
 		}
-		failure = problem(http.StatusServiceUnavailable, "something that the service needs is away, and its log says what: send the request again")
+		failure = problem(http.StatusServiceUnavailable, "a dependency is unavailable (the service's log says which): send the request again")
 	}
 	switch failure.Status {
 	case http.StatusUnauthorized:
@@ -56,11 +56,11 @@ var Lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDu
 func write(w http.ResponseWriter, status int, contentType string, body any) {
 	w.Header().Set("Content-Type", contentType)
 	w.WriteHeader(status)
-	// An error here means that the client has gone.
+	// An error here means that the client has disconnected.
 	_ = json.MarshalEncode(jsontext.NewEncoder(w, Lenient), body, Lenient)
 }
 
-// answer replies with what do gives.
+// answer replies with the result of do.
 func answer(w http.ResponseWriter, r *http.Request, status int, do func(context.Context) (any, error)) {
 	ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
 	defer cancel()
@@ -94,7 +94,7 @@ func (s *Server) change(w http.ResponseWriter, r *http.Request, status int, do f
 	})
 }
 
-// readBody reads a request's body, and answers for it if that fails.
+// readBody reads a request's body. If that fails, it sends the error reply.
 func readBody(w http.ResponseWriter, r *http.Request) (body []byte, read bool) {
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
@@ -113,7 +113,7 @@ func readJSON(w http.ResponseWriter, r *http.Request, into any) bool {
 	}
 	err := json.Unmarshal(text, into, json.RejectUnknownMembers(true))
 	if err != nil {
-		fail(w, r, problem(http.StatusBadRequest, "the body does not fit this route: %v", err))
+		fail(w, r, problem(http.StatusBadRequest, "the body is not valid for this route: %v", err))
 	}
 	return err == nil
 }
@@ -125,7 +125,7 @@ func checkNote(note string, required bool) error {
 	case required && strings.TrimSpace(note) == "":
 		return problem(http.StatusBadRequest, `say why, as {"note": "…"}: it goes into the audit trail`)
 	case utf8.RuneCountInString(note) > maxNoteLength || !storable(note):
-		return problem(http.StatusBadRequest, "a note is at most %d characters, without NUL", maxNoteLength)
+		return problem(http.StatusBadRequest, "a note may have at most %d characters, and no NUL", maxNoteLength)
 	}
 	return nil
 }

@@ -42,7 +42,7 @@ type Server struct {
 	// Events takes what is posted to Topic.
 	Events outbox.Sender
 	Topic  string
-	// Started is closed once the database has passed the checks that a start makes.
+	// Started is closed once the database has passed the startup checks.
 	Started <-chan struct{}
 	// Stopping is closed when a shutdown begins, and cuts waits short.
 	Stopping <-chan struct{}
@@ -51,7 +51,7 @@ type Server struct {
 // HTTP is the server with its timeouts. Requests inherit ctx.
 func (s *Server) HTTP(ctx context.Context) *http.Server {
 	router := chi.NewRouter()
-	router.Use(s.observe, middleware.Recoverer, middleware.GetHead, s.authorize, plainText, s.spareDatabase)
+	router.Use(s.observe, middleware.Recoverer, middleware.GetHead, s.authorize, plainText, s.checkDatabaseCircuit)
 	router.NotFound(func(w http.ResponseWriter, r *http.Request) {
 		fail(w, r, problem(http.StatusNotFound, "there is no such route: /openapi.yaml lists them"))
 	})
@@ -91,9 +91,9 @@ func (s *Server) observe(next http.Handler) http.Handler {
 	})
 }
 
-// spareDatabase fails at once while the circuit to Postgres is not closed. A read is never counted or used as the
-// probe, so that no client, however slow, can stop booking.
-func (s *Server) spareDatabase(next http.Handler) http.Handler {
+// checkDatabaseCircuit fails fast unless the circuit to Postgres is closed. A read never counts as a failure and is never
+// the probe, so a slow client cannot stop booking.
+func (s *Server) checkDatabaseCircuit(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		needsDatabase := r.URL.Path == "/readyz" || strings.HasPrefix(r.URL.Path, "/v1/") && r.URL.Path != eventsPath
 		if err := s.Booker.Circuit.Check(); err != nil && needsDatabase {
@@ -104,7 +104,7 @@ func (s *Server) spareDatabase(next http.Handler) http.Handler {
 	})
 }
 
-// plainText refuses a path or a query that Postgres could not hold as text. No id is like that.
+// plainText refuses a path or query that Postgres cannot store as text. No valid id has such bytes.
 func plainText(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		query, err := url.ParseQuery(r.URL.RawQuery)
@@ -118,12 +118,12 @@ func plainText(next http.Handler) http.Handler {
 
 func storable(text string) bool { return utf8.ValidString(text) && !strings.ContainsRune(text, 0) }
 
-// GetHealth never looks at Kafka or Postgres: restarting the process would mend neither.
+// GetHealth never checks Kafka or Postgres: restarting the process would fix neither.
 func (s *Server) GetHealth(w http.ResponseWriter, _ *http.Request) {
 	_, _ = fmt.Fprintln(w, "ok")
 }
 
-// GetReadiness leaves Kafka out, so that balances and status can still be read while it is away.
+// GetReadiness ignores Kafka, so that balances and status can still be read while it is unavailable.
 func (s *Server) GetReadiness(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
 	defer cancel()

@@ -56,7 +56,7 @@ func (s *Server) ListGaps(w http.ResponseWriter, r *http.Request, params ListGap
 		if err != nil {
 			return nil, err
 		}
-		gaps, err := offsets.Gaps(ctx, tx, params.Acknowledged, page.After, page.probe())
+		gaps, err := offsets.Gaps(ctx, tx, params.Acknowledged, page.After, page.fetchLimit())
 		gaps, next := cut(page, gaps, func(last *offsets.Gap) cursor { return cursor{After: last.ID} })
 		return GapList{Items: each(gaps, showGap), Next: next}, err
 	})
@@ -90,7 +90,7 @@ func (s *Server) ListAudit(w http.ResponseWriter, r *http.Request, params ListAu
 		if err != nil {
 			return nil, err
 		}
-		steps, err := history.Audit(ctx, tx, cmp.Or(page.After, math.MaxInt64), page.probe())
+		steps, err := history.Audit(ctx, tx, cmp.Or(page.After, math.MaxInt64), page.fetchLimit())
 		steps, next := cut(page, steps, func(last *history.Step) cursor { return cursor{After: last.ID} })
 		return StepList{Items: each(steps, showStep), Next: next}, err
 	})

@@ -31,7 +31,7 @@ func (s *Server) ListUnsettled(w http.ResponseWriter, r *http.Request, params Li
 		if err != nil {
 			return nil, err
 		}
-		payments, err := totals.Unsettled(ctx, tx, since, &totals.Stored{UnsettledSince: page.ByThen, Number: page.After}, page.probe())
+		payments, err := totals.Unsettled(ctx, tx, since, &totals.Stored{UnsettledSince: page.ByThen, Number: page.After}, page.fetchLimit())
 		payments, next := cut(page, payments, func(last *totals.Stored) cursor {
 			return cursor{After: last.Number, ByThen: last.UnsettledSince.UTC()}
 		})

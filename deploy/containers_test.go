@@ -50,7 +50,7 @@ func TestCompose(t *testing.T) {
 		}
 	}
 
-	// The file's own script, commands and variables, run against servers of the test's.
+	// Run the file's own script, commands and variables against the test's servers.
 	server, broker := testkit.OwnPostgres(t), testkit.SharedBroker(t)
 	addresses := strings.NewReplacer("@postgres/", fmt.Sprintf("@127.0.0.1:%d/", server.Port),
 		"kafka-1:19092,kafka-2:19092,kafka-3:19092", broker.Brokers[0])
@@ -67,7 +67,7 @@ func TestCompose(t *testing.T) {
 	topics := func(more ...string) testkit.Output {
 		return testkit.Run(t, as("topics", testkit.Command(t, append(services["topics"].Command, more...)...)))
 	}
-	topics().Expect(t, 1, "could not be made") // there is one broker here
+	topics().Expect(t, 1, "could not be created") // there is one broker here
 	topics("--replication-factor=1", "--partitions=1").Expect(t, 3)
 
 	consumer := testkit.Start(t, as("ledger-1", testkit.Command(t, "serve"))).Ready()
@@ -77,7 +77,7 @@ func TestCompose(t *testing.T) {
 	testkit.Equal(t, "balances", consumer.Balances(), workedBalances)
 }
 
-// A real API server admits the manifests, in a namespace that holds pods to the restricted standard. It has no nodes.
+// A real API server with no nodes admits the manifests, under the restricted pod security standard.
 func TestKubernetes(t *testing.T) {
 	needPrograms(t)
 	store, peer, address := "http://"+freeAddress(), "http://"+freeAddress(), freeAddress()

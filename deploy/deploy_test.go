@@ -38,7 +38,7 @@ func parse[Document any](t *testing.T, text string) (document Document) {
 	return document
 }
 
-// run gives the output of a program that must succeed.
+// run returns the output of a program that must succeed.
 func run(t *testing.T, program string, args ...string) string {
 	t.Helper()
 	return testkit.Run(t, exec.Command(program, args...)).Expect(t, 0).Stdout

@@ -94,7 +94,7 @@ func monitor(t *testing.T, instances ...*testkit.Instance) *monitoring {
 	return m
 }
 
-// query gives the value of each series that an expression finds.
+// query returns the value of each series that an expression finds.
 func (m *monitoring) query(expression string) (values []string) {
 	m.t.Helper()
 	body, err := get("http://" + m.prometheus + "/api/v1/query?query=" + url.QueryEscape(expression))
@@ -129,7 +129,7 @@ func (m *monitoring) awaitPost(title string) (found attachment) {
 	return found
 }
 
-// dashboard gives each panel's queries by its title, with Grafana's variables filled in.
+// dashboard returns each panel's queries by its title, with Grafana's variables filled in.
 func dashboard(t *testing.T) map[string][]string {
 	type panel struct {
 		Title   string
@@ -151,7 +151,7 @@ func TestMonitoring(t *testing.T) {
 	m, panels := monitor(t, first, w.Serve(), w.Serve()), dashboard(t)
 	m.await(panels["Instances up"][0], "3")
 
-	// Poison is announced once, and discarding it resolves the alert.
+	// A poison message raises one alert, and discarding it resolves the alert.
 	w.Publish("not JSON")
 	firing := m.awaitPost("[FIRING] LedgerDeadLetters (ledger, warning)")
 	testkit.Equal(t, "the notification", []string{firing.Color, strings.TrimSpace(firing.Text)}, []string{"danger",
@@ -169,7 +169,7 @@ func TestMonitoring(t *testing.T) {
 		m.await(panels["Lag"][0], lag)
 	}
 	w.DB.Do(`ALTER TABLE out_of_reach RENAME TO journal`)
-	first.Until("booking goes on", func(s api.Status) bool { return s.Seq == 5 })
+	first.Until("booking continues", func(s api.Status) bool { return s.Seq == 5 })
 	m.await(panels["Lag"][0], "0")
 
 	// Every query of the dashboard finds data.

@@ -100,7 +100,7 @@ func tryEachListener(t *testing.T, ca *testkit.Certificate, broker *testkit.Secu
 	for _, way := range []struct {
 		name, address string
 		flags         []string
-		mend          string // empty if it works
+		fix           string // empty if it works
 	}{
 		{"TLS", broker.TLS, []string{trust}, ""},
 		{"mutual TLS", broker.MutualTLS, as(ca.Issue(t)), ""},
@@ -120,8 +120,8 @@ func tryEachListener(t *testing.T, ca *testkit.Certificate, broker *testkit.Secu
 				noSecrets(t, output.Stdout+output.Stderr, broker.Password, wrongPassword)
 				return output
 			}
-			if way.mend != "" {
-				t.Log(do("doctor", "--only=kafka").Expect(t, 1, "failed reachable", way.mend).Stdout)
+			if way.fix != "" {
+				t.Log(do("doctor", "--only=kafka").Expect(t, 1, "failed reachable", way.fix).Stdout)
 				return
 			}
 			do("send", testkit.File(t, workedExample[0])).Expect(t, 0, "Sent 1 event")

@@ -9,8 +9,8 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// transaction lets golang-migrate work inside one transaction of ours. Its own driver takes a session's lock, which a
-// pooler leaves held on some other connection, and is left dirty by a kill.
+// transaction lets golang-migrate work inside one transaction of ours. Its own driver takes a session lock, which a
+// pooler leaves held on another connection, and it leaves the version dirty if it is killed.
 type transaction struct {
 	ctx context.Context
 	tx  pgx.Tx
@@ -45,7 +45,7 @@ func (t transaction) Run(migration io.Reader) error {
 	return err
 }
 
-// The transaction's end unlocks and closes, and books are never dropped.
+// Ending the transaction unlocks and closes. Dropping the books is not supported.
 
 func (transaction) Unlock() error                        { return nil }
 func (transaction) Close() error                         { return nil }

@@ -39,7 +39,7 @@ var Writes = map[string][]string{
 	"schema_migrations": nil,
 }
 
-// grant leaves a role with what serving takes, and takes away whatever else it was given on our tables.
+// grant gives a role the privileges that `serve` needs, and revokes its other privileges on our tables.
 func grant(ctx context.Context, tx pgx.Tx, role string) error {
 	var database, schema string
 	var owns bool
@@ -70,7 +70,7 @@ func grant(ctx context.Context, tx pgx.Tx, role string) error {
 
 func privileges(table string) []string { return append([]string{"SELECT"}, Writes[table]...) }
 
-// Lacking lists what serving takes and the connected role does not have.
+// Lacking lists the privileges that `serve` needs and the connected role does not have.
 func Lacking(ctx context.Context, db postgres.DB) (lacking []string, err error) {
 	var tables, actions, columns []string
 	for table := range Writes {

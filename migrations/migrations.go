@@ -1,7 +1,6 @@
 // Package migrations holds the schema, and brings a database up to date with it.
 //
-// A migration that the binary before it can run on says so, which lets the two overlap in a rolling upgrade. For
-// migration 2:
+// A migration can declare that the previous binary still works with it, which allows a rolling upgrade. For migration 2:
 //
 //	INSERT INTO settings VALUES ('schema_also_fits', '1') ON CONFLICT (name) DO UPDATE SET value = excluded.value;
 package migrations
@@ -27,14 +26,14 @@ var files embed.FS
 // Version is the schema that this binary needs.
 const Version = 1
 
-// Up applies the migrations that the database lacks, and gives some roles what serving takes. It is one transaction,
-// so it may be killed, and may run beside another.
+// Up applies the missing migrations, and grants the roles the privileges that `serve` needs. It is one transaction, so it
+// is safe to kill and to run concurrently.
 func Up(ctx context.Context, pool *pgxpool.Pool, servingRoles ...string) error {
 	source, err := iofs.New(files, ".")
 	if err != nil {
 		return err
 	}
-	// Read committed, so that whoever waited for the lock sees what its holder did.
+	// Read committed, so that a run that waited for the lock sees the changes of the run before it.
 	return pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
 		driver := transaction{ctx, tx}
 		if err := driver.Lock(); err != nil { // here, since golang-migrate would wait for only 15 seconds
@@ -45,7 +44,7 @@ func Up(ctx context.Context, pool *pgxpool.Pool, servingRoles ...string) error {
 			return err
 		}
 		if found > Version {
-			return Check(ctx, tx) // the newer binary's grants stand
+			return Check(ctx, tx) // keep the newer binary's grants
 		}
 		migrator, err := migrate.NewWithInstance("iofs", source, "pgx", driver)
 		if err != nil {
@@ -68,7 +67,7 @@ type VersionError struct{ Found int }
 
 func (e VersionError) Error() string {
 	if e.Found > Version {
-		return fmt.Sprintf("the database's schema is version %d, which does not fit this binary's %d: run a newer ledger", e.Found, Version)
+		return fmt.Sprintf("the database's schema is version %d, which is not compatible with this binary's %d: run a newer ledger", e.Found, Version)
 	}
 	return fmt.Sprintf("the database's schema is version %d and this binary needs %d: run `ledger migrate`", e.Found, Version)
 }
@@ -85,7 +84,7 @@ func Found(ctx context.Context, db postgres.DB) (version int, err error) {
 	return version, err
 }
 
-// Check returns a VersionError unless the schema is this binary's, or is the next one and says that it also fits.
+// Check returns a VersionError unless the schema is this binary's, or is the next one and is marked as compatible.
 func Check(ctx context.Context, db postgres.DB) error {
 	found, err := Found(ctx, db)
 	fits := found == Version

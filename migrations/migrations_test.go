@@ -58,7 +58,7 @@ func TestTheServingRoleCannotRewriteTheBooks(t *testing.T) {
 	w.Run("doctor", "--database-url", url).Expect(t, 1, "lacks UPDATE on events")
 }
 
-func TestABinaryRunsOnTheNextSchemaOnlyIfThatSaysSo(t *testing.T) {
+func TestABinaryRunsOnTheNextSchemaOnlyIfMarkedCompatible(t *testing.T) {
 	t.Parallel()
 	w := testkit.NewWorld(t, 1)
 	running := w.Serve()

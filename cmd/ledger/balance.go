@@ -30,7 +30,7 @@ type balanceCommand struct {
 
 func (c balanceCommand) Run(ctx context.Context) error {
 	list, err := client.GetAll[api.Balance](ctx, c.client(), client.Path("balances"), c.query(client.Query{"prefix": c.Account, "currency": c.Currency}), 0)
-	// A whole name means that account and those under it: m_1 is not also m_10.
+	// A full name matches that account and its sub-accounts: m_1 does not match m_10.
 	var named []api.Balance
 	for _, b := range list.Items {
 		if b.Account == c.Account || strings.HasPrefix(b.Account, c.Account+":") {

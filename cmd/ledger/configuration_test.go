@@ -8,7 +8,7 @@ import (
 	"github.com/alecthomas/kong"
 )
 
-func TestEveryFlagIsInTheManual(t *testing.T) {
+func TestEveryFlagIsDocumented(t *testing.T) {
 	manual, err := os.ReadFile("../../docs/configuration.md")
 	if err != nil {
 		t.Fatal(err)

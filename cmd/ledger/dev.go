@@ -34,7 +34,7 @@ type devCommand struct {
 	Dir          string `default:".ledger" help:"Where Postgres and the broker keep their data."`
 	KafkaAddr    string `default:"127.0.0.1:9092" help:"Where the broker listens."`
 	PostgresPort int    `placeholder:"PORT" help:"Where Postgres listens; the default is a free port."`
-	Demo         bool   `help:"Publish sample traffic, into books kept apart from those of a plain dev."`
+	Demo         bool   `help:"Publish sample traffic, into a separate demo ledger."`
 	serviceFlags
 }
 
@@ -44,13 +44,13 @@ func (c devCommand) Run(ctx context.Context) error {
 		return err
 	}
 	if !api.IsLoopback(c.KafkaAddr) {
-		return usage("--kafka-addr %s is open to other machines, and this broker checks nobody: listen on 127.0.0.1", c.KafkaAddr)
+		return usage("--kafka-addr %s is open to other machines, and this broker has no authentication: listen on 127.0.0.1", c.KafkaAddr)
 	}
 	dir := filepath.Join(c.Dir, "dev")
 	if c.Demo {
 		dir = filepath.Join(c.Dir, "demo")
 	}
-	// Everything that can be refused is claimed before anything is started.
+	// Take the lock and the ports first, so that a failure leaves nothing running.
 	apiListener, err := c.listen()
 	if err != nil {
 		return err
@@ -63,7 +63,7 @@ func (c devCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	lock, err := claim(dir)
+	lock, err := lockDir(dir)
 	if err := cmp.Or(err, probe.Close()); err != nil {
 		return err
 	}
@@ -94,8 +94,8 @@ func (c devCommand) Run(ctx context.Context) error {
 	return service.Run(ctx, config, apiListener)
 }
 
-// claim keeps a second dev out of a folder for as long as the file stays open.
-func claim(dir string) (*os.File, error) {
+// lockDir keeps a second `ledger dev` out of a folder while the file stays open.
+func lockDir(dir string) (*os.File, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}

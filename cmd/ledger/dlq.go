@@ -18,8 +18,8 @@ import (
 type dlqCommand struct {
 	List    dlqListCommand    `cmd:"" default:"withargs" help:"List dead letters, under a summary by reason."`
 	Show    dlqShowCommand    `cmd:"" help:"Show one, with its message and every attempt."`
-	Replay  dlqReplayCommand  `cmd:"" help:"Try to book one, or all that a filter chooses."`
-	Discard dlqDiscardCommand `cmd:"" help:"Close one unbooked, for good."`
+	Replay  dlqReplayCommand  `cmd:"" help:"Try to book one, or all that match a filter."`
+	Discard dlqDiscardCommand `cmd:"" help:"Close one permanently, without booking it."`
 	Redact  dlqRedactCommand  `cmd:"" help:"Erase the stored bytes of one that was discarded or corrected."`
 	Note    dlqNoteCommand    `cmd:"" help:"Add a note to one."`
 	Job     dlqJobCommand     `cmd:"" help:"Follow or cancel a bulk replay."`

@@ -15,13 +15,13 @@ import (
 )
 
 type doctorCommand struct {
-	DatabaseURL string `placeholder:"URL" help:"Postgres, as the role that serves."`
+	DatabaseURL string `placeholder:"URL" help:"Postgres, as the role that serve uses."`
 	brokerFlags
 	Topic             []string `default:"payment-events" help:"A topic that is read; may be repeated."`
 	Only              string   `default:"" enum:",postgres,kafka" placeholder:"SERVER" help:"Check only postgres, or only kafka."`
-	CreateTopics      bool     `help:"First make the topics that are missing, with durable settings."`
-	Partitions        int32    `default:"12" help:"The partitions of a source topic that is made."`
-	ReplicationFactor int16    `placeholder:"N" help:"The replicas of a topic that is made; the default is 3, or every broker of a smaller cluster."`
+	CreateTopics      bool     `help:"First create the missing topics, with durable settings."`
+	Partitions        int32    `default:"12" help:"Partitions of a new source topic."`
+	ReplicationFactor int16    `placeholder:"N" help:"Replicas of a new topic; the default is 3, or every broker of a smaller cluster."`
 	outputFlags
 }
 
@@ -32,14 +32,14 @@ func (c doctorCommand) Run(ctx context.Context) error {
 	case c.CreateTopics && c.Only == "postgres":
 		return usage("--create-topics needs Kafka: leave out --only postgres")
 	case c.Partitions < 1 || c.ReplicationFactor < 0:
-		return usage("--partitions and --replication-factor are at least 1")
+		return usage("--partitions and --replication-factor must be at least 1")
 	case len(c.Topic) == 0 || slices.Contains(c.Topic, ""):
 		return usage("--topic cannot be empty")
 	}
 	if c.CreateTopics {
 		made, err := doctor.CreateTopics(ctx, c.cluster(), c.Topic, doctor.Layout{Partitions: c.Partitions, Replicas: c.ReplicationFactor})
 		for _, topic := range made {
-			fmt.Fprintf(os.Stderr, "Made the topic %s.\n", topic)
+			fmt.Fprintf(os.Stderr, "Created the topic %s.\n", topic)
 		}
 		if err != nil {
 			return err
@@ -80,8 +80,8 @@ func printDiagnosis(found []doctor.Finding) {
 		if finding.Risk != "" {
 			fmt.Println("         ", finding.Risk)
 		}
-		if finding.Mend != "" {
-			fmt.Println("          Mend:", printable(finding.Mend))
+		if finding.Fix != "" {
+			fmt.Println("          Fix:", printable(finding.Fix))
 		}
 	}
 }
@@ -94,7 +94,7 @@ func warnOfSetUp(ctx context.Context, config service.Config) {
 	logDiagnosis(ctx, func() []doctor.Finding { return doctor.Postgres(ctx, config.DatabaseURL) })
 }
 
-// logDiagnosis examines a server once. If it is away, that is when it is back.
+// logDiagnosis checks a server once. If the server is unavailable, it waits for it first.
 func logDiagnosis(ctx context.Context, examine func() []doctor.Finding) {
 	for found := examine(); ctx.Err() == nil; found = examine() {
 		for _, finding := range found {
@@ -106,7 +106,7 @@ func logDiagnosis(ctx context.Context, examine func() []doctor.Finding) {
 				level = zerolog.InfoLevel
 			}
 			zerolog.Ctx(ctx).WithLevel(level).Str("subject", finding.Subject).Str("check", finding.Check).Str("found", finding.Found).
-				Str("risk", finding.Risk).Str("mend", finding.Mend).Msg("set-up: " + string(finding.Level))
+				Str("risk", finding.Risk).Str("mend", finding.Fix).Msg("set-up: " + string(finding.Level))
 		}
 		if reachable := found[0]; reachable.Level == doctor.OK {
 			return

@@ -11,11 +11,11 @@ import (
 
 type gapsCommand struct {
 	List        gapsListCommand        `cmd:"" default:"withargs" help:"List gaps."`
-	Acknowledge gapsAcknowledgeCommand `cmd:"" aliases:"ack" help:"Say that a gap has been dealt with."`
+	Acknowledge gapsAcknowledgeCommand `cmd:"" aliases:"ack" help:"Record that a gap has been handled."`
 }
 
 type gapsListCommand struct {
-	Acknowledged bool `help:"List those that were acknowledged, in place of the others."`
+	Acknowledged bool `help:"List the acknowledged gaps instead of the open ones."`
 	apiFlags
 }
 

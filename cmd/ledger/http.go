@@ -7,9 +7,9 @@ import (
 	"ledger/internal/broker/certs"
 )
 
-// httpFlags say where the API listens, and for whom.
+// httpFlags say where the API listens, and who may call it.
 type httpFlags struct {
-	HTTPAddr     string `name:"http-addr" default:"127.0.0.1:8080" help:"Where the API listens. Beyond loopback it needs tokens."`
+	HTTPAddr     string `name:"http-addr" default:"127.0.0.1:8080" help:"Where the API listens. An address other than loopback needs tokens."`
 	HTTPCertFile string `name:"http-cert-file" placeholder:"FILE" help:"Serve HTTPS with this PEM certificate and its chain."`
 	HTTPKeyFile  string `name:"http-key-file" placeholder:"FILE" help:"That certificate's key."`
 	Tokens       string `placeholder:"NAME:ROLE:SECRET,…" help:"API tokens; the roles are reader, producer and operator. Prefer the environment variable."`

@@ -24,7 +24,7 @@ type commands struct {
 	Serve   serveCommand   `cmd:"" group:"Run" help:"Book the topic and serve the API."`
 	Dev     devCommand     `cmd:"" group:"Run" help:"Serve with a Postgres and a broker of its own."`
 	Migrate migrateCommand `cmd:"" group:"Run" help:"Bring the database's schema up to date."`
-	Doctor  doctorCommand  `cmd:"" group:"Run" help:"Check the set-up of Postgres and Kafka, and say how to mend it."`
+	Doctor  doctorCommand  `cmd:"" group:"Run" help:"Check the set-up of Postgres and Kafka, and say how to fix it."`
 	Send    sendCommand    `cmd:"" group:"Run" help:"Publish a file of JSON Lines, each keyed by its payment."`
 	Relay   relayCommand   `cmd:"" group:"Run" help:"Publish a payment service's outbox table."`
 	Check   checkCommand   `cmd:"" group:"Run" help:"Show the outcomes and balances that a file or a topic would give. Writes nothing."`
@@ -34,15 +34,15 @@ type commands struct {
 	Payment paymentCommand `cmd:"" group:"Ask" help:"Show a payment's totals and history."`
 	Status  statusCommand  `cmd:"" group:"Ask" help:"Show whether the books are complete."`
 
-	Verify    verifyCommand    `cmd:"" group:"Prove" help:"Work the books out again, and name the first fault."`
+	Verify    verifyCommand    `cmd:"" group:"Prove" help:"Recompute and verify the ledger, and report the first fault."`
 	Reconcile reconcileCommand `cmd:"" group:"Prove" help:"Compare a processor's settlement report with the books."`
 	Unsettled unsettledCommand `cmd:"" group:"Prove" help:"List the payments that the processor has not settled."`
 	Late      lateCommand      `cmd:"" group:"Prove" help:"List the entries that were booked after a close but belong before it."`
 	Export    exportCommand    `cmd:"" group:"Prove" help:"Write the journal, a statement or the trial balance, as CSV or for hledger."`
 
-	DLQ    dlqCommand    `cmd:"" group:"Mend" name:"dlq" help:"List, show, replay and discard dead letters."`
-	Gaps   gapsCommand   `cmd:"" group:"Mend" help:"List and acknowledge records that Kafka lost."`
-	Rewind rewindCommand `cmd:"" group:"Mend" help:"Move a stopped group back, to read the topic again."`
+	DLQ    dlqCommand    `cmd:"" group:"Fix" name:"dlq" help:"List, show, replay and discard dead letters."`
+	Gaps   gapsCommand   `cmd:"" group:"Fix" help:"List and acknowledge records that Kafka lost."`
+	Rewind rewindCommand `cmd:"" group:"Fix" help:"Move a stopped group back, to read the topic again."`
 }
 
 const (
@@ -95,7 +95,7 @@ func main() {
 	os.Exit(exitFailed)
 }
 
-// untilSignaled ends at the first signal. A second one cuts the shutdown short, which loses nothing.
+// untilSignaled returns a context that the first signal cancels. A second signal exits at once, which loses nothing.
 func untilSignaled() context.Context {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)

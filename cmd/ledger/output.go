@@ -25,7 +25,7 @@ type outputFlags struct {
 	JSON bool `name:"json" help:"Print JSON, with amounts in minor units."`
 }
 
-// show prints a document as JSON, or else for people. An error passes through, so a call can hand on its results.
+// show prints a document as JSON or as text. It returns a given error unchanged, so a call's results can be passed in.
 func (f outputFlags) show(document any, err error, forPeople func()) error {
 	switch {
 	case err != nil:
@@ -61,7 +61,7 @@ func (p *privateCA) UnmarshalText(path []byte) error {
 	return err
 }
 
-// printable escapes what a terminal would obey rather than show, apart from the characters to keep.
+// printable escapes terminal control characters, except those in keep.
 func printable(text string, keep ...rune) string {
 	var safe strings.Builder
 	for _, c := range text {
@@ -100,7 +100,7 @@ func (t *table) add(cells ...any) {
 	t.rows = append(t.rows, row)
 }
 
-// print shows the table, or if it has no rows says ifEmpty.
+// print shows the table, or ifEmpty if it has no rows.
 func (t *table) print(ifEmpty string) {
 	if len(t.rows) == 1 {
 		if ifEmpty != "" {

@@ -10,10 +10,10 @@ import (
 
 type rabbitFlags struct {
 	AMQPURL   string `group:"RabbitMQ" name:"amqp-url" placeholder:"URL" help:"RabbitMQ, as amqp://user:password@host/vhost. Prefer the environment variable."`
-	AMQPQueue string `group:"RabbitMQ" name:"amqp-queue" placeholder:"NAME" help:"The queue of events, in place of Kafka's topic. It is made if need be."`
+	AMQPQueue string `group:"RabbitMQ" name:"amqp-queue" placeholder:"NAME" help:"The queue of events, in place of Kafka's topic. It is created if missing."`
 }
 
-// rabbit is nil if none is named.
+// rabbit returns nil if no RabbitMQ is configured.
 func (f rabbitFlags) rabbit() (*rabbit.Server, error) {
 	switch {
 	case f.AMQPURL == "" && f.AMQPQueue == "":
@@ -50,7 +50,7 @@ func destination(text string, hasRabbit bool) (downstream.Destination, error) {
 	case to.Rabbit && !hasRabbit:
 		return to, usage("--publish-to names an exchange, which needs --amqp-url")
 	case to.Rabbit && (!isRabbitName(to.Name) || strings.Contains(text, "://")), !to.Rabbit && !kafkaTopicName.MatchString(to.Name):
-		// It is not quoted, since it may be a URL with a password.
+		// The value is not quoted, since it may be a URL with a password.
 		return to, usage("--publish-to does not name a topic or an exchange: give kafka:TOPIC or rabbitmq:EXCHANGE")
 	}
 	return to, nil

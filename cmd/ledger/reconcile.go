@@ -20,7 +20,7 @@ import (
 	"ledger/internal/service/client"
 )
 
-// shownRows keeps a table to what a person reads. --csv and --json have every row.
+// shownRows keeps the table short enough to read. --csv and --json have every row.
 const shownRows = 200
 
 type reconcileCommand struct {
@@ -124,7 +124,7 @@ func remark(row api.ReconciledRow) string {
 	return row.Note
 }
 
-// emitSettlements prints the events as they arrive, and lists on standard error the rows of payments that have none.
+// emitSettlements prints the events as they arrive. Payment rows that get no event are listed on standard error.
 func emitSettlements(reply io.Reader) error {
 	events, count := bufio.NewWriter(os.Stdout), 0
 	items := json.UnmarshalFromFunc(func(from *jsontext.Decoder, _ *[]api.ReconciledRow) error {

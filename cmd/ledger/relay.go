@@ -19,9 +19,9 @@ type relayCommand struct {
 	Table      string        `group:"Outbox" default:"outbox" help:"The table, as SQL would name it."`
 	Init       bool          `group:"Outbox" help:"Create the table first, unless it exists."`
 	Source     string        `group:"Outbox" placeholder:"URI" help:"The CloudEvents source, which scopes ids; the default names the server and the table. Never change it."`
-	Unscoped   bool          `group:"Outbox" help:"Send no source with an id that a payload carries, so that the same event may also come another way."`
+	Unscoped   bool          `group:"Outbox" help:"Send no source with an id that a payload carries, so that the same event can also be sent without the relay."`
 	Mapping    string        `group:"Outbox" placeholder:"FILE" help:"Where payloads keep their id and their payment's, as for serve."`
-	Poll       time.Duration `group:"Outbox" default:"100ms" help:"The pause after finding no row."`
+	Poll       time.Duration `group:"Outbox" default:"100ms" help:"The pause after a poll that finds no rows."`
 	PruneAfter time.Duration `group:"Outbox" placeholder:"DURATION" help:"Delete rows this long after they were published; by default they stay."`
 	rabbitFlags
 }
@@ -39,7 +39,7 @@ func (c relayCommand) Run(ctx context.Context) error {
 	case c.Poll <= 0 || c.PruneAfter < 0:
 		return usage("--poll must be above zero, and --prune-after cannot be negative")
 	case printable(c.Source) != c.Source || !utf8.ValidString(c.Source):
-		return usage("--source is UTF-8 without control characters, such as /payments")
+		return usage("--source must be UTF-8 without control characters, such as /payments")
 	}
 	listener, err := listen("--http-addr", c.HTTPAddr)
 	if err != nil {

@@ -24,7 +24,7 @@ import (
 )
 
 type dlqReplayCommand struct {
-	ID     string   `arg:"" optional:"" help:"One letter's id. Without it, every open letter that the filter chooses."`
+	ID     string   `arg:"" optional:"" help:"One letter's id. Without it, every open letter that matches the filter."`
 	Event  *os.File `placeholder:"FILE" help:"A corrected event to book in the letter's place; - reads standard input."`
 	DryRun bool     `help:"Show what would be booked, and book nothing."`
 	Note   string   `help:"Why, for the audit trail."`
@@ -71,7 +71,7 @@ func printReplay(result api.ReplayResult) {
 	}
 	entries := result.Entries
 	for _, follower := range result.Followers {
-		fmt.Printf("Behind it follows %s (%s): %s.\n", printable(follower.EventID), follower.Type, follower.Outcome)
+		fmt.Printf("It unblocks %s (%s): %s.\n", printable(follower.EventID), follower.Type, follower.Outcome)
 		entries = append(entries, follower.Entries...)
 	}
 	if len(entries) == 0 {
@@ -103,11 +103,11 @@ func (c dlqReplayCommand) replayMany(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(os.Stderr, "The filter chooses %s.\n", plural(summary.Count, "open dead letter"))
+	fmt.Fprintf(os.Stderr, "The filter matches %s.\n", plural(summary.Count, "open dead letter"))
 	if summary.Count > 0 && !c.DryRun && !c.Yes && !confirmed(ctx) {
 		return errors.New("nothing was replayed: answer y, or give --yes")
 	}
-	// Letters that arrive while the operator thinks were not in the count, and stay out of the job.
+	// Letters that arrive during the prompt were not counted, so they stay out of the job.
 	until, err := api.ParseMoment("--until", c.Until)
 	if err != nil || until.IsZero() || until.After(summary.AsOf) {
 		until = summary.AsOf
@@ -157,17 +157,17 @@ func (c dlqJobCommand) Run(ctx context.Context) error {
 	return followJob(ctx, c.apiFlags, job)
 }
 
-// followJob waits for a job to end, and shows what it did. The job runs in the service, whatever becomes of us.
+// followJob waits for a job to end, and shows its result. The job runs in the service, even if this command exits.
 func followJob(ctx context.Context, flags apiFlags, job api.Job) error {
 	id := fmt.Sprint(job.ID)
 	bar := progressbar.NewOptions64(max(job.Total, 1), progressbar.OptionSetWriter(os.Stderr), progressbar.OptionShowCount(),
 		progressbar.OptionSetVisibility(isTerminal(os.Stderr)), progressbar.OptionClearOnFinish())
 	for job.State == "running" {
-		_ = bar.Set64(job.Done) // a bar that cannot be drawn is no reason to stop
+		_ = bar.Set64(job.Done) // a progress bar error must not stop the command
 		time.Sleep(min(100*time.Millisecond+time.Duration(job.Total)*5*time.Microsecond, 2*time.Second))
 		var err error
 		if job, err = client.Get[api.Job](ctx, flags.client(), client.Path("replays", id), nil); err != nil {
-			return fmt.Errorf("bulk replay %s goes on in the service; `ledger dlq job %[1]s` follows it, and --cancel stops it: %w", id, err)
+			return fmt.Errorf("bulk replay %s continues in the service; `ledger dlq job %[1]s` follows it, and --cancel stops it: %w", id, err)
 		}
 	}
 	_ = bar.Finish()

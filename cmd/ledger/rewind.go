@@ -25,7 +25,7 @@ type rewindCommand struct {
 	Note   string `help:"Why, for the audit trail."`
 	brokerFlags
 	groupFlags
-	DatabaseURL string `placeholder:"URL" help:"Postgres. With it the rewind enters the audit trail, and its count allows for --start-at."`
+	DatabaseURL string `placeholder:"URL" help:"Postgres. With it, the rewind is recorded in the audit trail and its count respects --start-at."`
 	outputFlags
 }
 

@@ -38,7 +38,7 @@ var (
 	secretFlag  = regexp.MustCompile(`^--.*(password|tokens?)$`)
 )
 
-// withoutSecrets is for the parser's errors, which quote a misplaced argument.
+// withoutSecrets removes secrets from the parser's errors, which quote a misplaced argument.
 func withoutSecrets(message string, arguments []string) string {
 	for i, argument := range arguments[1:] {
 		if secretFlag.MatchString(arguments[i]) && argument != "" && !strings.HasPrefix(argument, "--") {

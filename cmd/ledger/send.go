@@ -32,7 +32,7 @@ func (c sendCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// The file is looked over before any of it is sent, and a pipe can be read only once.
+	// The file is validated before any of it is sent, and a pipe can be read only once.
 	spool, err := os.CreateTemp("", "ledger-send-")
 	if err != nil {
 		return err
@@ -41,7 +41,7 @@ func (c sendCommand) Run(ctx context.Context) error {
 	if err := os.Remove(spool.Name()); err != nil {
 		return err
 	}
-	if err := c.lookOver(io.TeeReader(c.File, spool), &decoder); err != nil {
+	if err := c.validateLines(io.TeeReader(c.File, spool), &decoder); err != nil {
 		return fmt.Errorf("%w; nothing was sent", err)
 	}
 	if _, err := spool.Seek(0, io.SeekStart); err != nil {
@@ -54,8 +54,8 @@ func (c sendCommand) Run(ctx context.Context) error {
 	return err
 }
 
-// lookOver refuses a file that is not JSON Lines, and warns of events that the service will refuse.
-func (c sendCommand) lookOver(file io.Reader, decoder *decode.Settings) error {
+// validateLines refuses a file that is not JSON Lines, and warns of events that the service will refuse.
+func (c sendCommand) validateLines(file io.Reader, decoder *decode.Settings) error {
 	const mostWarnings = 10
 	warnings := 0
 	return jsonl.Each(file, func(number int, line []byte) error {

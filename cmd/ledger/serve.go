@@ -20,16 +20,16 @@ type serviceFlags struct {
 
 	StartAt        string        `group:"Consuming" placeholder:"TIME" help:"Where a new ledger begins on the topic; the default is its start."`
 	BatchSize      int           `group:"Consuming" default:"5000" help:"The most events in one transaction."`
-	Workers        int           `group:"Consuming" default:"3" help:"Transactions in flight, each on other partitions."`
+	Workers        int           `group:"Consuming" default:"3" help:"Transactions in flight, each on different partitions."`
 	SessionTimeout time.Duration `group:"Consuming" default:"15s" help:"How long the group waits for a silent member."`
-	MaxRetries     int           `group:"Consuming" default:"6" help:"Further tries for an event that may succeed later."`
-	RetryBackoff   time.Duration `group:"Consuming" default:"5s" help:"The delay before the first of them, which then doubles."`
+	MaxRetries     int           `group:"Consuming" default:"6" help:"Automatic retries for an event that may succeed later."`
+	RetryBackoff   time.Duration `group:"Consuming" default:"5s" help:"The delay before the first retry. It doubles each time."`
 
 	PublishTo string `group:"Publishing" placeholder:"NAME" help:"Send every journal entry and operator action to kafka:TOPIC or rabbitmq:EXCHANGE."`
 
 	readingFlags
 	registryFlags
-	AcceptKeyChange bool `group:"Reading" help:"Start although --mapping now chooses other keys. Events read again may be booked twice."`
+	AcceptKeyChange bool `group:"Reading" help:"Start even if --mapping now selects different idempotency keys. Events read again may be booked twice."`
 	policyFlags
 }
 

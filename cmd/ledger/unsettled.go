@@ -11,7 +11,7 @@ import (
 )
 
 type unsettledCommand struct {
-	For   string `default:"72h" placeholder:"DURATION" help:"How long they have been unsettled at least; 0 lists all."`
+	For   string `default:"72h" placeholder:"DURATION" help:"Only those unsettled for at least this long; 0 lists all."`
 	Limit int    `default:"50" help:"How many of the oldest to list, up to 1000."`
 	apiFlags
 }

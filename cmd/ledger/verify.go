@@ -23,7 +23,7 @@ import (
 type verifyCommand struct {
 	databaseFlags
 	Expect       []string `placeholder:"SEQ:HASH" help:"A head that verify printed before, and that you kept elsewhere; may be repeated."`
-	KafkaBrokers []string `placeholder:"HOST:PORT" help:"Also read the topic from these brokers, and prove that each record has an outcome."`
+	KafkaBrokers []string `placeholder:"HOST:PORT" help:"Also read the topic from these brokers, and check that each record has an outcome."`
 	Topic        []string `default:"payment-events" help:"With --kafka-brokers, a topic whose records must all have an outcome; may be repeated."`
 	kafkaSecurityFlags
 	readingFlags
@@ -115,7 +115,7 @@ func (p *progress) show(step string, done, total int64) {
 		p.bar = progressbar.NewOptions64(cmp.Or(total, 1), progressbar.OptionSetWriter(os.Stderr), progressbar.OptionShowCount(),
 			progressbar.OptionSetDescription(step), progressbar.OptionSetVisibility(isTerminal(os.Stderr)), progressbar.OptionClearOnFinish())
 	}
-	_ = p.bar.Set64(done) // a bar that cannot be drawn is no reason to stop
+	_ = p.bar.Set64(done) // a progress bar error must not stop the command
 	if !isTerminal(os.Stderr) && time.Since(p.said) > 10*time.Second {
 		p.said = time.Now()
 		fmt.Fprintf(os.Stderr, "checking %s: %d done\n", step, done)

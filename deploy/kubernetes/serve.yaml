@@ -42,7 +42,7 @@ spec:
           volumeMounts:
             - {name: secrets, mountPath: /run/secrets/ledger, readOnly: true}
             - {name: tmp, mountPath: /tmp}
-          # /healthz asks neither Kafka nor Postgres: a restart would mend neither.
+          # /healthz asks neither Kafka nor Postgres: a restart would fix neither.
           livenessProbe:
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 3
@@ -78,6 +78,6 @@ metadata:
   name: ledger
 spec:
   maxUnavailable: 1
-  unhealthyPodEvictionPolicy: AlwaysAllow # while Postgres is away no pod is ready, and a node must still drain
+  unhealthyPodEvictionPolicy: AlwaysAllow # while Postgres is unavailable no pod is ready, and a node must still drain
   selector:
     matchLabels: {app.kubernetes.io/name: ledger}

@@ -11,7 +11,7 @@ groups:
           summary: No instance of {{ $labels.job }} is up.
           runbook: docs/runbook.md#no-instance-is-up
 
-      # Without this, an outage would look like calm: lag and depths are absent while they cannot be read.
+      # Without this, an outage would look healthy: lag and depths are absent while they cannot be read.
       - alert: LedgerDependencyDown
         expr: max by (job, dependency) (ledger_dependency_up) == 0
         for: 2m
@@ -96,7 +96,7 @@ groups:
           summary: 'Kafka lost records. Gaps to acknowledge: {{ $value | printf "%.0f" }}.'
           runbook: docs/runbook.md#gaps
 
-      # age_days is the least age of a group: 0, 1, 3, 7 or 30. Choose those past your processor's usual delay.
+      # age_days is the minimum age of a group: 0, 1, 3, 7 or 30. Choose those past your processor's usual delay.
       - alert: LedgerUnsettled
         expr: sum by (job, currency) (max by (job, currency, age_days) (ledger_unsettled_payments{age_days=~"3|7|30"})) > 0
         for: 15m

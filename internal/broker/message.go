@@ -15,7 +15,7 @@ type Message struct {
 	Time    time.Time
 }
 
-// Header is one header of a message. Neither part need be text.
+// Header is one header of a message. Its name and value may be binary.
 type Header struct {
 	Name  string
 	Value []byte
@@ -30,8 +30,8 @@ func (m *Message) Size() int {
 	return size
 }
 
-// Digest identifies a message by its bytes. Headers count, as they may hold all that tells two events apart.
-// Digests are stored, so what goes into one must never change.
+// Digest identifies a message by its bytes. It includes headers, since two events may differ only there. Digests are
+// stored, so their input must never change.
 func (m *Message) Digest() string {
 	parts := [][]byte{m.Key, m.Value}
 	for _, header := range m.Headers {
@@ -40,7 +40,7 @@ func (m *Message) Digest() string {
 	return ledger.DigestOf("message", parts...)
 }
 
-// SplitHeaders gives headers as two lists, which is how Postgres stores them.
+// SplitHeaders returns headers as two lists, which is how Postgres stores them.
 func SplitHeaders(headers []Header) (names, values [][]byte) {
 	for _, header := range headers {
 		names, values = append(names, []byte(header.Name)), append(values, header.Value)

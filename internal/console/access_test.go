@@ -16,7 +16,7 @@ func TestSigningIn(t *testing.T) {
 	w, service := serve(t, capture("e1", 100))
 	u := stranger(t, service)
 	door := u.get("/payment?id=pay_e1").expect(200, "Sign in")
-	if wrong := u.post("/sign-in", "token", "mistyped-secret").expect(401, "no token of this service"); strings.Contains(wrong.body, "mistyped") {
+	if wrong := u.post("/sign-in", "token", "mistyped-secret").expect(401, "token is unknown"); strings.Contains(wrong.body, "mistyped") {
 		t.Error("the page repeats a secret")
 	}
 	u.post("/sign-in", "token", readerSecret, "next", door.field("next")).expect(200, "pay_e1", "finance · reader")
@@ -94,7 +94,7 @@ func TestWithoutTokensOnlyLoopbackIsAnswered(t *testing.T) {
 	}
 }
 
-func TestTheAPIIsLeftAlone(t *testing.T) {
+func TestAPIRoutesBypassTheConsole(t *testing.T) {
 	t.Parallel()
 	u := stranger(t, testkit.NewWorld(t, 1).Serve())
 	const problem = "application/problem+json"

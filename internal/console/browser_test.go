@@ -60,7 +60,7 @@ func (b tab) do(steps ...chromedp.Action[chromedp.Void]) {
 	testkit.Check(b.t, chromedp.Do(b.ctx, steps...))
 }
 
-// leave takes steps that lead to another page, and waits for it.
+// leave runs steps that navigate to another page, and waits for it.
 func (b tab) leave(steps ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
 	_, err := chromedp.RunResponse(b.ctx, steps...)
@@ -83,12 +83,12 @@ func (b tab) expect(selector chromedp.CSS, phrase string) {
 
 func click(selector chromedp.CSS) chromedp.Action[chromedp.Void] { return chromedp.Click(selector) }
 
-func TestAnOperatorMendsADeadLetterInTheBrowser(t *testing.T) {
+func TestAnOperatorFixesADeadLetterInTheBrowser(t *testing.T) {
 	needsBrowser(t)
 	_, service := serve(t, capture("e1", 100000), "not JSON", capture("e2", 19.99))
 	b := openTab(t, service)
 	b.expect("h1", "The books need attention")
-	// chromedp types a key's character even if the page has taken that key, so the box is then filled afresh.
+	// chromedp types a key's character even if the page handled that key, so the box is then filled again.
 	b.do(chromedp.KeyEvent("/"), chromedp.SetValue(chromedp.CSS("#search:focus"), "bakery"))
 	b.leave(chromedp.KeyEvent("\r"))
 	b.expect(".balances", "1,000.00")

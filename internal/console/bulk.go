@@ -12,8 +12,8 @@ import (
 	"ledger/internal/service/client"
 )
 
-// A bulk replay goes from the list's button to a dry run, and from the dry run's page to the real one. A job does not
-// keep its filter, so that travels in the address, with its times pinned.
+// A bulk replay goes from the list's button to a dry run, and from the dry run's page to the real run. A job does not
+// store its filter, so the filter is passed in the URL, with absolute times.
 
 type bulkPage struct {
 	api.Job
@@ -22,7 +22,7 @@ type bulkPage struct {
 	Changes      api.JobChangeList
 }
 
-// Bookable reports whether this is a finished preview whose filter is at hand.
+// Bookable reports whether this is a finished preview whose filter is known.
 func (p bulkPage) Bookable() bool {
 	return p.DryRun && p.State == "done" && p.Total > 0 && !p.Until.IsZero()
 }
@@ -38,7 +38,7 @@ func previewBulk(req *request) error {
 	return nil
 }
 
-// pin fixes times such as "48h", and ends the filter where the letters were counted.
+// pin makes relative times such as "48h" absolute, and ends the filter at the time when the letters were counted.
 func pin(query url.Values, asOf string) (url.Values, error) {
 	since, sinceErr := api.ParseMoment("since", query.Get("since"))
 	until, untilErr := api.ParseMoment("until", query.Get("until"))
@@ -60,14 +60,14 @@ func pin(query url.Values, asOf string) (url.Values, error) {
 	return pinned, nil
 }
 
-// startBulk starts a job and goes to its page, if the filter still chooses as many letters as the button said.
+// startBulk starts a job and goes to its page, if the filter still matches as many letters as the button said.
 func (req *request) startBulk(filter url.Values, stated string, dryRun bool) error {
 	summary, err := get[api.Summary](req, "/v1/dlq/summary", pick(filter, filterFields...)...)
 	if err != nil {
 		return err
 	}
 	if fmt.Sprint(summary.Count) != stated {
-		return refuse(http.StatusConflict, "nothing was replayed, because the filter now chooses %s and not %s: preview them again",
+		return refuse(http.StatusConflict, "nothing was replayed, because the filter now matches %s and not %s: preview them again",
 			counted(summary.Count, "letter", "letters"), stated)
 	}
 	job, err := post[api.Job](req, "/v1/replays", api.JobRequest{

@@ -19,7 +19,7 @@ type call struct {
 	body            io.Reader
 }
 
-// reply receives the API's answer. A successful download goes straight on to the browser; all else is kept.
+// reply receives the API's answer. A successful download is streamed to the browser; anything else is buffered.
 type reply struct {
 	browser  http.ResponseWriter
 	filename string // set for a download
@@ -107,7 +107,7 @@ func post[Reply any](req *request, path string, body any) (reply Reply, err erro
 	return decoded[Reply](req, call{http.MethodPost, path, "application/json", bytes.NewReader(text)})
 }
 
-// pick gives some of a page's parameters as pairs, for a call that takes them under the same names.
+// pick returns some of a page's parameters as pairs, for an API call that uses the same names.
 func pick(values url.Values, names ...string) (pairs []string) {
 	for _, name := range names {
 		pairs = append(pairs, name, values.Get(name))

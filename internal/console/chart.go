@@ -26,7 +26,7 @@ var spans = []span{
 	{"30d", "30 days", day, 30, "Jan 2"},
 }
 
-// chooseSpan gives the span of that name, or else the shortest that reaches back to a moment.
+// chooseSpan returns the span with that name, or else the shortest one that covers a given time.
 func chooseSpan(name string, reach time.Time) span {
 	if at := slices.IndexFunc(spans, func(s span) bool { return s.Name == name }); at >= 0 {
 		return spans[at]
@@ -39,13 +39,13 @@ func chooseSpan(name string, reach time.Time) span {
 	return spans[len(spans)-1]
 }
 
-// sample is a reading at the edge of a step.
+// sample is a value at a step boundary.
 type sample struct {
 	at    time.Time
 	value *big.Int
 }
 
-// read takes a sample at each edge. The edges are round times, so the last step is still under way.
+// read takes a sample at each step boundary. Boundaries are round times, so the last step is incomplete.
 func (s span) read(valueAt func(moment string) (*big.Int, error)) ([]sample, error) {
 	start := time.Now().UTC().Truncate(s.step).Add(-s.step * time.Duration(s.steps-1))
 	samples := make([]sample, s.steps+1)

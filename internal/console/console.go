@@ -1,5 +1,5 @@
-// Package console serves the operators' web pages. It is a client of the API in the same process: every page is made
-// of calls under the signed-in user's token, so the console has no SQL and no authority of its own.
+// Package console serves the operators' web pages. It is an in-process client of the API: every page is built from calls
+// with the signed-in user's token, so the console has no SQL and no permissions of its own.
 package console
 
 import (
@@ -24,7 +24,7 @@ type console struct {
 	tokens api.Tokens
 }
 
-// handler answers one request. If it gives an error it has written nothing, and the error becomes the page.
+// handler answers one request. If it returns an error it has written nothing, and an error page is shown.
 type handler func(*request) error
 
 // Around serves the console, and passes all other requests to the API.
@@ -85,7 +85,7 @@ func (c *console) pages() *http.ServeMux {
 	return mux
 }
 
-// guard is what every request to the console goes through.
+// guard is the middleware for every console request.
 func (c *console) guard(handle handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", securityPolicy)

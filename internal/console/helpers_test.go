@@ -121,7 +121,7 @@ func (s seen) expect(status int, phrases ...string) seen {
 	return s
 }
 
-// all gives the first group of each match in the page's source.
+// all returns the first group of each match in the page's source.
 func (s seen) all(pattern string) (found []string) {
 	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(s.body, -1) {
 		found = append(found, html.UnescapeString(match[1]))
@@ -129,7 +129,7 @@ func (s seen) all(pattern string) (found []string) {
 	return found
 }
 
-// field is the value of the inputs of that name, of which only one should have any.
+// field returns the value of the inputs with that name. Only one of them should have a value.
 func (s seen) field(name string) string {
 	return strings.Join(s.all(`<input[^>]* name="`+name+`"[^>]* value="([^"]*)"`), "")
 }

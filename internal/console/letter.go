@@ -85,7 +85,7 @@ func actOnLetter(req *request) error {
 	return req.redirect(letterLink(page.ID))
 }
 
-// preview puts a dry run on the page, and gives the request that would make it real.
+// preview puts a dry run on the page, and returns the request for the real replay.
 func (req *request) preview(page *letterPage) (api.ReplayRequest, error) {
 	correction, err := correctionOf(req.form.Get("event"), page.Value)
 	if err != nil {
@@ -162,7 +162,7 @@ func sidesOf(conflict *api.Conflict) (sides []side) {
 
 type field struct{ name, text string }
 
-// contentOf gives the same fields in the same order for every event.
+// contentOf returns the same fields in the same order for every event.
 func contentOf(e api.Event) []field {
 	amount := func(minor int64) string {
 		if minor == 0 {

@@ -10,20 +10,20 @@ import (
 
 // mends says what to do about each reason. docs/runbook.md has the longer form.
 var mends = map[ledger.Reason]string{
-	ledger.Malformed:         "Correct it if it stands for money. Otherwise discard it.",
+	ledger.Malformed:         "Correct it if it is a real money movement. Otherwise discard it.",
 	ledger.TooLarge:          "Download it, take out what is too large, and replay the rest as a correction.",
 	ledger.Invalid:           "Correct it, or have the producer send it again under the same id. If many are alike, fix the settings and replay in bulk.",
 	ledger.UnknownType:       "Add the type to --mapping or --ignore-types, restart, and replay in bulk.",
-	ledger.Conflict:          "The booked event stands. If this is a second real event, have it sent under a new id; if the first was wrong, adjust it with journal.posted. Then discard this letter.",
+	ledger.Conflict:          "The booked event stays. If this is a second real event, have it sent under a new id; if the first was wrong, adjust it with journal.posted. Then discard this letter.",
 	ledger.Mismatch:          "Its payment shows the right currency, merchant and processor. Correct it.",
 	ledger.Changed:           "The booked record now reads with other amounts. A replay reverses the first booking and books these.",
-	ledger.OutOfOrder:        "It needs an earlier event, usually the capture. Mend that one or have it sent, and this one follows by itself.",
+	ledger.OutOfOrder:        "It needs an earlier event, usually the capture. Fix that one or have it sent. This one is then booked automatically.",
 	ledger.Exceeds:           "Its payment shows the totals. Send what is missing and replay it, or discard it if it repeats another.",
 	ledger.InsufficientFunds: `Replay it once the sender is funded, or correct it with "if_short": "overdraw".`,
 	ledger.Storage:           "The error quotes Postgres. Remove the constraint or trigger at fault, and replay it.",
 }
 
-// filterFields choose letters, in the console's addresses as in the API's.
+// filterFields are the letter filters. The console's URLs and the API use the same names.
 var filterFields = []string{"reason", "payment_id", "merchant_id", "since", "until"}
 
 type lettersPage struct {

@@ -23,7 +23,7 @@ func TestOnlyWhatWasPreviewedIsReplayed(t *testing.T) {
 	// The same text would now book more, because a refund would follow it.
 	w.Publish(payment("e2", "refunded", "pay_e1", 500))
 	service.Drain()
-	previewed = replay(fixed, previewed).expect(409, "Behind it comes the payment.refunded e2").field("previewed")
+	previewed = replay(fixed, previewed).expect(409, "It unblocks the payment.refunded e2").field("previewed")
 	testkit.Equal(t, "balances", service.Balances(), map[string]int64{})
 
 	replay(fixed, previewed).expect(200, "Replayed applied", "+14.99 USD")
@@ -86,7 +86,7 @@ func TestABulkReplayActsOnTheCountThatItStated(t *testing.T) {
 
 	stale := u.get(list).expect(200, "Preview replay of 3 letters")
 	testkit.Post[api.Letter](service, "/v1/dlq/"+service.Letters()[0].ID+"/discard", `{"note":"sent twice"}`)
-	fresh := press(stale).expect(409, "now chooses 2 letters and not 3", "Preview replay of 2 letters")
+	fresh := press(stale).expect(409, "now matches 2 letters and not 3", "Preview replay of 2 letters")
 
 	w.Publish(refund("late"))
 	service.Drain()
@@ -98,7 +98,7 @@ func TestABulkReplayActsOnTheCountThatItStated(t *testing.T) {
 	job := finished(u.post(preview.address, "do", "replay", "note", "the capture came")).expect(200, "Bulk replay", "2 applied", "by on-call")
 	testkit.Equal(t, "after the replay", service.Balances()[bakery+" USD"], int64(9700))
 	testkit.Equal(t, "left", w.DB.Dead(), []string{"exceeds", "invalid"})
-	u.post(preview.address, "do", "replay").expect(409, "now chooses 0 letters")
+	u.post(preview.address, "do", "replay").expect(409, "now matches 0 letters")
 	u.post(job.address, "do", "replay").expect(409, "starts from a preview")
 }
 
@@ -114,7 +114,7 @@ func TestARunningBulkReplayCanBeCanceled(t *testing.T) {
 	u.post(job, "do", "cancel").expect(200, "canceled", "not tried")
 }
 
-func TestEveryReasonHasAMend(t *testing.T) {
+func TestEveryReasonHasAFix(t *testing.T) {
 	for _, reason := range ledger.Reasons {
 		if mends[reason] == "" {
 			t.Errorf("%s has none", reason)

@@ -22,7 +22,7 @@ type overviewPage struct {
 // concern is one reason why the books may be incomplete.
 type concern struct {
 	Text, Link string
-	// NeedsPerson is false for what passes by itself.
+	// NeedsPerson is false if every concern will clear without an operator.
 	NeedsPerson bool
 }
 
@@ -57,14 +57,14 @@ func concernsOf(status api.Status) (concerns []concern) {
 			concerns = append(concerns, c)
 		}
 	}
-	add(status.KafkaError != "", concern{"Kafka cannot be asked, so the lag is not known: " + status.KafkaError, "", true})
-	add(status.AMQPError != "", concern{"RabbitMQ cannot be asked: " + status.AMQPError, "", true})
+	add(status.KafkaError != "", concern{"Kafka is unavailable, so the lag is unknown: " + status.KafkaError, "", true})
+	add(status.AMQPError != "", concern{"RabbitMQ is unavailable: " + status.AMQPError, "", true})
 	for _, name := range slices.Sorted(maps.Keys(status.Circuits)) {
 		add(status.Circuits[name] != "closed", concern{"The circuit to " + name + " is " + status.Circuits[name] + ". The log says why.", "", true})
 	}
 	add(status.Gaps > 0, concern{counted(status.Gaps, "gap", "gaps") + " where Kafka lost records", "/gaps", true})
 	add(status.DlqDepth > 0, concern{counted(status.DlqDepth, "dead letter", "dead letters") + " to correct, replay or discard", "/letters", true})
-	add(status.Waiting > 0, concern{counted(status.Waiting, "event", "events") + " waiting for another try", "/letters?state=waiting", false})
+	add(status.Waiting > 0, concern{counted(status.Waiting, "event", "events") + " waiting for a retry", "/letters?state=waiting", false})
 	if status.Lag != nil {
 		add(*status.Lag > 0, concern{counted(status.Lag, "record", "records") + " not read yet", "", false})
 	}

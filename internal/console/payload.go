@@ -21,7 +21,7 @@ const (
 	mostTextShown = 32 << 10
 	mostHexShown  = 2 << 10
 	mostEdited    = 256 << 10 // the largest event
-	// Indenting makes text grow with the square of its depth, so only what is as shallow as an event gets it.
+	// Indented text grows with the square of its depth, so only JSON within an event's depth limit is indented.
 	deepestIndented = 32
 )
 
@@ -51,7 +51,7 @@ func bytesOf(stored api.Bytes) []byte {
 	return append(raw, stored.Text...)
 }
 
-// indent lays JSON out without respelling a number or a string. Other text is left as it is.
+// indent formats JSON without rewriting numbers or strings. Other text is unchanged.
 func indent(raw []byte) string {
 	decoder := jsontext.NewDecoder(bytes.NewReader(raw), api.Lenient)
 	for {
@@ -70,8 +70,8 @@ func indent(raw []byte) string {
 	return string(indented)
 }
 
-// draft is the text from which an operator starts a correction. It is empty for what is too large or is not meant as
-// JSON. A byte that a form cannot carry is written \xNN, which is not JSON, so it cannot be booked unnoticed.
+// draft is the initial text of a correction. It is empty if the message is too large or is not meant as JSON. A byte that
+// a form cannot carry is written \xNN, which is not JSON, so it cannot be booked unnoticed.
 func draft(stored api.Bytes) string {
 	raw := bytesOf(stored)
 	switch {
@@ -93,10 +93,10 @@ func draft(stored api.Bytes) string {
 	return text.String()
 }
 
-// A browser respells the line ends in a form.
+// A browser changes the line endings in a form.
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-// correctionOf gives what was typed as an event, or nil if that is empty or the untouched draft.
+// correctionOf returns what was typed as an event, or nil if that is empty or the untouched draft.
 func correctionOf(typed string, original api.Bytes) (jsontext.Value, error) {
 	typed = lineEnds.Replace(typed)
 	if trimmed := strings.TrimSpace(typed); trimmed == "" || trimmed == strings.TrimSpace(lineEnds.Replace(draft(original))) {

@@ -42,7 +42,7 @@ func reconcile(req *request) error {
 		page.Reconciliation, err = decoded[api.Reconciliation](req, upload("rows", "attention", "limit", plain(mostRowsShown)))
 	}
 	if err != nil {
-		// A browser that is still sending shows a broken connection, and not the refusal.
+		// A browser that is still uploading would show a broken connection instead of the error.
 		_, _ = io.Copy(io.Discard, report)
 		return req.show("reconcile", nil, err)
 	}

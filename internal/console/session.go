@@ -25,19 +25,19 @@ type session struct {
 
 func (s session) isOperator() bool { return s.Role == "operator" }
 
-// sealer is keyed by the hash of one token's secret. Every instance knows that hash, so they need share nothing else,
-// and withdrawing a token ends its sessions and no others.
-func sealer(secretHash [sha256.Size]byte) cipher.AEAD {
+// sessionCipher is keyed by the hash of one token's secret. Every instance knows that hash, so they need no other shared
+// state, and removing a token ends only its own sessions.
+func sessionCipher(secretHash [sha256.Size]byte) cipher.AEAD {
 	key := sha256.Sum256(append([]byte("console session "), secretHash[:]...))
 	block, _ := aes.NewCipher(key[:])              // fails only for a key of another length
 	aead, _ := cipher.NewGCMWithRandomNonce(block) // fails only for another cipher
 	return aead
 }
 
-// seal gives a cookie's value: the secret and the session's end, encrypted.
+// seal returns a cookie's value: the secret and the session's end, encrypted.
 func seal(secret string, end time.Time) string {
 	content := append(binary.BigEndian.AppendUint64(nil, uint64(end.Unix())), secret...)
-	return base64.RawURLEncoding.EncodeToString(sealer(sha256.Sum256([]byte(secret))).Seal(nil, nil, content, nil))
+	return base64.RawURLEncoding.EncodeToString(sessionCipher(sha256.Sum256([]byte(secret))).Seal(nil, nil, content, nil))
 }
 
 func (c *console) sessionOf(r *http.Request) session {
@@ -54,7 +54,7 @@ func (c *console) sessionOf(r *http.Request) session {
 	}
 	const endBytes = 8
 	for secretHash, caller := range c.tokens {
-		content, err := sealer(secretHash).Open(nil, nil, sealed, nil)
+		content, err := sessionCipher(secretHash).Open(nil, nil, sealed, nil)
 		if err == nil && time.Now().Unix() < int64(binary.BigEndian.Uint64(content)) {
 			return session{caller, string(content[endBytes:])}
 		}

@@ -41,7 +41,7 @@ func signedIn(handle handler) handler {
 	}
 }
 
-// asOperator spares a reader a half-drawn page. The API would refuse them in any case.
+// asOperator refuses a reader early, to avoid a half-drawn page. The API would refuse them in any case.
 func asOperator(handle handler) handler {
 	return withForm(signedIn(func(req *request) error {
 		if !req.isOperator() {
@@ -51,7 +51,7 @@ func asOperator(handle handler) handler {
 	}))
 }
 
-// ownPage matches addresses that no browser can take for another site's, as it would //host or /\host.
+// ownPage matches local paths only. A browser would read //host or /\host as another site.
 var ownPage = regexp.MustCompile(`^/([a-z][\w/%-]*)?(\?[!-~]*)?$`)
 
 func nextPage(wanted string) string {
@@ -72,7 +72,7 @@ func showSignIn(req *request) error {
 func signIn(req *request) error {
 	secret, next := strings.TrimSpace(req.form.Get("token")), nextPage(req.form.Get("next"))
 	if _, known := req.tokens[sha256.Sum256([]byte(secret))]; !known {
-		return req.show("signin", next, refuse(http.StatusUnauthorized, "that is no token of this service: give only the secret, without its name and role"))
+		return req.show("signin", next, refuse(http.StatusUnauthorized, "that token is unknown: give only the secret, without its name and role"))
 	}
 	req.setCookie(seal(secret, time.Now().Add(sessionLength)), int(sessionLength.Seconds()))
 	return req.redirect(next)
@@ -85,7 +85,7 @@ func signOut(req *request) error {
 
 // setCookie is Lax and not Strict, so that a link in an alert opens its page.
 func (req *request) setCookie(value string, maxAge int) {
-	// TLS ends at a proxy, but a browser's post names the scheme that it used.
+	// TLS may end at a proxy, but a browser's POST names the scheme that it used.
 	https := strings.HasPrefix(req.r.Header.Get("Origin"), "https://") || req.r.Header.Get("X-Forwarded-Proto") == "https"
 	http.SetCookie(req.w, &http.Cookie{
 		Name: cookieName, Value: value, Path: "/", MaxAge: maxAge, HttpOnly: true, Secure: https, SameSite: http.SameSiteLaxMode,

@@ -19,7 +19,7 @@ const (
 	commitSpacing = 100 * time.Millisecond
 )
 
-// keepCommitting tells Kafka how far booking has come. Lag tools read that, and Kafka's own tools rewind it.
+// keepCommitting commits the booked offsets to Kafka. Lag tools read them, and Kafka's own tools can rewind them.
 func (s *session) keepCommitting(ctx context.Context) {
 	loop.Run(ctx, "committing offsets", time.Second, s.progressed, func(ctx context.Context) (bool, error) {
 		defer time.Sleep(commitSpacing)
@@ -31,7 +31,7 @@ func (s *session) keepCommitting(ctx context.Context) {
 	})
 }
 
-// commit needs s.committing, so that a late commit never lands after a partition has been handed on.
+// commit must hold s.committing, so that no commit arrives after a partition has moved to another member.
 func (s *session) commit(ctx context.Context, client *kgo.Client, lanes []lane) (err error) {
 	lanes = slices.DeleteFunc(lanes, func(l lane) bool { return l.position == l.committed })
 	if len(lanes) == 0 {

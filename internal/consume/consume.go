@@ -1,8 +1,8 @@
-// Package consume reads Kafka as a group, each partition in order, and hands batches to be booked.
-// It knows no accounting.
+// Package consume reads Kafka as a group, each partition in order, and passes on batches for booking. It has no
+// accounting logic.
 //
-// Nothing here has to be right for the money to be: Postgres holds the offsets and the keys, and refuses a batch that
-// would skip a record. Whenever a position is in doubt, the consumer leaves the group and resumes from what is stored.
+// Correct balances do not depend on this package: Postgres holds the offsets and the keys, and refuses a batch that would
+// skip a record. When a position is in doubt, the consumer leaves the group and resumes from the stored offsets.
 package consume
 
 import (
@@ -32,7 +32,7 @@ const (
 	batchBytes          = 4 << 20
 )
 
-// finishTimeout is how long a rebalance or a shutdown waits for the batches in hand.
+// finishTimeout is how long a rebalance or a shutdown waits for the batches in progress.
 const finishTimeout = 10 * time.Second
 
 // Consumer is one member of the group.
@@ -47,7 +47,7 @@ type Consumer struct {
 	Booker         *book.Booker
 }
 
-// Run consumes until ctx ends, and then finishes the batches in hand.
+// Run consumes until ctx ends, and then finishes the batches in progress.
 func (c *Consumer) Run(ctx context.Context) {
 	loop.Run(ctx, "consuming", time.Second, nil, func(ctx context.Context) (bool, error) {
 		if err := c.runSession(ctx); ctx.Err() == nil {
@@ -57,7 +57,7 @@ func (c *Consumer) Run(ctx context.Context) {
 	})
 }
 
-// session is one stay in the group, with a client of its own.
+// session is one membership of the group, with its own client.
 type session struct {
 	*Consumer
 	client *kgo.Client
@@ -73,7 +73,7 @@ func (c *Consumer) runSession(parent context.Context) error {
 	ctx, end := context.WithCancelCause(parent)
 	defer end(nil)
 	s := &session{Consumer: c, queue: newQueue(), end: end, progressed: loop.NewSignal()}
-	// Work in hand outlives the session for a while, so that a shutdown does not throw it away.
+	// Batches in progress outlive the session for a while, so that a shutdown does not discard them.
 	lasting, abandon := context.WithCancel(context.WithoutCancel(parent))
 	defer abandon()
 	context.AfterFunc(ctx, func() {
@@ -87,7 +87,7 @@ func (c *Consumer) runSession(parent context.Context) error {
 	}
 	defer asking.Close()
 	s.admin = kadm.NewClient(asking)
-	// A client that joins before its topic exists is slow to notice it, and does not say what it waits for.
+	// A client that joins before its topic exists is slow to notice the topic, and does not log why it waits.
 	if err := loop.Insist(ctx, "reading Kafka", func() error {
 		_, err := kafka.Logs(ctx, s.admin, c.Topics)
 		return err
@@ -103,7 +103,7 @@ func (c *Consumer) runSession(parent context.Context) error {
 		kgo.MetadataMaxAge(15*time.Second), // how soon added partitions are found
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		kgo.KeepControlRecords(),                    // so that offsets move past transaction markers
-		kgo.ConsumeResetOffset(kgo.NoResetOffset()), // the default jumps over lost records in silence
+		kgo.ConsumeResetOffset(kgo.NoResetOffset()), // the default silently skips lost records
 		kgo.FetchMaxBytes(fetchBytes), kgo.FetchMaxPartitionBytes(fetchPartitionBytes), kgo.FetchMaxWait(time.Second),
 		kgo.WithDecompressor(budget),
 		kgo.ConsumePreferringLagFn(s.queue.oldestFirst), kgo.DisableFetchSessions(), // in a session, the broker sets the order
@@ -128,7 +128,7 @@ func (c *Consumer) runSession(parent context.Context) error {
 	return context.Cause(ctx)
 }
 
-// poll fills the queue while it has room. A rebalance waits only for the moment of adding to it, never for Postgres.
+// poll fills the queue while it has room. A rebalance waits only while records are added, never for Postgres.
 func (s *session) poll(ctx context.Context, budget *kafka.Budget) {
 	for s.queue.waitForRoom() {
 		fetches := s.client.PollFetches(ctx)
@@ -172,7 +172,7 @@ func (s *session) work(ctx, lasting context.Context) {
 		})
 		s.queue.finish(batch, err == nil)
 		s.progressed.Raise()
-		// A batch of partitions that we no longer own says nothing about the ones we do.
+		// A failed batch from revoked partitions does not affect the ones that we still own.
 		if err != nil && s.queue.holdsAny(batch) {
 			s.end(err)
 		}
@@ -184,6 +184,6 @@ func (s *session) revoke(ctx context.Context, client *kgo.Client, revoked map[st
 	defer cancel()
 	s.committing.Lock()
 	defer s.committing.Unlock()
-	// If this fails, the next owner reads a little again.
+	// If this fails, the next consumer of the partition reads a few records again.
 	_ = s.commit(ctx, client, s.queue.remove(revoked, finishTimeout))
 }

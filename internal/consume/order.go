@@ -6,9 +6,8 @@ import (
 	"time"
 )
 
-// oldestFirst is a kgo.PreferLagFn. A reply to a fetch has room for only some partitions of a backlog, and those asked
-// for first get it. Asking first for those furthest back in time books a backlog roughly in the order in which it was
-// published, which keeps balances by event time quick.
+// oldestFirst is a kgo.PreferLagFn. In a backlog, a fetch response has room only for the partitions requested first.
+// Requesting the oldest first books a backlog roughly in publishing order, which keeps balances by event time fast.
 func (q *queue) oldestFirst(_ map[string]map[int32]int64, topics []string, partitions map[string][]int32) ([]string, map[string][]int32) {
 	reached := map[string]map[int32]time.Time{}
 	for _, l := range q.snapshot() {
@@ -17,7 +16,7 @@ func (q *queue) oldestFirst(_ map[string]map[int32]int64, topics []string, parti
 		}
 		reached[l.stored.Topic][l.stored.Partition] = l.fetchedUpTo
 	}
-	// Topics keep the client's own rotation, since one whose quiet partition is the oldest would always come first.
+	// Topics keep the client's own rotation. Otherwise a topic with an old, idle partition would always come first.
 	ordered := maps.Clone(partitions)
 	for _, topic := range topics {
 		ordered[topic] = slices.SortedStableFunc(slices.Values(partitions[topic]), func(a, b int32) int {

@@ -17,7 +17,7 @@ import (
 // lane is an assigned partition. At most one batch holds it at a time, which keeps its order.
 type lane struct {
 	stored    offsets.Partition // as it was when the lane resumed
-	position  int64             // all before it is booked
+	position  int64             // every offset before it is booked
 	committed int64             // what Kafka was last told
 	records   []*kgo.Record
 	busy      bool
@@ -36,18 +36,18 @@ type queue struct {
 	bytes   int
 	closed  bool
 
-	working   int // batches in hand
+	working   int // batches in progress
 	lastTaken time.Time
 }
 
-// A trickle is booked soonest by one transaction after another: several at once only queue for the journal's head.
-// So another worker joins in only for a backlog, or when those at work are slow.
+// At low traffic, serial transactions are fastest: concurrent ones only wait for the journal's head. So another worker
+// starts only for a backlog, or when the running ones are slow.
 const (
 	backlogRecords = 200
 	slowBatch      = 100 * time.Millisecond
 )
 
-// batch is what one worker has in hand. lanes[i] belongs to Spans[i].
+// batch is what one worker is booking. lanes[i] belongs to Spans[i].
 type batch struct {
 	book.Work
 	lanes []*lane
@@ -73,7 +73,7 @@ func (q *queue) wakeAfter(delay time.Duration) *time.Timer {
 
 func (q *queue) close() { q.change(func() { q.closed = true }) }
 
-// sizeOf counts a record's own fields too, which outweigh a small value.
+// sizeOf includes a record's own fields, which are larger than a small value.
 func sizeOf(record *kgo.Record) int {
 	size := 200 + len(record.Key) + len(record.Value)
 	for _, header := range record.Headers {
@@ -98,7 +98,7 @@ func (q *queue) drop(l *lane) {
 	q.lanes = slices.DeleteFunc(q.lanes, func(other *lane) bool { return other == l })
 }
 
-// open starts a lane, in place of any that the partition had.
+// open starts a lane, replacing the partition's previous one.
 func (q *queue) open(stored offsets.Partition, position int64) {
 	q.change(func() {
 		if old := q.find(stored.Topic, stored.Partition); old != nil {
@@ -108,10 +108,10 @@ func (q *queue) open(stored offsets.Partition, position int64) {
 	})
 }
 
-// remove ends some partitions' lanes, and returns them once their batches are done or patience has run out.
-func (q *queue) remove(partitions map[string][]int32, patience time.Duration) (removed []lane) {
-	deadline := time.Now().Add(patience)
-	defer q.wakeAfter(patience).Stop()
+// remove ends the lanes of some partitions, and returns them once their batches are done or the timeout has passed.
+func (q *queue) remove(partitions map[string][]int32, timeout time.Duration) (removed []lane) {
+	deadline := time.Now().Add(timeout)
+	defer q.wakeAfter(timeout).Stop()
 	q.change(func() {
 		var lanes []*lane
 		for _, l := range slices.Clone(q.lanes) {
@@ -155,7 +155,7 @@ func (q *queue) add(fetches kgo.Fetches) (err error) {
 						return
 					}
 					l.records = append(l.records, partition.Records...)
-					// A producer's clock that runs ahead must not put its partition last for good.
+					// A timestamp in the future must not put its partition last forever.
 					l.fetchedUpTo = slices.MinFunc([]time.Time{l.records[len(l.records)-1].Timestamp, time.Now()}, time.Time.Compare)
 					for _, record := range partition.Records {
 						q.bytes += sizeOf(record)
@@ -177,7 +177,7 @@ func (q *queue) hasWork() bool {
 	return records >= backlogRecords || records > 0 && (q.working == 0 || time.Since(q.lastTaken) >= slowBatch)
 }
 
-// take waits for records that no other worker is ahead of, and returns up to limit of them. It returns nil once the
+// take waits for records in lanes that no other worker holds, and returns up to limit of them. It returns nil once the
 // queue is closed.
 func (q *queue) take(limit int) (taken *batch) {
 	q.change(func() {
@@ -247,7 +247,7 @@ func (q *queue) holdsAny(b *batch) bool {
 	return slices.ContainsFunc(b.lanes, func(l *lane) bool { return slices.Contains(q.lanes, l) })
 }
 
-// snapshot copies the lanes as they stand.
+// snapshot copies the lanes' current state.
 func (q *queue) snapshot() (lanes []lane) {
 	q.mu.Lock()
 	defer q.mu.Unlock()

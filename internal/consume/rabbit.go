@@ -19,11 +19,11 @@ type Rabbit struct {
 	Queue     *rabbit.Queue
 	BatchSize int
 	Booker    *book.Booker
-	// Reached hears of each mark, once all that came before it is booked.
+	// Reached is called for each mark, once everything before it is booked.
 	Reached func(mark time.Time)
 }
 
-// Run consumes until ctx ends, and then finishes the batch in hand.
+// Run consumes until ctx ends, and then finishes the batch in progress.
 func (r Rabbit) Run(ctx context.Context) {
 	lasting, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
@@ -38,7 +38,7 @@ func (r Rabbit) Run(ctx context.Context) {
 	})
 }
 
-// book holds on to a batch for as long as Postgres is away. Handing it back would count as a delivery each time.
+// book keeps a batch while Postgres is unavailable. Each requeue would count toward the delivery limit.
 func (r Rabbit) book(ctx, lasting context.Context, batch rabbit.Batch) error {
 	work := book.Work{Records: postgres.Column(batch.Messages, func(message broker.Message) book.Record {
 		return book.Record{Message: message, Origin: dlq.Origin{Topic: r.Queue.Name, Offset: dlq.NoOffset}}

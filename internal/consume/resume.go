@@ -54,7 +54,7 @@ type assigned struct {
 	stored *offsets.Partition
 }
 
-// adopt brings the stored offsets of some partitions in line with what Kafka holds.
+// adopt updates the stored offsets of some partitions to match what Kafka holds.
 func (s *session) adopt(ctx context.Context, wanted map[string]map[int32]kgo.Offset) ([]assigned, error) {
 	// Postgres before Kafka: see offsets.Log.
 	stored, err := offsets.List(ctx, s.Booker.Pool, s.Topics)
@@ -104,7 +104,7 @@ func (s *session) adopt(ctx context.Context, wanted map[string]map[int32]kgo.Off
 	return partitions, nil
 }
 
-// intact is the offset up to which Kafka's log is still the one that was read.
+// intact is the offset up to which Kafka's log still matches what was read.
 func (s *session) intact(ctx context.Context, p assigned) (int64, error) {
 	if p.stored == nil || p.stored.Epoch == offsets.NoEpoch {
 		return p.End, nil
@@ -116,11 +116,11 @@ func (s *session) intact(ctx context.Context, p assigned) (int64, error) {
 	if err := cmp.Or(err, answer.Err); err != nil || !answered {
 		return 0, cmp.Or(err, errors.New("no answer about a leader epoch"))
 	}
-	// A leader that has never heard of the epoch holds another log, and any of it may be new.
+	// A leader that does not know the epoch has a different log, and any record in it may be new.
 	return max(answer.EndOffset, 0), nil
 }
 
-// checkPositions notices a database that went back in time under a quiet topic, where no batch would.
+// checkPositions detects a database restore while the topic is idle, when no batch would detect it.
 func (s *session) checkPositions(ctx context.Context) (bool, error) {
 	lanes := s.queue.snapshot()
 	if len(lanes) == 0 {

@@ -33,7 +33,7 @@ type RelayConfig struct {
 	PruneAfter  time.Duration // zero keeps published rows
 }
 
-// RunRelay publishes the table until ctx ends. It waits through outages, and fails only on what a person must mend.
+// RunRelay publishes the table until ctx ends. It waits through outages, and fails only on what a person must fix.
 func RunRelay(ctx context.Context, config RelayConfig, listener net.Listener) error {
 	pool, err := postgres.Open(ctx, config.DatabaseURL, 0)
 	if err != nil {
@@ -73,7 +73,7 @@ func RunRelay(ctx context.Context, config RelayConfig, listener net.Listener) er
 
 	var table *outbox.ServiceTable
 	if err := loop.Insist(ctx, "starting", func() (err error) {
-		if table, err = outbox.OpenService(ctx, pool, config.Table); errors.Is(err, outbox.ErrUnfit) {
+		if table, err = outbox.OpenService(ctx, pool, config.Table); errors.Is(err, outbox.ErrUnusableTable) {
 			return backoff.Permanent(err)
 		}
 		return err

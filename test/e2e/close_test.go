@@ -85,7 +85,7 @@ func TestBalancesByEventTimeEqualTheirEntries(t *testing.T) {
 	w.Run("verify").Expect(t, 0)
 }
 
-func TestWhatNeverSettledIsNamed(t *testing.T) {
+func TestUnsettledPaymentsAreListed(t *testing.T) {
 	w := world(t, 1)
 	service := w.Serve()
 	ago := func(text string, hours time.Duration) string { return dated(text, time.Now().Add(-hours*time.Hour)) }
@@ -131,7 +131,7 @@ func readCSV(t *testing.T, text string) [][]string {
 	return rows[1:]
 }
 
-func TestExportsAreWholeAndHoldNoFormula(t *testing.T) {
+func TestExportsAreCompleteAndEscapeFormulas(t *testing.T) {
 	service := awkwardBooks(t)
 	entries := map[string]bool{}
 	text := service.Run("", "export", "journal").Expect(t, 0).Stdout
@@ -148,18 +148,18 @@ func TestExportsAreWholeAndHoldNoFormula(t *testing.T) {
 	service.Run("", "export", "statement", "assets:cahs").Expect(t, 1, "nothing was ever posted")
 }
 
-func TestHledgerArrivesAtOurTrialBalance(t *testing.T) {
+func TestHledgerComputesTheSameTrialBalance(t *testing.T) {
 	if _, err := exec.LookPath("hledger"); err != nil {
 		t.Skip("hledger is not installed")
 	}
 	service := awkwardBooks(t)
 	want := map[string]string{}
 	escapes := strings.NewReplacer("%", "%25", "  ", "%20%20", ";", "%3B", "\u00a0", "%C2%A0", "a  BHD", "a%20 BHD")
-	for purse, balance := range service.Balances() {
-		if !strings.HasPrefix(purse, "assets") && !strings.HasPrefix(purse, "expenses") {
+	for key, balance := range service.Balances() {
+		if !strings.HasPrefix(key, "assets") && !strings.HasPrefix(key, "expenses") {
 			balance = -balance
 		}
-		want[escapes.Replace(purse)] = fmt.Sprint(balance)
+		want[escapes.Replace(key)] = fmt.Sprint(balance)
 	}
 	for _, report := range []string{"journal", "trial-balance"} {
 		file := testkit.File(t, service.Run("", "export", report, "--format=hledger").Expect(t, 0).Stdout)

@@ -58,7 +58,7 @@ func TestMigrate(t *testing.T) {
 	w.DB = testkit.EmptyDatabase(t, testkit.SharedPostgres(t))
 	w.Run("serve", "--http-addr=127.0.0.1:0").Expect(t, 1, "run `ledger migrate`")
 
-	// What a kill in the middle of the first migration leaves, and then two at once.
+	// Start from the state that a killed first migration leaves, and then run two migrations at once.
 	w.DB.Do(`CREATE TABLE schema_migrations (version bigint PRIMARY KEY, dirty boolean NOT NULL); INSERT INTO schema_migrations VALUES (1, true)`)
 	var both sync.WaitGroup
 	for _, command := range []*exec.Cmd{w.Command("migrate"), w.Command("migrate")} {

@@ -41,7 +41,7 @@ func headers(record *kgo.Record) map[string]string {
 	return all
 }
 
-func TestMembersComeAndGoAndAreKilled(t *testing.T) {
+func TestMembersJoinLeaveAndAreKilled(t *testing.T) {
 	w, model := world(t, 6), traffic.NewModel()
 	next := traffic.Stream(7, traffic.Mix{Lifecycle: true, Duplicates: 0.05, Poison: 0.01, EarlyRefunds: 0.02})
 	publish := func() { w.PublishTraffic(next, 4000, model.Read) }
@@ -104,7 +104,7 @@ func TestTheOutboxWaitsForItsTopicAndShrinksWhatIsTooLarge(t *testing.T) {
 	w.Publish("small", noise.String(), capture("e1", 5))
 	service := w.Serve()
 	service.CaughtUp()
-	testkit.Equal(t, "booking goes on", service.Balances()[m1], int64(5))
+	testkit.Equal(t, "booking continues", service.Balances()[m1], int64(5))
 	testkit.Eventually(t, "the log names the topic", func() bool { return strings.Contains(service.Said(), "publish to "+w.Topic+".dlq") })
 
 	w.CreateTopic(w.Topic+".dlq", 1, map[string]*string{"max.message.bytes": new("10000")})
@@ -142,7 +142,7 @@ func TestAWaitingEventSurvivesARestart(t *testing.T) {
 	testkit.Equal(t, "balance", second.Balances()[m1], int64(50))
 }
 
-func TestABacklogOnAnotherPartitionKillsNothing(t *testing.T) {
+func TestLagOnAnotherPartitionDeadLettersNothing(t *testing.T) {
 	w := world(t, 2)
 	records := []*kgo.Record{{Partition: 0, Value: []byte(payment("r1", "refunded", "p1", 20))}}
 	for i := range 300 {
@@ -171,7 +171,7 @@ func TestSeveralTopics(t *testing.T) {
 	testkit.Equal(t, "dead letters on the other's topic", len(w.ReadTopic(other+".dlq")), 1)
 }
 
-func TestInputPastALimitIsRefusedAndThePartitionFlowsOn(t *testing.T) {
+func TestInputOverALimitIsRefusedAndThePartitionContinues(t *testing.T) {
 	w := world(t, 1)
 	with := func(id, member string) string { return strings.Replace(capture(id, 1), "{", "{"+member+",", 1) }
 	w.Publish(

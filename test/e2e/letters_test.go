@@ -70,7 +70,7 @@ func TestAReplayRacingADiscardEndsInOneOfThem(t *testing.T) {
 	testkit.Equal(t, "balance", w.DB.Balances()[m1], booked)
 }
 
-func TestCorrectingACaptureBringsItsRefundIn(t *testing.T) {
+func TestCorrectingACaptureUnblocksItsRefund(t *testing.T) {
 	w := world(t, 1)
 	service := w.Serve("--tokens=night-shift:operator:secret")
 	service.Token = "secret"
@@ -88,7 +88,7 @@ func TestCorrectingACaptureBringsItsRefundIn(t *testing.T) {
 	fixed := strings.Replace(service.Run("", "dlq", "show", "--raw", letters[0].ID).Stdout, "10.5", "1050", 1)
 	service.Run("", "dlq", "replay", letters[0].ID).Expect(t, 1, "not booked (invalid)")
 	service.Run(fixed, "dlq", "replay", letters[0].ID, "--event=-", "--dry-run").
-		Expect(t, 0, "would be applied", "follows r1", "c1 assets:receivable 10.50 USD", "liabilities:merchants:m1 USD 0.00 8.00")
+		Expect(t, 0, "would be applied", "unblocks r1", "c1 assets:receivable 10.50 USD", "liabilities:merchants:m1 USD 0.00 8.00")
 	testkit.Equal(t, "balances after the dry run", len(service.Balances()), 0)
 	service.Run(fixed, "dlq", "replay", letters[0].ID, "--event=-", "--note=the producer sent dollars").Expect(t, 0, "The outcome is applied")
 
@@ -155,7 +155,7 @@ func unmappedLetters(w *testkit.World, count int) (mapping string) {
 	return testkit.File(w.T, `{"types": {"Captured": "payment.captured"}}`)
 }
 
-func TestABulkReplayOutlivesAKill(t *testing.T) {
+func TestABulkReplaySurvivesAKill(t *testing.T) {
 	w := world(t, 1)
 	count := *bulkLetters
 	mapping := unmappedLetters(w, count)

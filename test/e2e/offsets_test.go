@@ -200,7 +200,7 @@ func TestTheServiceWaitsForKafka(t *testing.T) {
 	testkit.Equal(t, "balance", service.Balances()[m1], int64(1))
 }
 
-func TestAStartWithOtherKeysIsRefused(t *testing.T) {
+func TestAStartWithAChangedKeyMappingIsRefused(t *testing.T) {
 	w := world(t, 1)
 	w.Serve().Stop()
 	mapping := testkit.File(t, `{"fields": {"id": "/meta/uuid"}}`)

@@ -52,7 +52,7 @@ func TestWhatDebeziumSendsIsBookedWithNoSettings(t *testing.T) {
 	}
 }
 
-// avroPayment gives the records that fastavro wrote, and a stand-in for their registry that fails while down is set.
+// avroPayment returns the records that fastavro wrote, and a fake registry that fails while down is set.
 func avroPayment(t *testing.T, down *atomic.Bool) (records []*kgo.Record, registryFlag string) {
 	var written struct {
 		Replies map[string]jsontext.Value
@@ -75,7 +75,7 @@ func avroPayment(t *testing.T, down *atomic.Bool) (records []*kgo.Record, regist
 	return records, "--schema-registry-url=" + strings.Replace(server.URL, "//", "//me:hunter2@", 1)
 }
 
-func TestAvroWaitsOutARegistryOutage(t *testing.T) {
+func TestAvroWaitsDuringARegistryOutage(t *testing.T) {
 	w := world(t, 1)
 	var down atomic.Bool
 	records, registryFlag := avroPayment(t, &down)
@@ -94,7 +94,7 @@ func TestAvroWaitsOutARegistryOutage(t *testing.T) {
 	testkit.Equal(t, "the password is in the log", strings.Contains(service.Said(), "hunter2"), false)
 }
 
-func TestAvroLettersAreReplayedAndFollowOnceTheRegistryIsNamed(t *testing.T) {
+func TestAvroLettersAreBookedOnceTheRegistryIsConfigured(t *testing.T) {
 	w := world(t, 1)
 	records, registryFlag := avroPayment(t, new(atomic.Bool))
 	w.PublishRecords(records...)

@@ -238,7 +238,7 @@ func TestAStuckRowHoldsBackOnlyItsOwnKey(t *testing.T) {
 	testkit.Equal(t, "order", amounts, []string{"1", "4", "2", "3"})
 }
 
-func TestTheRelayNamesAPolicyThatKeepsItFromMarking(t *testing.T) {
+func TestTheRelayReportsAPolicyThatBlocksItsUpdates(t *testing.T) {
 	w, payments := world(t, 1), newPaymentService(t)
 	server := testkit.SharedPostgres(t)
 	role, err := testkit.NewRole(t.Context(), server)

@@ -51,7 +51,7 @@ func TestNoErrorHoldsASecret(t *testing.T) {
 	}
 }
 
-func TestHTTPSTakesUpARenewedCertificate(t *testing.T) {
+func TestHTTPSReloadsARenewedCertificate(t *testing.T) {
 	w := world(t, 1)
 	ca, nextCA := testkit.NewCA(t), testkit.NewCA(t)
 	own, renewed := ca.Issue(t), nextCA.Issue(t)

@@ -45,8 +45,8 @@ func TestVerifyFindsWhatASuperuserChanged(t *testing.T) {
 		UPDATE balances SET credits = credits + 50 WHERE account = 'liabilities:merchants:m1';`
 	for sql, fault := range map[string]string{
 		`UPDATE journal SET amounts[1] = 201 WHERE seq = 2`: `entry 2 (event "e2") sums to 1`,
-		balancedPair: `entry 1 (event "e1") does not fit the hash chain`,
-		`UPDATE journal SET occurred_at = '2020-01-01' WHERE seq = 2`:                    "entry 2 (event \"e2\") does not fit",
+		balancedPair: `entry 1 (event "e1") does not match the hash chain`,
+		`UPDATE journal SET occurred_at = '2020-01-01' WHERE seq = 2`:                    "entry 2 (event \"e2\") does not match",
 		`DELETE FROM journal WHERE seq = 2`:                                              "entry 2 is missing",
 		`DELETE FROM journal WHERE seq = (SELECT seq FROM head)`:                         "is missing",
 		`UPDATE balances SET credits = 301 WHERE account = 'liabilities:merchants:m1'`:   "credits of 301, but its entries have 0 and 300",
@@ -67,7 +67,7 @@ func TestVerifyFindsWhatASuperuserChanged(t *testing.T) {
 		tampered(sql, nil).Expect(t, 3, fault)
 	}
 
-	// Whoever also works the chain out anew is caught by a head that was kept elsewhere.
+	// A head that was kept elsewhere detects tampering even if the hash chain was recomputed.
 	tampered(balancedPair, func(db *testkit.Database) {
 		entries, err := journal.After(t.Context(), db, 0, 2000)
 		testkit.Check(t, err)

@@ -19,7 +19,7 @@ func read(what, path string) ([]byte, error) {
 	return text, nil
 }
 
-// Authorities reads the certificates of those who are trusted to name a server.
+// Authorities reads the certificates of trusted CAs.
 func Authorities(path string) (*x509.CertPool, error) {
 	text, err := read("CA", path)
 	if err != nil {
@@ -64,7 +64,7 @@ func (i *Identity) load() error {
 	return nil
 }
 
-// Current reads the files again. While only one of them has been replaced, the last whole pair serves.
+// Current reads the files again. If only one has been replaced so far, it returns the last valid pair.
 func (i *Identity) Current() *tls.Certificate {
 	_ = i.load()
 	return i.latest.Load()

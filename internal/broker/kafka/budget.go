@@ -9,8 +9,8 @@ import (
 
 const budgetBytes = 4 << 20
 
-// ErrOverBudget says that a partition's records were left for a later fetch. It is no failure.
-var ErrOverBudget = errors.New("enough is decompressed for one poll")
+// ErrOverBudget says that a partition's records were left for a later fetch. It is not a failure.
+var ErrOverBudget = errors.New("the decompression limit for one poll is reached")
 
 // Budget is a decompressor that stops once it has produced enough for one poll. A fetch is limited by its compressed
 // size, and a megabyte of that can be a gigabyte of records. The client fetches what was left again.
@@ -22,7 +22,7 @@ type Budget struct {
 // NewBudget makes a Budget for one client.
 func NewBudget() *Budget { return &Budget{inner: kgo.DefaultDecompressor()} }
 
-// Decompress implements kgo.Decompressor. A batch is never cut, so reading always gets on.
+// Decompress implements kgo.Decompressor. It never stops inside a batch, so reading always makes progress.
 func (b *Budget) Decompress(compressed []byte, codec kgo.CompressionCodecType) ([]byte, error) {
 	if b.spent.Load() >= budgetBytes {
 		return nil, ErrOverBudget

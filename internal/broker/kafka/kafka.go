@@ -31,7 +31,7 @@ func (c Cluster) Client(options ...kgo.Opt) (*kgo.Client, error) {
 	}, secured, options)...)
 }
 
-// Producer makes an idempotent client whose writes count once all in-sync replicas have them.
+// Producer makes an idempotent client whose writes succeed once all in-sync replicas have them.
 func (c Cluster) Producer(options ...kgo.Opt) (*kgo.Client, error) {
 	return c.Client(append([]kgo.Opt{
 		kgo.RequiredAcks(kgo.AllISRAcks()),
@@ -50,7 +50,7 @@ func Record(topic string, m broker.Message) *kgo.Record {
 	return record
 }
 
-// Message is what a record holds.
+// Message converts a record to a broker message.
 func Message(record *kgo.Record) broker.Message {
 	message := broker.Message{Key: record.Key, Value: record.Value}
 	// A producer can set any timestamp, and Postgres cannot store them all.

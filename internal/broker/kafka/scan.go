@@ -11,10 +11,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// scanPatience is how long a scan waits for an answer.
-const scanPatience = 30 * time.Second
+// scanTimeout is how long a scan waits for an answer.
+const scanTimeout = 30 * time.Second
 
-// Readable gives the part of each partition that can be read now, from a time on unless that is zero.
+// Readable returns the part of each partition that can be read now, starting at a time unless that is zero.
 func (c Cluster) Readable(ctx context.Context, topics []string, since time.Time) ([]Log, error) {
 	client, err := c.Client()
 	if err != nil {
@@ -22,7 +22,7 @@ func (c Cluster) Readable(ctx context.Context, topics []string, since time.Time)
 	}
 	defer client.Close()
 	admin := kadm.NewClient(client)
-	ctx, cancel := context.WithTimeout(ctx, scanPatience)
+	ctx, cancel := context.WithTimeout(ctx, scanTimeout)
 	defer cancel()
 	logs, err := Logs(ctx, admin, topics)
 	if err != nil {
@@ -45,7 +45,7 @@ func (c Cluster) Readable(ctx context.Context, topics []string, since time.Time)
 	return logs, nil
 }
 
-// Scan visits the committed records of some logs, each with its log's index. It joins no group and commits nothing.
+// Scan calls visit for each committed record of the logs, with its log's index. It joins no group and commits nothing.
 func (c Cluster) Scan(ctx context.Context, logs []Log, visit func(log int, record *kgo.Record) error) error {
 	budget := NewBudget()
 	client, err := c.Client(
@@ -93,7 +93,7 @@ func (c Cluster) Scan(ctx context.Context, logs []Log, visit func(log int, recor
 }
 
 func pollOnce(ctx context.Context, client *kgo.Client, budget *Budget) ([]*kgo.Record, error) {
-	ctx, cancel := context.WithTimeout(ctx, scanPatience)
+	ctx, cancel := context.WithTimeout(ctx, scanTimeout)
 	defer cancel()
 	fetches := client.PollFetches(ctx)
 	budget.Renew()

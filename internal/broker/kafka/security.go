@@ -34,7 +34,7 @@ func (s Security) Encrypted() bool { return s.TLS || s.CAFile+s.CertFile+s.KeyFi
 
 // Check says what is wrong with these settings, without connecting.
 func (c Cluster) Check() error {
-	// Every error about such a broker would repeat its password.
+	// A broker address that holds a password would show it in every error.
 	if slices.ContainsFunc(c.Brokers, func(broker string) bool { return strings.Contains(broker, "@") }) {
 		return errors.New("--kafka-brokers takes only HOST:PORT: give the login in --kafka-username and --kafka-password")
 	}
@@ -69,7 +69,7 @@ func (s Security) login() ([]kgo.Opt, error) {
 	case s.SASL+s.Username+s.Password == "":
 		return nil, nil
 	case s.Username == "" || s.Password == "":
-		return nil, errors.New("logging in to Kafka takes all of --kafka-sasl, --kafka-username and --kafka-password")
+		return nil, errors.New("logging in to Kafka needs all of --kafka-sasl, --kafka-username and --kafka-password")
 	case s.SASL == Plain:
 		return []kgo.Opt{kgo.SASL(plain.Auth{User: s.Username, Pass: s.Password}.AsMechanism())}, nil
 	case s.SASL == ScramSHA256:

@@ -20,17 +20,17 @@ const (
 )
 
 var (
-	// The broker writes these, and differently at each delivery. An unreadable message is known by its bytes, so they
-	// would make it a new dead letter every time.
+	// The broker changes these headers at each delivery. An unreadable message is identified by its bytes, so keeping
+	// them would make a new dead letter every time.
 	brokersHeader = regexp.MustCompile(`^x-(delivery-count|acquired-count|death$|(first|last)-death-)`)
 	cloudEvents   = regexp.MustCompile(`^cloudEvents[_:]`)
 )
 
-// received is what a delivery holds. Its properties become headers that the decoder passes over unless --mapping
-// names them: many clients draw a new message_id at each retry, so it cannot be trusted as a key.
+// received converts a delivery to a message. Its properties become headers that the decoder ignores unless --mapping
+// names them: many clients generate a new message_id at each retry, so it cannot be trusted as a key.
 func received(delivery *amqp.Delivery) broker.Message {
 	message := broker.Message{Value: delivery.Body}
-	if delivery.Timestamp.Unix() > 0 && delivery.Timestamp.Year() < 9999 { // Postgres cannot store them all
+	if delivery.Timestamp.Unix() > 0 && delivery.Timestamp.Year() < 9999 { // Postgres cannot store every timestamp
 		message.Time = delivery.Timestamp
 	}
 	for _, name := range slices.Sorted(maps.Keys(delivery.Headers)) {
@@ -65,7 +65,7 @@ func text(value any) []byte {
 	}
 }
 
-// publishing is a message as RabbitMQ takes it. It has no place for a key.
+// publishing converts a message to AMQP, which has no record key.
 func publishing(message outbox.Message) (amqp.Publishing, error) {
 	p := amqp.Publishing{DeliveryMode: amqp.Persistent, Timestamp: time.Now(), Body: message.Value, Headers: amqp.Table{}}
 	bytes := 0

@@ -11,11 +11,11 @@ import (
 	"ledger/internal/publish/outbox"
 )
 
-// publisherLinks is how many calls a Publisher serves at once. Each has a link to itself, and so knows whose
-// message was returned or closed the channel.
+// publisherLinks is how many calls a Publisher serves at once. Each call has its own link, so a returned message or a
+// closed channel can be traced to that call.
 const publisherLinks = 4
 
-// Publisher is an outbox.Target. Its messages are persistent and mandatory, and count once they are confirmed.
+// Publisher is an outbox.Target. Its messages are persistent and mandatory, and count as sent once confirmed.
 type Publisher struct {
 	server   *Server
 	exchange string
@@ -46,7 +46,7 @@ func (s *Server) publisher(exchange string, declare func(*link) error) *Publishe
 	return p
 }
 
-// Close waits for the calls under way, and disconnects.
+// Close waits for running calls, and disconnects.
 func (p *Publisher) Close() {
 	for range publisherLinks {
 		if l := <-p.links; l != nil {
@@ -55,7 +55,7 @@ func (p *Publisher) Close() {
 	}
 }
 
-// use lends a link. After an error it is dropped, so that the next call connects and declares anew.
+// use lends a link. After an error the link is dropped, so that the next call connects and declares again.
 func (p *Publisher) use(ctx context.Context, do func(*link) error) (err error) {
 	var l *link
 	select {
@@ -120,7 +120,7 @@ func (p *Publisher) Publish(ctx context.Context, messages []outbox.Message) (res
 			failure = blame(cmp.Or(ctx.Err(), l.whyClosed(failure)))
 		}
 
-		// A message that no queue takes is confirmed too, after it has been returned.
+		// An unroutable message is returned first, and then confirmed too.
 		unrouted := map[string]bool{}
 		for len(l.returned) > 0 {
 			unrouted[(<-l.returned).RoutingKey] = true

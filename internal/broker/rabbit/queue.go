@@ -12,7 +12,7 @@ import (
 	"ledger/internal/publish/outbox"
 )
 
-// Queue is the queue of events. It publishes to it, and reads it.
+// Queue publishes to the queue of events, and reads from it.
 type Queue struct {
 	*Publisher
 	Name string
@@ -23,7 +23,7 @@ type Queue struct {
 // Queue makes a Queue, which connects on first use.
 func (s *Server) Queue(name string) *Queue { return &Queue{Publisher: s.ToQueue(name), Name: name} }
 
-// Backlog counts the messages that wait in the queue or in this process. AMQP does not tell what another one holds.
+// Backlog counts the messages that wait in the queue or in this process. AMQP does not report those in other processes.
 func (q *Queue) Backlog(ctx context.Context) (count int64, err error) {
 	err = q.use(ctx, func(l *link) error {
 		state, err := l.QueueDeclarePassive(q.Name, true, false, false, false, nil)
@@ -35,8 +35,8 @@ func (q *Queue) Backlog(ctx context.Context) (count int64, err error) {
 
 const markHeader = "ledger_mark"
 
-// Mark puts a time at the end of the queue. A queue has no offsets, so that is how its reader learns that it has seen
-// all that was there by then.
+// Mark appends a timestamp marker to the queue. A queue has no offsets, so the marker tells the reader that it has seen
+// everything queued before that time.
 func (q *Queue) Mark(ctx context.Context, at time.Time) error {
 	mark := broker.Message{Headers: []broker.Header{{Name: markHeader, Value: at.AppendFormat(nil, time.RFC3339Nano)}}}
 	return q.Publish(ctx, []outbox.Message{{Topic: q.Name, Message: mark}})[0].Err
@@ -68,8 +68,8 @@ const (
 	batchBytes  = 4 << 20
 )
 
-// Read hands batches to handle, one at a time, and acknowledges each once handle has returned nil. It ends with ctx,
-// the connection or an error, and RabbitMQ then takes back what was not acknowledged.
+// Read passes batches to handle, one at a time, and acknowledges each once handle returns nil. It stops when ctx ends,
+// the connection closes or an error occurs. RabbitMQ then requeues what was not acknowledged.
 func (q *Queue) Read(ctx context.Context, batchSize int, handle func(Batch) error) error {
 	prefetch := min(2*batchSize, maxPrefetch) // the next batch arrives while this one is booked
 	var deliveries <-chan amqp.Delivery
@@ -87,7 +87,7 @@ func (q *Queue) Read(ctx context.Context, batchSize int, handle func(Batch) erro
 		return err
 	}
 
-	// The library offers one delivery at a time. Here they can be counted, and taken together.
+	// The library delivers one message at a time. This buffer lets us count them and take them in batches.
 	arrived := make(chan amqp.Delivery, prefetch)
 	go func() {
 		defer close(arrived)

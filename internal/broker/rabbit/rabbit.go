@@ -73,7 +73,7 @@ func (l *link) openChannel() (err error) {
 	return err
 }
 
-// cutWhenDone is how ctx ends a call. The library's own calls wait for as long as the server blocks them.
+// cutWhenDone closes the connection when ctx ends. Otherwise the library's calls wait as long as the server blocks.
 func (l *link) cutWhenDone(ctx context.Context) (keep func() bool) {
 	return context.AfterFunc(ctx, func() { _ = l.socket.Close() })
 }
@@ -83,7 +83,7 @@ func (l *link) close() {
 	_ = l.socket.Close()
 }
 
-// whyClosed is the reason for which the channel closed, or otherwise. It can be asked once.
+// whyClosed returns the reason why the channel closed, or the fallback error. It works only once.
 func (l *link) whyClosed(otherwise error) error {
 	if !l.IsClosed() {
 		return otherwise

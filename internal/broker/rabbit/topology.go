@@ -10,8 +10,8 @@ import (
 // MaxNameBytes leaves room in AMQP's 255 for the names that are made from a queue's or an exchange's.
 const MaxNameBytes = 240
 
-// RabbitMQ 4 drops a message after 20 deliveries unless told otherwise, and every crash or lost connection is one.
-// RabbitMQ 3 has no word for "no limit", and without a limit it may requeue out of order.
+// RabbitMQ 4 drops a message after 20 deliveries by default, and every crash or lost connection counts as one. RabbitMQ 3
+// has no value for "no limit", and without a limit it may requeue out of order.
 const deliveryLimit = math.MaxInt32
 
 func deadLetterExchange(queue string) string { return queue + ".dlx" }
@@ -23,7 +23,7 @@ func (l *link) declareEvents(queue string) error {
 	}
 	return l.declareQueue(queue, amqp.Table{
 		"x-single-active-consumer": true,
-		// If a policy has the broker itself give a message up, it is kept too.
+		// A message that the broker itself dead-letters, because of a policy, is kept too.
 		"x-dead-letter-exchange": deadLetterExchange(queue), "x-dead-letter-strategy": "at-least-once", "x-overflow": "reject-publish",
 	})
 }
@@ -37,7 +37,7 @@ func (l *link) declareQueue(queue string, arguments amqp.Table) error {
 	return err
 }
 
-// declareCatchAll makes an exchange whose queue keeps all that it is given.
+// declareCatchAll makes an exchange with a queue that receives all its messages.
 func (l *link) declareCatchAll(exchange, queue string) error {
 	if err := l.ExchangeDeclare(exchange, amqp.ExchangeFanout, true, false, false, false, nil); err != nil {
 		return err
@@ -48,13 +48,13 @@ func (l *link) declareCatchAll(exchange, queue string) error {
 	return l.QueueBind(queue, "", exchange, false, nil)
 }
 
-// declareExchange leaves one that exists as its owner made it. A new one keeps what no binding asks for: otherwise a
-// type without a subscriber would be lost, or hold up the rest.
+// declareExchange leaves an existing exchange unchanged. A new one keeps unroutable messages: otherwise a type without a
+// subscriber would be lost, or block the rest.
 func (l *link) declareExchange(exchange string) error {
 	if err := l.ExchangeDeclarePassive(exchange, amqp.ExchangeTopic, true, false, false, false, nil); !hasCode(err, amqp.NotFound) {
 		return err
 	}
-	if err := l.openChannel(); err != nil { // the refusal closed the last
+	if err := l.openChannel(); err != nil { // the error closed the previous channel
 		return err
 	}
 	unrouted := exchange + ".unrouted"

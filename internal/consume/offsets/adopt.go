@@ -9,17 +9,18 @@ import (
 	"ledger/internal/store/postgres"
 )
 
-// Log is what Kafka says of a partition. It must be asked after the stored partition was read, or the offsets of
-// a consumer that is still at work would seem to lie past its end.
+// Log is a partition's state in Kafka. Fetch it after reading the stored partition; otherwise the offsets of a running
+// consumer could appear to be past the log's end.
 type Log struct {
 	kafka.Log
 	StartAt int64 // the first offset at or after --start-at
-	// Intact is where the log stops being the one that was read: the end of the stored epoch, or else its own end.
+	// Intact is the offset up to which the log still matches what was read: the end of the stored epoch, or else of the
+	// log.
 	Intact int64
 }
 
-// Adopt compares a log with its stored partition (nil if there is none), stores the gaps that lie between them,
-// and returns the partition as it then stands. It fails with a race if stored is no longer current.
+// Adopt compares a log with its stored partition (nil if there is none), stores any gaps between them, and returns the
+// updated partition. It fails with a race if stored is out of date.
 func Adopt(ctx context.Context, tx pgx.Tx, log Log, stored *Partition) (*Partition, []Gap, error) {
 	if stored == nil {
 		return adoptNew(ctx, tx, log)
@@ -49,7 +50,7 @@ func Adopt(ctx context.Context, tx pgx.Tx, log Log, stored *Partition) (*Partiti
 }
 
 func adoptNew(ctx context.Context, tx pgx.Tx, log Log) (*Partition, []Gap, error) {
-	// The first partition of a new incarnation reports every partition of the one before, which may have had more.
+	// The first partition of a recreated topic reports gaps for all partitions of the old topic, which may have had more.
 	if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock(hashtext('ledger partitions'))`); err != nil {
 		return nil, nil, err
 	}

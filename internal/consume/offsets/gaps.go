@@ -22,7 +22,7 @@ const (
 	Truncated GapKind = "truncated" // read, and then lost from the log; unread ones may have gone with them
 )
 
-// Gap is a stretch of a partition that Kafka no longer has.
+// Gap is a range of offsets that Kafka no longer has.
 type Gap struct {
 	ID             int64
 	FoundAt        time.Time
@@ -40,7 +40,7 @@ func (g *Gap) targets() []any {
 	return []any{&g.ID, &g.FoundAt, &g.Kind, &g.Topic, &g.Partition, &g.From, &g.To, (*zeronull.Timestamptz)(&g.AcknowledgedAt)}
 }
 
-// Gaps lists gaps after the one numbered after: those that are acknowledged, or those that are not.
+// Gaps lists either the acknowledged or the unacknowledged gaps with an id above after.
 func Gaps(ctx context.Context, db postgres.DB, acknowledged bool, after int64, limit int) ([]*Gap, error) {
 	return postgres.Collect(ctx, db, (*Gap).targets, `SELECT `+gapColumns+` FROM gaps
 		WHERE (acknowledged_at IS NOT NULL) = $1 AND id > $2 ORDER BY id LIMIT $3`, acknowledged, after, limit)

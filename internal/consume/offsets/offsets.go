@@ -16,7 +16,7 @@ import (
 // NoEpoch stands for a leader epoch that is not known.
 const NoEpoch = -1
 
-// Partition is what Postgres knows of one partition of one incarnation of a topic.
+// Partition is the stored state of one partition of one topic id. A recreated topic has a new id.
 type Partition struct {
 	ID        int32
 	Topic     string
@@ -34,7 +34,7 @@ func (p *Partition) targets() []any {
 	return []any{&p.ID, &p.Topic, &p.TopicID, &p.Partition, &p.Start, &p.Next, &p.Epoch, &p.Lineage}
 }
 
-// Resume is where reading goes on, given the group's commit in Kafka (negative if there is none) and the log's start.
+// Resume is the offset to read next, given the group's commit in Kafka (negative if there is none) and the log's start.
 func (p *Partition) Resume(committed, logStart int64) int64 {
 	position := p.Next
 	if committed >= 0 {
@@ -43,12 +43,12 @@ func (p *Partition) Resume(committed, logStart int64) int64 {
 	return max(position, p.Start, logStart)
 }
 
-// List gives every stored partition of some topics, those of earlier incarnations too.
+// List returns every stored partition of the topics, including those from before a topic was recreated.
 func List(ctx context.Context, db postgres.DB, topics []string) ([]*Partition, error) {
 	return postgres.Collect(ctx, db, (*Partition).targets, `SELECT `+columns+` FROM partitions WHERE topic = ANY($1) ORDER BY id`, topics)
 }
 
-// Match gives the stored partition that belongs to a log, or nil.
+// Match returns the stored partition that belongs to a log, or nil.
 func Match(stored []*Partition, log kafka.Log) *Partition {
 	for _, p := range stored {
 		if p.Topic == log.Topic && p.TopicID == log.TopicID && p.Partition == log.Partition {
@@ -58,7 +58,7 @@ func Match(stored []*Partition, log kafka.Log) *Partition {
 	return nil
 }
 
-// Span is a stretch of one partition that a transaction has read.
+// Span is a range of offsets in one partition that a transaction has read.
 type Span struct {
 	PartitionID int32
 	Lineage     [16]byte
@@ -66,8 +66,8 @@ type Span struct {
 	Epoch       int32 // of the record before To
 }
 
-// ErrResume says that Postgres does not know of all that came before a span: it was restored, or failed over.
-// Booking the span would skip records, so the partition must resume from what is stored.
+// ErrResume says that Postgres lacks records from before a span, because of a restore or a failover. Booking the span
+// would skip them, so the partition must resume from the stored offset.
 var ErrResume = errors.New("the database is behind the consumer")
 
 // Advance locks the spans' partitions and moves their offsets. It returns how far each had been read before.
@@ -96,7 +96,7 @@ func Advance(ctx context.Context, tx pgx.Tx, spans []Span) (map[int32]int64, err
 	return read, tx.SendBatch(ctx, &batch).Close()
 }
 
-// Remember stores a setting unless it has a value already, and returns the value that stands.
+// Remember stores a setting unless it has a value already, and returns the stored value.
 func Remember(ctx context.Context, db postgres.DB, name, value string) (stored string, err error) {
 	if _, err := db.Exec(ctx, `INSERT INTO settings VALUES ($1, $2) ON CONFLICT DO NOTHING`, name, value); err != nil {
 		return "", err
@@ -105,7 +105,7 @@ func Remember(ctx context.Context, db postgres.DB, name, value string) (stored s
 	return stored, err
 }
 
-// Replace stores a setting in place of its value.
+// Replace overwrites a setting.
 func Replace(ctx context.Context, db postgres.DB, name, value string) error {
 	_, err := db.Exec(ctx, `UPDATE settings SET value = $2 WHERE name = $1`, name, value)
 	return err

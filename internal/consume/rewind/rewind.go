@@ -23,8 +23,8 @@ type Move struct {
 	To        int64  `json:"to"`
 }
 
-// Plan says where each partition would resume after a rewind to a moment. None moves forward, nor before the offset
-// at which the ledger began. It refuses while the group has members, which would go on from where they are.
+// Plan says where each partition would resume after a rewind to a time. None moves forward, or before the offset at which
+// the ledger began. It refuses while the group has members, since they would keep their current positions.
 func Plan(ctx context.Context, admin *kadm.Client, group string, topics []string, since time.Time, stored []*offsets.Partition) ([]Move, error) {
 	groups, err := admin.DescribeGroups(ctx, group)
 	if err := cmp.Or(err, groups.Error()); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {

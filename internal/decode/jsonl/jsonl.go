@@ -1,4 +1,4 @@
-// Package jsonl reads files of JSON Lines as people save them.
+// Package jsonl reads JSON Lines files, including those saved by editors and spreadsheets.
 package jsonl
 
 import (
@@ -12,15 +12,15 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// maxLine is far past the limit on an event, so that one that is too large is still reported as such.
+// maxLine is far above the event size limit, so that an oversized event is still reported as too large.
 const maxLine = 4 << 20
 
-// Text reads a file as UTF-8, obeying its byte-order mark if it has one.
+// Text decodes a file to UTF-8, using its byte-order mark if it has one.
 func Text(file io.Reader) io.Reader {
 	return transform.NewReader(file, unicode.BOMOverride(transform.Nop))
 }
 
-// Each visits the lines that are not blank, numbered as an editor would. A visitor may keep its line.
+// Each calls visit for each non-blank line, numbered as in an editor. visit may keep the line.
 func Each(file io.Reader, visit func(number int, line []byte) error) error {
 	lines := bufio.NewScanner(Text(file))
 	lines.Buffer(make([]byte, 64<<10), maxLine)

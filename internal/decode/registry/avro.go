@@ -14,7 +14,7 @@ import (
 	"github.com/hamba/avro/v2"
 )
 
-// maxDecimalSize bounds a decimal's bytes and its scale, since writing one out costs more than its length.
+// maxDecimalSize bounds a decimal's bytes and its scale, since the cost of formatting grows faster than its length.
 const maxDecimalSize = 256
 
 var limited = avro.WithReaderConfig(avro.Config{MaxByteSliceSize: ledger.MaxBytes}.Freeze())
@@ -42,7 +42,7 @@ func (t *translator) misfit(cause any) {
 	t.refusal = ledger.Refuse(ledger.Malformed, "it is not Avro of that schema: %v", cause)
 }
 
-// stopped is asked before each value. Every value writes something, so the limit on output bounds the time too.
+// stopped is checked before each value. Every value writes something, so the output limit also bounds the time.
 func (t *translator) stopped() bool {
 	switch {
 	case t.refusal != nil:
@@ -136,7 +136,7 @@ func (t *translator) blocks(item func()) {
 	}
 }
 
-// text keeps bad UTF-8 bad. Mending it could make two ids one.
+// text leaves invalid UTF-8 unchanged. Replacing it could make two different ids equal.
 func (t *translator) text(text string) {
 	quoted, err := jsontext.AppendQuote(t.out, text)
 	if t.out = quoted; err != nil {

@@ -20,12 +20,12 @@ import (
 )
 
 const (
-	// A letter's schema is fetched inside its transaction, which counts as stalled after 5 quiet seconds.
+	// A letter's schema is fetched inside its transaction, which counts as stalled after 5 idle seconds.
 	fetchTimeout  = 4 * time.Second
 	maxReferences = 100
 )
 
-// Client asks one registry. A nil Client asks none, and messages that need a schema are then refused.
+// Client queries one registry. With a nil Client, messages that need a schema are refused.
 type Client struct {
 	api   *sr.Client
 	known sync.Map // id -> decode.Schema; what an id names never changes
@@ -49,9 +49,9 @@ func New(address string) (*Client, error) {
 	return &Client{api: api}, err
 }
 
-// Prepare gives a decoder the schemas that a message needs. An error is an outage, and says nothing of the message.
+// Prepare loads the schemas that a message needs into a decoder. An error means an outage, not a bad message.
 //
-// The decoder must be the caller's own copy. Only it remembers that a schema is missing, so the next one asks again.
+// The decoder must be the caller's own copy. A missing schema is cached only there, so the next decoder asks again.
 func (c *Client) Prepare(ctx context.Context, decoder *decode.Settings, m *broker.Message) error {
 	if c == nil {
 		return nil
@@ -120,7 +120,7 @@ func (c *Client) fetch(ctx context.Context, id int) (decode.Schema, error) {
 	return compile(texts), nil
 }
 
-// withReferences lists a schema's text after those of all that it refers to.
+// withReferences lists the texts of all referenced schemas, and then the schema's own.
 func (c *Client) withReferences(ctx context.Context, schema sr.Schema, seen map[sr.SchemaReference]bool) ([]string, error) {
 	var texts []string
 	for _, reference := range schema.References {
@@ -141,7 +141,7 @@ func (c *Client) withReferences(ctx context.Context, schema sr.Schema, seen map[
 	return append(texts, schema.Schema), nil
 }
 
-// compile reads Avro by the last of some schemas.
+// compile parses the schemas in order, and reads Avro with the last one.
 func compile(texts []string) decode.Schema {
 	var names avro.SchemaCache // not the library's global one, where two versions of a record would meet
 	var schema avro.Schema
@@ -154,7 +154,7 @@ func compile(texts []string) decode.Schema {
 	return func(payload []byte) ([]byte, *ledger.Refusal) { return toJSON(schema, payload) }
 }
 
-// refusing stands for a schema under which nothing can be read.
+// refusing returns a schema that refuses every message.
 func refusing(format string, args ...any) decode.Schema {
 	refusal := ledger.Refuse(ledger.Malformed, format, args...)
 	return func([]byte) ([]byte, *ledger.Refusal) { return nil, refusal }

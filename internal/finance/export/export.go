@@ -22,8 +22,8 @@ type Books struct {
 	Currency string // empty for all
 }
 
-// pages yields a list's items. What the journal holds through a seq never changes, so each page has a transaction of
-// its own, and a slow reader holds no connection.
+// pages yields a list's items. The journal up to a given seq never changes, so each page uses its own transaction, and a
+// slow reader holds no connection.
 func pages[T any](ctx context.Context, pool *pgxpool.Pool, first T, read func(tx pgx.Tx, last T) ([]T, error)) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		for last := first; ; {
@@ -65,7 +65,7 @@ func (b Books) eachEntry(ctx context.Context, write func(*journal.Entry) error) 
 	return nil
 }
 
-// eachLine runs its own balances, since those of the statement count entries that occurred later too.
+// eachLine computes its own running balances, since the stored ones also count entries that occurred later.
 func (b Books) eachLine(ctx context.Context, write func(journal.StatementLine) error) error {
 	running := map[string]*journal.Balance{}
 	key, start := journal.BalanceKey{Account: b.Account, Currency: b.Currency}, journal.StatementLine{Entry: new(journal.Entry)}
@@ -88,7 +88,7 @@ func (b Books) eachLine(ctx context.Context, write func(journal.StatementLine) e
 }
 
 func (b Books) eachBalance(ctx context.Context, write func(*journal.Balance) error) error {
-	b.View.IsHead = false // booking goes on between pages
+	b.View.IsHead = false // booking continues between pages
 	for balance, err := range pages(ctx, b.Pool, new(journal.Balance), func(tx pgx.Tx, last *journal.Balance) ([]*journal.Balance, error) {
 		return journal.List(ctx, tx, b.View, journal.Filter{Currency: b.Currency, After: last.BalanceKey}, pageSize)
 	}) {

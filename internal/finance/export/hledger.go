@@ -17,8 +17,8 @@ import (
 // Without this, hledger has to guess whether 1.000 BHD is one or a thousand.
 const hledgerHeader = "decimal-mark .\n"
 
-// syntax finds what hledger would not read as part of a name: two spaces end an account, and a semicolon begins a
-// comment. The percent sign is among them so that two names never become one.
+// syntax matches what hledger would not read as part of a name: two spaces end an account, and a semicolon begins a
+// comment. The percent sign is escaped too, so that different names stay different.
 var syntax = regexp.MustCompile(`[%;|]|[\pZ\s]{2,}|[\pZ\s]$|[^\PZ ]|[^\S ]`)
 
 func escaped(name string) string { return syntax.ReplaceAllStringFunc(name, url.PathEscape) }
@@ -45,7 +45,7 @@ func (b Books) JournalHledger(ctx context.Context, to io.Writer) error {
 	return b.eachEntry(ctx, func(e *journal.Entry) error { return writeTransaction(to, e) })
 }
 
-// StatementHledger writes the entries that touch one account. Each is whole, since hledger takes no other kind.
+// StatementHledger writes the entries that touch one account, with all their lines: hledger needs them to balance.
 func (b Books) StatementHledger(ctx context.Context, to io.Writer) error {
 	if _, err := io.WriteString(to, hledgerHeader); err != nil {
 		return err

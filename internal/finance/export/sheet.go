@@ -29,7 +29,7 @@ func Money(minor int64, currency string) Number { return total(big.NewInt(minor)
 
 func total(minor *big.Int, currency string) Number { return Number(ledger.Major(minor, currency)) }
 
-// formula finds where a spreadsheet would begin one. In many countries it splits cells at a semicolon.
+// formula matches the start of a spreadsheet formula. In many locales a semicolon also starts a new cell.
 var formula = regexp.MustCompile(`(^|[;\t\r\n])([\s"]*[=+\-@])`)
 
 // Row writes a row. Text that would be run as a formula gets an apostrophe, and zero times and counts are left empty.

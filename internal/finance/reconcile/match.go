@@ -12,7 +12,7 @@ import (
 	"ledger/internal/ledger"
 )
 
-// Result is what came of a row.
+// Result is how a row compares with the ledger.
 type Result string
 
 // The results. All but Matched and NoPayment are differences.
@@ -50,30 +50,30 @@ type books struct {
 	letters []*dlq.Letter   // those that were not booked
 }
 
-// likeness is equal for rows that are the same line of a report.
-type likeness struct {
+// rowIdentity is equal for rows that are the same line of a report.
+type rowIdentity struct {
 	movement
 	line string
 	date time.Time
 }
 
-func likenessOf(f *Finding) likeness {
+func identityOf(f *Finding) rowIdentity {
 	if f.LineID != "" {
-		return likeness{movement: f.movement(), line: f.LineID}
+		return rowIdentity{movement: f.movement(), line: f.LineID}
 	}
-	return likeness{movement: f.movement(), date: f.Date}
+	return rowIdentity{movement: f.movement(), date: f.Date}
 }
 
-// match gives each row of one payment its result. The passes go from the surest evidence to the weakest, so a weak
+// match sets the result of each row of one payment. The passes go from the strongest evidence to the weakest, so a weak
 // match never takes the event that another row names.
 func match(rows []*Finding, b *books, period Period) {
-	events := newOffer(b.events, period)
-	firstLine := map[likeness]int64{}
+	events := newCandidateSet(b.events, period)
+	firstLine := map[rowIdentity]int64{}
 	repeats := func(f *Finding) {
-		if line, seen := firstLine[likenessOf(f)]; seen {
+		if line, seen := firstLine[identityOf(f)]; seen {
 			f.Result, f.Note = Repeated, fmt.Sprintf("it repeats row %d", line)
 		} else {
-			firstLine[likenessOf(f)] = f.Line
+			firstLine[identityOf(f)] = f.Line
 		}
 	}
 	letters := map[movement][]*dlq.Letter{}
@@ -97,7 +97,7 @@ func match(rows []*Finding, b *books, period Period) {
 		},
 		func(f *Finding) {
 			if events.pair(f, possible, sameAmount); f.Result != "" && f.LineID == "" {
-				firstLine[likenessOf(f)] = f.Line
+				firstLine[identityOf(f)] = f.Line
 			}
 		},
 		func(f *Finding) {
@@ -128,12 +128,12 @@ func (f *Finding) miss(letter *dlq.Letter) {
 }
 
 // explain says what is known of a row for which the ledger has no event.
-func (f *Finding) explain(events offer, b *books) {
+func (f *Finding) explain(events candidateSet, b *books) {
 	f.Result = MissingFromLedger
 	letter := slices.IndexFunc(b.letters, func(l *dlq.Letter) bool { return l.Type == f.Type || l.Reason == ledger.UnknownType || l.Type == "" })
 	switch twin := events.best(f, sameAmount); {
 	case report.Direction[f.Type] == 0:
-		f.Note = "no type of event stands for this type of row"
+		f.Note = "no event type corresponds to this type of row"
 	case letter >= 0:
 		f.miss(b.letters[letter])
 	case twin != nil && twin.settledBy != nil:

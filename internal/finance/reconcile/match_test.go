@@ -68,7 +68,7 @@ func (b *books) compare(t *testing.T, reported string) string {
 	return strings.Join(said, ", ")
 }
 
-// A semicolon parts one report from the next.
+// A semicolon separates reports.
 func TestMatchingAndSettling(t *testing.T) {
 	for _, c := range []struct{ name, booked, reported, want string }{
 		{"each once", "captured 50, captured 50", "captured 50, captured 50, captured 50", "matched e1*, matched e2*, repeated"},

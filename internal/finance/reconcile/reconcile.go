@@ -1,7 +1,7 @@
 // Package reconcile compares a settlement report with the books, and changes nothing.
 //
-// The report's rows go into a temporary table, come back a few payments at a time to be matched (match.go), and leave
-// their findings in another. So Postgres does the sorting, and memory does not grow with the report.
+// The report's rows go into a temporary table and are read back a few payments at a time to be matched (match.go). The
+// findings go into a second table. So Postgres does the sorting, and memory does not grow with the report.
 package reconcile
 
 import (
@@ -28,7 +28,7 @@ const (
 	maxPaymentRows = 20_000
 )
 
-// Options say what is asked beyond the comparison.
+// Options are the optional parts of a reconciliation.
 type Options struct {
 	Period           // unless it is zero, what occurred in it and is not in the report is a difference too
 	Processor string // if set, only its payments are expected there
@@ -40,7 +40,7 @@ type Period struct{ From, To time.Time }
 
 func (p Period) holds(moment time.Time) bool { return !moment.Before(p.From) && moment.Before(p.To) }
 
-// Comparison is what came of a report. It can be read until the function that was given it returns.
+// Comparison is the result of a reconciliation. It is valid only until the callback that receives it returns.
 type Comparison struct {
 	IDColumn          string
 	Seq               int64
@@ -50,7 +50,7 @@ type Comparison struct {
 	tx pgx.Tx
 }
 
-// Total sums up the rows of one result. A row's amount counts under its currency, and its net under that of the net.
+// Total sums the rows of one result. A row's amount and its net each count under their own currency.
 type Total struct {
 	Result      Result
 	Currency    string
@@ -58,7 +58,7 @@ type Total struct {
 	Amount, Net big.Int
 }
 
-// Compare reads a report against one snapshot of the books. What is wrong with the report is a report.Error.
+// Compare checks a report against one snapshot of the books. An invalid report gives a report.Error.
 func Compare(ctx context.Context, pool *pgxpool.Pool, file *report.Reader, options Options, use func(*Comparison) error) error {
 	tx, err := pool.BeginTx(ctx, pgx.TxOptions{BeginQuery: `BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL jit = off;` + tables})
 	if err != nil {
@@ -74,7 +74,7 @@ func Compare(ctx context.Context, pool *pgxpool.Pool, file *report.Reader, optio
 	if c.Rows, err = stage(ctx, tx, file); err != nil {
 		return err
 	}
-	if err := file.Doubt(); err != nil && options.Emit {
+	if err := file.EmitError(); err != nil && options.Emit {
 		return err
 	}
 	column, err := chooseIDColumn(ctx, tx)
@@ -113,7 +113,7 @@ func matchAll(ctx context.Context, tx pgx.Tx, idColumn int, dates *report.Dates,
 			return err
 		}
 		held, last = append(held, fetched...), len(fetched) < batchRows
-		// The last payment may go on in the next batch.
+		// The last payment's rows may continue in the next batch.
 		whole := len(held)
 		if !last && held[whole-1].PaymentID != "" {
 			id := held[whole-1].PaymentID

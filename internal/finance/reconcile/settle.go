@@ -53,7 +53,7 @@ func settlementID(e *dedup.Record) string {
 
 func emitted(e *dedup.Record) bool { return e.Type == settled && strings.HasPrefix(e.ID, idPrefix) }
 
-// sentByOthers counts by amount the settlements that a producer sent, and reports whether each can be that of one event.
+// sentByOthers counts by amount the settlements that a producer sent, and reports whether each can match one event.
 func sentByOthers(events []*dedup.Record) (counts map[int64]int, oneForOne bool) {
 	counts, free := map[int64]int{}, map[int64]int{}
 	for _, c := range candidatesOf(events) {
@@ -71,8 +71,8 @@ func sentByOthers(events []*dedup.Record) (counts map[int64]int, oneForOne bool)
 	return counts, oneForOne
 }
 
-// settle gives an event to each matched row of one payment that is not settled yet. Where that is in doubt it gives
-// none: the payment then stays on the list of unsettled ones, and cash is never counted twice.
+// settle builds a settlement event for each matched, unsettled row of one payment. If in emitError it builds none: the
+// payment then stays on the unsettled list, and cash is never counted twice.
 func settle(rows []*Finding, b *books) (err error) {
 	byOthers, oneForOne := sentByOthers(b.events)
 	if !oneForOne && b.payment.Unsettled == 0 {

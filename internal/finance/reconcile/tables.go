@@ -61,7 +61,7 @@ func stage(ctx context.Context, tx pgx.Tx, file *report.Reader) (count int64, er
 	return count, nil
 }
 
-// chooseIDColumn takes the one in which the report's first rows name the most payments that the ledger knows.
+// chooseIDColumn picks the column in which the report's first rows name the most known payments.
 func chooseIDColumn(ctx context.Context, tx pgx.Tx) (column int, err error) {
 	err = tx.QueryRow(ctx, `SELECT coalesce((
 		SELECT place - 1 FROM (SELECT payment_ids FROM reported WHERE of_payment LIMIT 5000) AS sample,
@@ -71,7 +71,7 @@ func chooseIDColumn(ctx context.Context, tx pgx.Tx) (column int, err error) {
 	return column, err
 }
 
-// declareSorted opens the rows in the order of their payments. One without an id in the chosen column takes the next best.
+// declareSorted opens a cursor on the rows, sorted by payment. A row with no id in the chosen column uses the next best.
 func declareSorted(ctx context.Context, tx pgx.Tx, idColumn int, dates *report.Dates) error {
 	date := "CASE WHEN date = day_first THEN date END"
 	if dates.DayFirst != dates.MonthFirst {
@@ -128,8 +128,8 @@ func sumUp(ctx context.Context, tx pgx.Tx) ([]*Total, error) {
 		GROUP BY 1, 2 ORDER BY 2, 1`)
 }
 
-// Each visits the findings, differences first. With onlyNotable it leaves out the rows that matched and have nothing
-// more to say. A limit of 0 is none.
+// Each calls visit for each finding, differences first. onlyNotable skips matched rows that have no note. A limit of 0
+// means no limit.
 func (c *Comparison) Each(ctx context.Context, onlyNotable bool, limit int, visit func(*Finding) error) error {
 	rows, err := c.tx.Query(ctx, `SELECT `+findingColumns+` FROM findings
 		WHERE NOT ($1 AND result = 'matched' AND note = '' AND settlement IS NULL)

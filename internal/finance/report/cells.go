@@ -40,7 +40,7 @@ func (c *cells) refuse(column, why string) {
 	}
 }
 
-// Rounded reports whether an id is what a spreadsheet makes of a long number.
+// Rounded reports whether an id looks like a long number that a spreadsheet has rounded.
 var Rounded = regexp.MustCompile(`^\d[.,]\d+E\+\d+$`).MatchString
 
 func isID(text string) bool {
@@ -57,7 +57,7 @@ func (c *cells) id(column string) string {
 	return text
 }
 
-// candidateID is lenient while the column may yet turn out to hold something else.
+// candidateID is lenient, because the column may turn out not to hold ids.
 func (c *cells) candidateID(column string) string {
 	if len(c.IDColumns) == 1 {
 		return c.id(column)
@@ -112,7 +112,7 @@ var (
 	signed = regexp.MustCompile(`^(?:\+?([\d.,]*\d)|[-−]([\d.,]*\d)|\(([\d.,]*\d)\))$`)
 )
 
-// parseMoney gives minor units, or says why it cannot.
+// parseMoney returns minor units, or says why it cannot.
 func parseMoney(text string, places int, usualMark string) (amount int64, why string) {
 	const notANumber = "write a number, such as 1234.50"
 	parts := signed.FindStringSubmatch(strings.Map(func(c rune) rune {
@@ -133,13 +133,14 @@ func parseMoney(text string, places int, usualMark string) (amount int64, why st
 	case byPoint == nil:
 		reading = byComma
 	case byComma == nil || !strings.ContainsAny(digits, ".,"):
-	// What is left is one mark before three digits. It is taken only where the currency and the file agree on it.
+	// The remaining case is one separator before three digits. Accept it only if the currency and the file's format
+	// agree.
 	case strings.Contains(digits, usualMark) && places == 3, !strings.Contains(digits, usualMark) && places == 0:
 		if usualMark == "," {
 			reading = byComma
 		}
 	default:
-		return 0, "this is ambiguous, as the mark may set off thousands or decimals; write it without a thousands separator, or with its cents"
+		return 0, "this is ambiguous, as the separator may mark thousands or decimals; write it without a thousands separator, or with its cents"
 	}
 
 	fraction := strings.TrimRight(reading[2], "0")

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// Dates is what a file has shown of how it writes them. A date such as 01/02/2026 is read by the others in its file.
+// Dates records the date format seen in a file. An ambiguous date such as 01/02/2026 follows the file's other dates.
 type Dates struct {
 	DayFirst, MonthFirst bool
 	ambiguous            error // the first that can be read both ways
@@ -51,7 +51,7 @@ func (c *cells) date(row *Row, column, zone string) {
 	if parts[2] != "" {
 		read := parseAny(strings.ToUpper(parts[2]), clockLayouts...)
 		if read.IsZero() {
-			note(&c.doubt, "this is not a time of day")
+			note(&c.emitError, "this is not a time of day")
 			return
 		}
 		sinceMidnight += read.Sub(clock)
@@ -73,7 +73,7 @@ func (c *cells) date(row *Row, column, zone string) {
 		note(&c.Dates.ambiguous, "the file does not show whether the day or the month comes first")
 	}
 	if monthFirst.Year() <= 1970 || monthFirst.Year() >= 9999 {
-		note(&c.doubt, "this is not a date")
+		note(&c.emitError, "this is not a date")
 		return
 	}
 	row.Date, row.DayFirst = monthFirst.Add(sinceMidnight), dayFirst.Add(sinceMidnight)

@@ -124,8 +124,8 @@ var layouts = []*layout{
 				if row.Net = c.money("net", row.Currency); Direction[row.Type] < 0 {
 					row.Net = min(row.Net, -row.Net)
 				}
-			} else if fee < 0 && row.Type == Captured && c.doubt == nil {
-				c.doubt = refuse("row %d has a negative fee, which would add to cash: write what the processor kept as positive, or add the column net", c.line)
+			} else if fee < 0 && row.Type == Captured && c.emitError == nil {
+				c.emitError = refuse("row %d has a negative fee, which would add to cash: write what the processor kept as positive, or add the column net", c.line)
 			}
 			row.Reference = c.id("reference")
 			row.LineID = row.Reference
@@ -134,7 +134,7 @@ var layouts = []*layout{
 	},
 }
 
-// spellings takes each word with and without "payment." before it.
+// spellings accepts each word with and without the prefix "payment.".
 func spellings(words map[string]string) map[string]string {
 	types := map[string]string{}
 	for eventType, list := range words {
@@ -179,7 +179,7 @@ func hasPrefix(text string, prefixes ...string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }
 
-// row reads what all reports have, and then what is particular to this one.
+// row reads the fields common to all reports, and then those of this layout.
 func (c *cells) row() (*Row, error) {
 	word := c.id(c.layout.typeIn)
 	row := &Row{Line: int64(c.line), Type: cmp.Or(c.layout.types[fold(word)], word)}
@@ -189,7 +189,7 @@ func (c *cells) row() (*Row, error) {
 		for _, column := range c.IDColumns {
 			row.PaymentIDs = append(row.PaymentIDs, c.candidateID(column))
 		}
-		// A row of a type that we do not know must not pass as a fee, if it names a payment.
+		// A row of an unknown type that names a payment must not be treated as a fee.
 		row.OfPayment = Direction[row.Type] != 0 || cmp.Or(row.PaymentIDs...) != ""
 	}
 	if word == "" {

@@ -49,7 +49,7 @@ func (e Error) Error() string { return string(e) }
 
 func refuse(format string, args ...any) error { return Error(fmt.Sprintf(format, args...)) }
 
-// Reader gives a report's rows.
+// Reader returns a report's rows.
 type Reader struct {
 	Kind      string   // such as "Adyen settlement details"
 	IDColumns []string // those that may hold our payment id, the likeliest first
@@ -60,7 +60,7 @@ type Reader struct {
 	allowance  *io.LimitedReader
 	header     header
 	headerLine int
-	doubt      error // the first
+	emitError  error // the first
 }
 
 // Open reads up to the header. idColumn names the column of our payment id, or is empty.
@@ -94,7 +94,7 @@ func Open(file io.Reader, idColumn string) (*Reader, error) {
 	return nil, refuse("none of the first %d lines is the header of a known report: %s", maxTitleLines, strings.Join(known, "; "))
 }
 
-// withLineFeeds mends a file that Excel saved as "CSV (Macintosh)", whose lines end in CR alone.
+// withLineFeeds fixes a file that Excel saved as "CSV (Macintosh)", whose lines end in CR alone.
 func withLineFeeds(file io.Reader) io.Reader {
 	text := bufio.NewReaderSize(file, 64<<10)
 	if start, _ := text.Peek(text.Size()); slices.Contains(start, '\n') {
@@ -108,10 +108,11 @@ func withLineFeeds(file io.Reader) io.Reader {
 	}))
 }
 
-// Doubt says why some row's date or fee is not known, or is nil. Rows are compared without them, so only a settlement needs them.
-func (r *Reader) Doubt() error {
-	if r.doubt != nil || r.Dates.DayFirst != r.Dates.MonthFirst {
-		return r.doubt
+// EmitError says why some row's date or fee is unknown, or is nil. Only emitting settlements needs those values;
+// comparing does not.
+func (r *Reader) EmitError() error {
+	if r.emitError != nil || r.Dates.DayFirst != r.Dates.MonthFirst {
+		return r.emitError
 	}
 	return r.Dates.ambiguous
 }
@@ -142,7 +143,7 @@ func (r *Reader) chooseIDColumns(named string) error {
 		r.Kind, wanted[0])
 }
 
-// Next gives the next row, and io.EOF after the last. Rows that are empty, or repeat the header, are passed over.
+// Next returns the next row, and io.EOF after the last. Rows that are empty, or repeat the header, are skipped.
 func (r *Reader) Next() (*Row, error) {
 	for {
 		r.allowance.N = maxRowBytes

@@ -32,7 +32,7 @@ func mustRead(t *testing.T, text string) []*Row {
 	return rows
 }
 
-func TestASpreadsheetChangesNothing(t *testing.T) {
+func TestAReportSavedByASpreadsheetReadsTheSame(t *testing.T) {
 	const clean = "payment_id,type,amount,currency,fee,date\np1,capture,1234.50,USD,0.30,2026-03-01\np2,refund,-7,EUR,,2026-03-02\np3,capture,1.234,BHD,,\n"
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(clean, ",", "\t"))
 	for name, text := range map[string]string{
@@ -86,13 +86,13 @@ func TestEachProcessorsRows(t *testing.T) {
 	}
 }
 
-func TestADateIsReadByTheOthersInItsFile(t *testing.T) {
+func TestAnAmbiguousDateFollowsTheFilesFormat(t *testing.T) {
 	for other, want := range map[string]string{"13/02/2026": "", "02/13/2026": "", "03/04/2026": "row 2", "soon": "row 3", "26-03-13": "row 3"} {
 		reader, _, err := readAll("payment_id,type,amount,currency,date\np,capture,1,USD,01/02/2026\np,capture,1,USD,"+other, "")
 		if err != nil {
 			t.Fatal(err)
 		}
-		if err := reader.Doubt(); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+		if err := reader.EmitError(); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("beside %s: %v", other, err)
 		}
 		if reader.Dates.DayFirst != (other == "13/02/2026") {

@@ -9,7 +9,7 @@ import (
 	"ledger/internal/store/journal"
 )
 
-// journal follows the entries from the first, and works out their hash chain and their stretches anew.
+// journal reads the entries from the first, and recomputes their hash chain and their stretches.
 func (r *run) journal(ctx context.Context) error {
 	var head journal.Head
 	for {
@@ -31,7 +31,7 @@ func (r *run) journal(ctx context.Context) error {
 			if head.Stretch.Add(e) {
 				from, to := head.Stretch.Disorder()
 				if len(stored) == 0 || !same(*stored[0], journal.Stretch{LastSeq: e.Seq, Earliest: from, Latest: to, Watermark: head.Stretch.Watermark}) {
-					return fault("the stretch that ends at entry %d is not that of its entries, so balances by event time are wrong", e.Seq)
+					return fault("the stretch that ends at entry %d does not match its entries, so balances by event time are wrong", e.Seq)
 				}
 				stored = stored[1:]
 			}
@@ -44,7 +44,7 @@ func same(a, b journal.Stretch) bool {
 	return a.LastSeq == b.LastSeq && a.Earliest.Equal(b.Earliest) && a.Latest.Equal(b.Latest) && a.Watermark.Equal(b.Watermark)
 }
 
-// follows checks that an entry is the next after head, and moves head on to it.
+// follows checks that an entry is the next after head, and advances head to it.
 func (r *run) follows(head *journal.Head, e *journal.Entry) error {
 	if e.Seq != head.Seq+1 {
 		return missing(head.Seq + 1)
@@ -58,13 +58,13 @@ func (r *run) follows(head *journal.Head, e *journal.Entry) error {
 	}
 	hash := e.Chain(head.Hash)
 	if journal.SealOf(hash) != e.Seal {
-		return fault("entry %d (event %q) does not fit the hash chain: it was changed after it was booked", e.Seq, e.Key.ID)
+		return fault("entry %d (event %q) does not match the hash chain: it was changed after it was booked", e.Seq, e.Key.ID)
 	}
 	if kept, isKept := r.Expected[e.Seq]; isKept && !bytes.Equal(kept, hash[:]) {
 		return fault("the hash at entry %d is %x, not the expected %x: the journal up to there was rewritten", e.Seq, hash, kept)
 	}
 	if e.BookedAt.Before(head.BookedAt) {
-		return fault("entry %d was booked before the one in front of it", e.Seq)
+		return fault("entry %d has an earlier booking time than the previous entry", e.Seq)
 	}
 	head.Seq, head.BookedAt, head.Hash = e.Seq, e.BookedAt, slices.Clone(hash[:])
 	return nil
@@ -79,7 +79,7 @@ func (r *run) journalEnds(last journal.Head) error {
 	case last.Seq < r.Head.Seq:
 		return missing(last.Seq + 1)
 	case !bytes.Equal(last.Hash, r.Head.Hash) || !same(last.Stretch, r.Head.Stretch):
-		return fault("the head is not that of the journal's last entry, %d", last.Seq)
+		return fault("the head does not match the journal's last entry, %d", last.Seq)
 	}
 	for seq := range r.Expected {
 		if seq > last.Seq {

@@ -7,7 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// sums are queries that describe a fault, if there is one, in what is stored beside the journal and derived from it.
+// sums are queries that check the data derived from the journal. Each describes a fault if it finds one.
 var sums = []string{
 	// Each line of the journal is on its account's statement, and nothing else is.
 	`SELECT format('the statement of %L differs from entry %s', account, seq) FROM (
@@ -16,7 +16,7 @@ var sums = []string{
 		SELECT seq, account, currency, amount, -1 FROM pages, unnest(seqs, amounts) AS line (seq, amount)) AS lines
 	GROUP BY seq, account, currency, amount HAVING sum(side) <> 0 ORDER BY seq`,
 
-	// Each page brings forward what the pages before it hold.
+	// Each page's opening totals equal the sum of the pages before it.
 	`SELECT format('the running balance of %L in %s is wrong from entry %s on', account, currency, seqs[1]) FROM (
 		SELECT *, sum(debits) OVER statement - debits AS debits_before, sum(credits) OVER statement - credits AS credits_before,
 			lag(last_seq, 1, 0::bigint) OVER statement AS seq_before
@@ -52,7 +52,7 @@ func (r *run) sums(ctx context.Context) error {
 	}
 	for i, query := range sums {
 		r.Progress("balances", int64(i), int64(len(sums)))
-		// Materialized, it is planned for finding nothing, which is the usual case, rather than for a quick first row.
+		// MATERIALIZED makes Postgres plan for the usual case of no rows, not for a fast first row.
 		var found Fault
 		switch err := r.tx.QueryRow(ctx, `WITH faults AS MATERIALIZED (`+query+`) TABLE faults LIMIT 1`).Scan((*string)(&found)); {
 		case err == nil:

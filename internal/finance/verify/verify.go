@@ -1,5 +1,5 @@
-// Package verify works the books out again from one snapshot, while booking goes on, and names the first fault.
-// It reads a page at a time, and leaves what needs sorting to Postgres.
+// Package verify recomputes the ledger from one snapshot, while booking continues, and reports the first fault. It reads
+// a page at a time, and leaves sorting to Postgres.
 package verify
 
 import (
@@ -18,7 +18,7 @@ import (
 
 const pageSize = 2000
 
-// Fault is something in the books that is not as it must be.
+// Fault is an inconsistency in the books.
 type Fault string
 
 func (f Fault) Error() string { return string(f) }
@@ -32,11 +32,11 @@ type Verifier struct {
 	Cluster  kafka.Cluster
 	Topics   []string
 	Settings book.Settings
-	// Progress hears how far a step has come. total is -1 where it is not known.
+	// Progress is called with each step's progress. total is -1 if it is unknown.
 	Progress func(step string, done, total int64)
 }
 
-// Proof is what was found sound.
+// Proof summarizes what was verified.
 type Proof struct {
 	Head                      journal.Head
 	Events, Payments, Records int64
@@ -53,7 +53,7 @@ func (v *Verifier) Verify(ctx context.Context, pool *pgxpool.Pool) (Proof, error
 	r := run{Verifier: v}
 	err := postgres.Snapshot(ctx, pool, func(tx pgx.Tx) (err error) {
 		r.tx = tx
-		// Whatever its statistics say, no table is read whole for each page.
+		// Avoid a full table scan for each page, whatever the table statistics say.
 		if _, err := tx.Exec(ctx, `SET LOCAL enable_seqscan = off; SET LOCAL plan_cache_mode = force_generic_plan`); err != nil {
 			return err
 		}

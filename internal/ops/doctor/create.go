@@ -29,7 +29,7 @@ type Layout struct {
 // CreateTopics makes source topics and their dead-letter topics with durable settings, and names those that it made.
 // One that exists is left as it is.
 func CreateTopics(ctx context.Context, cluster kafka.Cluster, sources []string, layout Layout) (made []string, err error) {
-	ctx, cancel := context.WithTimeout(ctx, 2*patience)
+	ctx, cancel := context.WithTimeout(ctx, 2*checkTimeout)
 	defer cancel()
 	client, err := cluster.Client()
 	if err != nil {
@@ -39,7 +39,7 @@ func CreateTopics(ctx context.Context, cluster kafka.Cluster, sources []string, 
 	admin := kadm.NewClient(client)
 	metadata, err := admin.BrokerMetadata(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("no topic was made: %w\n%s", err, connectionMend(err))
+		return nil, fmt.Errorf("no topic was created: %w\n%s", err, connectionFix(err))
 	}
 	replicas := cmp.Or(layout.Replicas, int16(min(len(metadata.Brokers), safeReplicas)))
 	text := func(value any) *string { return new(fmt.Sprint(value)) }
@@ -52,7 +52,7 @@ func CreateTopics(ctx context.Context, cluster kafka.Cluster, sources []string, 
 		if response, err := admin.CreateTopic(ctx, partitions, replicas, settings, name); err == nil {
 			made = append(made, name)
 		} else if !errors.Is(err, kerr.TopicAlreadyExists) {
-			return nil, fmt.Errorf("the topic %q could not be made: %w %s", name, err, response.ErrMessage)
+			return nil, fmt.Errorf("the topic %q could not be created: %w %s", name, err, response.ErrMessage)
 		}
 		return awaitTopic(ctx, admin, name)
 	}
@@ -69,12 +69,12 @@ func CreateTopics(ctx context.Context, cluster kafka.Cluster, sources []string, 
 	return made, nil
 }
 
-// awaitTopic waits until the brokers have heard of a topic that the controller has made.
+// awaitTopic waits until the brokers know of a topic that the controller has created.
 func awaitTopic(ctx context.Context, admin *kadm.Client, name string) (*topic, error) {
 	return backoff.Retry(ctx, func() (*topic, error) {
 		if _, err := kafka.Logs(ctx, admin, []string{name}); err != nil {
 			return nil, err
 		}
 		return describe(ctx, admin, name)
-	}, backoff.WithBackOff(backoff.NewConstantBackOff(100*time.Millisecond)), backoff.WithMaxElapsedTime(patience))
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(100*time.Millisecond)), backoff.WithMaxElapsedTime(checkTimeout))
 }

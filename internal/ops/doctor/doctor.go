@@ -1,4 +1,4 @@
-// Package doctor looks for what in the set-up of Postgres and Kafka could stop the ledger or lose money.
+// Package doctor finds Postgres and Kafka settings that could stop the ledger or lose money.
 package doctor
 
 import (
@@ -6,17 +6,17 @@ import (
 	"time"
 )
 
-// patience is how long one server has to answer all that it is asked.
-const patience = 15 * time.Second
+// checkTimeout bounds all the checks of one server.
+const checkTimeout = 15 * time.Second
 
-// Level is how much a finding matters.
+// Level is a finding's severity.
 type Level string
 
-// The levels, from the least to the most.
+// The levels, from least to most severe.
 const (
 	OK     Level = "ok"
-	Advice Level = "advice" // nothing is lost by leaving it
-	Unsafe Level = "unsafe" // it works until the day that it loses something
+	Advice Level = "advice" // ignoring it loses no data
+	Unsafe Level = "unsafe" // it works, but a failure can lose data
 	Failed Level = "failed" // the service cannot work
 )
 
@@ -30,7 +30,7 @@ type Finding struct {
 	Check   string `json:"check"`
 	Found   string `json:"found"`
 	Risk    string `json:"risk,omitzero"`
-	Mend    string `json:"mend,omitzero"`
+	Fix     string `json:"mend,omitzero"`
 }
 
 // report collects the findings about one subject.
@@ -39,16 +39,16 @@ type report struct {
 	findings []Finding
 }
 
-// check notes what was found. Only if that is bad do the level, the risk and the mend apply.
-func (r *report) check(name string, found any, bad bool, level Level, risk, mend string) {
+// check records a finding. The level, the risk and the fix apply only if bad is true.
+func (r *report) check(name string, found any, bad bool, level Level, risk, fix string) {
 	if !bad {
-		level, risk, mend = OK, "", ""
+		level, risk, fix = OK, "", ""
 	}
-	r.findings = append(r.findings, Finding{level, r.subject, name, fmt.Sprint(found), risk, mend})
+	r.findings = append(r.findings, Finding{level, r.subject, name, fmt.Sprint(found), risk, fix})
 }
 
 func (r *report) fine(name string, found any) { r.check(name, found, false, OK, "", "") }
 
-func (r *report) failed(name string, err error, mend string) {
-	r.check(name, err, true, Failed, "", mend)
+func (r *report) failed(name string, err error, fix string) {
+	r.check(name, err, true, Failed, "", fix)
 }

@@ -15,7 +15,7 @@ import (
 
 func TestMain(m *testing.M) { testkit.Main(m) }
 
-// faults runs doctor, and gives the checks that are unsafe or have failed. Each must come with its mend.
+// faults runs doctor, and returns the checks that are unsafe or have failed. Each must come with its fix.
 func faults(t *testing.T, w *testkit.World, args ...string) (checks []string) {
 	t.Helper()
 	output := w.Run(append([]string{"doctor", "--json"}, args...)...)
@@ -28,8 +28,8 @@ func faults(t *testing.T, w *testkit.World, args ...string) (checks []string) {
 	for _, finding := range report.Items {
 		if finding.Level == doctor.Unsafe || finding.Level == doctor.Failed {
 			checks = append(checks, strings.Replace(finding.Subject, w.Topic, "topic", 1)+" "+finding.Check)
-			if finding.Mend == "" {
-				t.Errorf("no mend: %+v", finding)
+			if finding.Fix == "" {
+				t.Errorf("no fix: %+v", finding)
 			}
 		}
 	}
@@ -78,7 +78,7 @@ func TestEachUnsafeSettingOfKafkaIsNamed(t *testing.T) {
 	w := &testkit.World{T: t, DB: testkit.NewDatabase(t, testkit.SharedPostgres(t)), Cluster: cluster.Cluster, Topic: "events"}
 	admin := kadm.NewClient(w.Client())
 	awaitFaults(t, w, "kafka", "topic exists", "topic.dlq exists")
-	w.Run("doctor", "--only=kafka", "--create-topics", "--partitions=2").Expect(t, 0, "Made the topic events.dlq", "ok replication factor: 3")
+	w.Run("doctor", "--only=kafka", "--create-topics", "--partitions=2").Expect(t, 0, "Created the topic events.dlq", "ok replication factor: 3")
 
 	for _, change := range []struct{ topic, setting, unsafe, safe string }{
 		{"", "min.insync.replicas", "1", "2"},
@@ -105,15 +105,15 @@ func TestEachUnsafeSettingOfKafkaIsNamed(t *testing.T) {
 	awaitFaults(t, w, "kafka", "topic replication factor", "topic.dlq replication factor")
 }
 
-func TestWhatIsMissingIsNamedAndTopicsAreMade(t *testing.T) {
+func TestMissingSetupIsReportedAndTopicsAreCreated(t *testing.T) {
 	t.Parallel()
 	w := &testkit.World{T: t, DB: testkit.EmptyDatabase(t, testkit.SharedPostgres(t)), Cluster: testkit.SharedBroker(t), Topic: "fresh"}
 	w.Run("doctor").Expect(t, 1, "run `ledger migrate`", "fresh failed exists: no", "fresh.dlq failed exists: no", "--create-topics")
 	w.Run("migrate").Expect(t, 0)
-	w.Run("doctor", "--create-topics", "--partitions=2").Expect(t, 3, "Made the topic fresh.", "partitions: 2", "unsafe replication factor: 1")
+	w.Run("doctor", "--create-topics", "--partitions=2").Expect(t, 3, "Created the topic fresh.", "partitions: 2", "unsafe replication factor: 1")
 	w.Run("doctor", "--create-topics", "--partitions=5").Expect(t, 3, "partitions: 2")
 
 	nobody := fmt.Sprint("127.0.0.1:", local.FreePort())
-	testkit.Equal(t, "with both away", faults(t, w, "--kafka-brokers", nobody, "--database-url", "postgres://"+nobody),
+	testkit.Equal(t, "with both unavailable", faults(t, w, "--kafka-brokers", nobody, "--database-url", "postgres://"+nobody),
 		[]string{"postgres reachable", "kafka reachable"})
 }

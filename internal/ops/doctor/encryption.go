@@ -8,12 +8,12 @@ import (
 )
 
 // encryption advises TLS for connections that leave this machine.
-func (r *report) encryption(verified bool, addresses []string, mend string) {
+func (r *report) encryption(verified bool, addresses []string, fix string) {
 	switch {
 	case verified:
 		r.fine("tls", "verified")
 	case slices.ContainsFunc(addresses, isRemote):
-		r.check("tls", "off, or not verified", true, Advice, "Others on the network may read payments and passwords.", mend)
+		r.check("tls", "off, or not verified", true, Advice, "Others on the network may read payments and passwords.", fix)
 	default:
 		r.fine("tls", "not needed on this machine")
 	}

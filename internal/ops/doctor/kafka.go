@@ -23,7 +23,7 @@ const (
 
 // Kafka examines a cluster, some source topics and their dead-letter topics. It changes nothing.
 func Kafka(ctx context.Context, cluster kafka.Cluster, sources []string) []Finding {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	r := &report{subject: "kafka"}
 	client, err := cluster.Client()
@@ -35,7 +35,7 @@ func Kafka(ctx context.Context, cluster kafka.Cluster, sources []string) []Findi
 	admin := kadm.NewClient(client)
 	metadata, err := admin.BrokerMetadata(ctx)
 	if err != nil {
-		r.failed(Reachable, err, connectionMend(err))
+		r.failed(Reachable, err, connectionFix(err))
 		return r.findings
 	}
 	r.fine(Reachable, fmt.Sprint("yes, brokers: ", len(metadata.Brokers)))
@@ -49,14 +49,14 @@ func Kafka(ctx context.Context, cluster kafka.Cluster, sources []string) []Findi
 		if letters := r.topic(ctx, admin, dlq.Topic(name)); letters != nil && source != nil {
 			const limit = "max.message.bytes"
 			r.check(limit, letters.settings[limit], letters.number(limit) < source.number(limit), Unsafe,
-				"It is below the source topic's, so a large dead letter is announced without its message.",
+				"It is below the source topic's, so a large dead letter is published without its message.",
 				letters.set(limit, source.number(limit)+letterHeaderBytes))
 		}
 	}
 	return r.findings
 }
 
-func connectionMend(err error) string {
+func connectionFix(err error) string {
 	switch text := err.Error(); {
 	case errors.Is(err, kerr.SaslAuthenticationFailed):
 		return "Check --kafka-username and --kafka-password, and that the user has a password for this --kafka-sasl."
@@ -99,7 +99,8 @@ func describe(ctx context.Context, admin *kadm.Client, name string) (*topic, err
 	return t, described.Err
 }
 
-// topic makes the checks that both kinds of topic need, and turns the report to it. It is nil if its settings are unknown.
+// topic runs the checks that both kinds of topic need, and makes the topic the report's subject. It returns nil if the
+// topic's settings are unknown.
 func (r *report) topic(ctx context.Context, admin *kadm.Client, name string) *topic {
 	r.subject = name
 	details, err := admin.ListTopics(ctx, name)
@@ -133,7 +134,7 @@ func (r *report) topic(ctx context.Context, admin *kadm.Client, name string) *to
 	r.check(unclean, t.settings[unclean], t.settings[unclean] == "true", Unsafe,
 		"A replica that is behind can take over, and drop acknowledged records.", t.set(unclean, false))
 	r.check(cleanup, t.settings[cleanup], strings.Contains(t.settings[cleanup], "compact"), Unsafe,
-		"Compaction keeps only the last record of each payment, and leaves no gap to tell of the others.", t.set(cleanup, "delete"))
+		"Compaction keeps only the last record of each payment, and the loss of the others is not reported as a gap.", t.set(cleanup, "delete"))
 	return t
 }
 

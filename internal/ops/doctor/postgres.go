@@ -15,12 +15,12 @@ import (
 
 const (
 	oldestPostgres = 15
-	grantMend      = "Run `ledger migrate --grant-to ROLE` as the tables' owner, and serve as that role."
+	grantFix       = "Run `ledger migrate --grant-to ROLE` as the tables' owner, and serve as that role."
 )
 
 // Postgres examines a database as the URL's role sees it. It changes nothing.
 func Postgres(ctx context.Context, url string) []Finding {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	r := &report{subject: "postgres"}
 	pool, err := postgres.Open(ctx, url, 0)
@@ -65,11 +65,11 @@ func (r *report) serverSettings(settings map[string]string) {
 		{"full_page_writes", "A power cut can corrupt the books, unless the storage never tears a page."},
 		{"synchronous_commit", "A crash can undo bookings and operators' decisions that were already reported."},
 	} {
-		mend := "ALTER SYSTEM SET " + durable.name + " = on; SELECT pg_reload_conf();"
+		fix := "ALTER SYSTEM SET " + durable.name + " = on; SELECT pg_reload_conf();"
 		if durable.name == "synchronous_commit" {
-			mend += " It may also be set on the role, on the database or in --database-url."
+			fix += " It may also be set on the role, on the database or in --database-url."
 		}
-		r.check(durable.name, settings[durable.name], settings[durable.name] == "off", Unsafe, durable.risk, mend)
+		r.check(durable.name, settings[durable.name], settings[durable.name] == "off", Unsafe, durable.risk, fix)
 	}
 }
 
@@ -86,7 +86,7 @@ func (r *report) schema(ctx context.Context, pool *pgxpool.Pool) (fits bool) {
 	case wrongVersion:
 		r.failed("schema", err, "") // the error says how
 	case refused && refusal.Code == "42501": // insufficient privilege
-		r.failed("privileges", err, grantMend)
+		r.failed("privileges", err, grantFix)
 	default:
 		r.failed("schema", err, "Run `ledger doctor` again once Postgres answers.")
 	}
@@ -102,11 +102,11 @@ func (r *report) role(ctx context.Context, pool *pgxpool.Pool) {
 	}
 	switch {
 	case err != nil:
-		r.failed("privileges", err, grantMend)
+		r.failed("privileges", err, grantFix)
 	case len(lacking) > 0:
-		r.check("privileges", role+" lacks "+strings.Join(lacking, ", "), true, Failed, "", grantMend)
+		r.check("privileges", role+" lacks "+strings.Join(lacking, ", "), true, Failed, "", grantFix)
 	case mayRewrite:
-		r.check("privileges", role+" has more than serving takes", true, Advice, "Only triggers keep it from changing the journal.", grantMend)
+		r.check("privileges", role+" has more privileges than `serve` needs", true, Advice, "Only triggers keep it from changing the journal.", grantFix)
 	default:
 		r.fine("privileges", role+" can only add to the journal")
 	}

@@ -36,7 +36,7 @@ func New(reader status.Reader) *Metrics {
 	m := &Metrics{
 		registry: registry,
 		events: register.NewCounterVec(prometheus.CounterOpts{
-			Name: "ledger_events_total", Help: "Messages read and letters tried by this instance, by what became of them.",
+			Name: "ledger_events_total", Help: "Messages read and letters tried by this instance, by outcome.",
 		}, []string{"outcome"}),
 		deaths: register.NewCounterVec(prometheus.CounterOpts{
 			Name: "ledger_dead_letters_total", Help: "Dead letters made by this instance.",

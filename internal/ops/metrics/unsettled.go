@@ -11,12 +11,12 @@ import (
 	"ledger/internal/store/totals"
 )
 
-// unsettled reports what processors still owe. Producers name the processors, so they are no label.
+// unsettled reports what processors still owe. The processor is not a label, since producers can send any name.
 type unsettled struct{ pool *pgxpool.Pool }
 
 var (
 	unsettledPayments = prometheus.NewDesc("ledger_unsettled_payments",
-		"Payments that are not settled, by the least age of their group.", []string{"age_days", "currency"}, nil)
+		"Payments that are not settled, by the minimum age of their age group.", []string{"age_days", "currency"}, nil)
 	unsettledAmount = prometheus.NewDesc("ledger_unsettled_amount",
 		"Their share of receivable, in minor units.", []string{"age_days", "currency"}, nil)
 )

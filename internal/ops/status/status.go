@@ -22,7 +22,7 @@ import (
 
 const brokerTimeout = 2 * time.Second
 
-// Status is what stands between the topic and the books.
+// Status is what has not yet reached the books, and why.
 type Status struct {
 	Partitions  []Partition
 	KafkaError  error  // while set, nothing is known of lag
@@ -36,7 +36,7 @@ type Status struct {
 	Head        journal.Head
 }
 
-// Queue is how much waits somewhere, and since when.
+// Queue is the depth of a queue and the time of its oldest item.
 type Queue struct {
 	Depth  int64
 	Oldest time.Time

@@ -1,5 +1,5 @@
-// Package downstream publishes every journal entry and every act of an operator, at least once and in order.
-// It follows them with a cursor, so booking does nothing for it.
+// Package downstream publishes every journal entry and every operator action, at least once and in order. It reads them
+// with a cursor, so it adds no work to booking.
 package downstream
 
 import (
@@ -20,7 +20,7 @@ import (
 
 const (
 	passItems = 1000
-	// key is that of every message, which keeps them on one partition and so in one order.
+	// key is the record key of every message, which keeps them in order on one partition.
 	key = "ledger"
 	// reversed is the type of a repair's first entry, which a subscriber must not take for the event that it undoes.
 	reversed = "entry.reversed"
@@ -49,7 +49,7 @@ func readCursor(ctx context.Context, db postgres.DB, to Destination) (c cursor, 
 	return c, err
 }
 
-// Backlog counts the entries and actions that a destination has not acknowledged, and gives the time of the oldest.
+// Backlog counts the entries and actions that a destination has not acknowledged, and returns the time of the oldest.
 func Backlog(ctx context.Context, db postgres.DB, to Destination) (count int64, oldest time.Time, err error) {
 	c, err := readCursor(ctx, db, to)
 	if err != nil {
@@ -61,12 +61,12 @@ func Backlog(ctx context.Context, db postgres.DB, to Destination) (count int64, 
 	return count, oldest, err
 }
 
-// Publisher follows the books for one destination. Every instance may run one.
+// Publisher publishes to one destination. Every instance may run one.
 type Publisher struct {
 	Pool   *pgxpool.Pool
 	To     Destination
 	Sender outbox.Sender
-	// These give the messages' bodies.
+	// These build the message bodies.
 	ShowEntry  func(*journal.Entry) ([]byte, error)
 	ShowAction func(*history.Step) ([]byte, error)
 
@@ -80,7 +80,7 @@ func (p *Publisher) Pass(ctx context.Context) (more bool, err error) {
 		if err != nil || len(messages) == 0 {
 			return false, err
 		}
-		if p.failing { // what follows a message that keeps failing must not go out at every try
+		if p.failing { // do not resend the messages after a failing one at every retry
 			messages = messages[:1]
 		}
 		sent, sendErr := p.Sender.SendInOrder(ctx, messages)
@@ -108,7 +108,7 @@ func (p *Publisher) next(ctx context.Context) (messages []outbox.Message, cursor
 		return nil, nil, err
 	}
 
-	// After a restore the same numbers are given to other things, so an id also has the seal or the time.
+	// A restore reuses numbers, so an id also includes the entry's seal or the action's time.
 	for len(messages) < passItems && len(entries)+len(actions) > 0 {
 		var body []byte
 		if len(actions) == 0 || len(entries) > 0 && entries[0].BookedAt.Before(actions[0].At) {

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// The broker is left to say what is too large, since its limit may be above the client's default.
+	// Let the broker decide what is too large, since its limit may be above the client's default.
 	largestMessage = 32 << 20
 	// Lingering keeps a call's records for one partition in one batch, which the broker takes or refuses whole.
 	// It adds no delay, since ProduceSync ends it.

@@ -14,8 +14,8 @@ import (
 	"github.com/rs/zerolog"
 )
 
-// ErrUnfit marks what is wrong with a table until a person mends it.
-var ErrUnfit = errors.New("the table cannot be relayed")
+// ErrUnusableTable marks a problem with the table that an operator must fix.
+var ErrUnusableTable = errors.New("the table cannot be relayed")
 
 // OpenService finds a payment service's table, and checks that its rows can be read and marked.
 func OpenService(ctx context.Context, pool *pgxpool.Pool, settings ServiceSettings) (*ServiceTable, error) {
@@ -25,7 +25,7 @@ func OpenService(ctx context.Context, pool *pgxpool.Pool, settings ServiceSettin
 		switch failure.Code[:2] {
 		case "22", "42", "3F", "0A": // a bad name; a missing column or privilege; a missing schema; another database
 			return nil, fmt.Errorf("%w: %s. --table %q needs the columns id, event_type, payload, created_at, published and "+
-				"published_at, and a role that may select and update them", ErrUnfit, failure.Message, t.Table)
+				"published_at, and a role that may select and update them", ErrUnusableTable, failure.Message, t.Table)
 		}
 	}
 	return t, err
@@ -54,19 +54,20 @@ func (t *ServiceTable) open(ctx context.Context) error {
 		LEFT JOIN pg_attribute ON attrelid = c.oid AND attname = 'published' WHERE c.oid = to_regclass($1)`, t.name).
 		Scan(&database, &schema, &table, &notNull, &hasDefault, &indexesFalse, &indexesNotTrue, &filtered)
 	if errors.Is(err, pgx.ErrNoRows) {
-		return fmt.Errorf("%w: there is no table %s. Name yours with --table, or make one with --init", ErrUnfit, t.name)
+		return fmt.Errorf("%w: there is no table %s. Name yours with --table, or make one with --init", ErrUnusableTable, t.name)
 	} else if err != nil {
 		return err
 	}
 	t.name, t.unpublished = pgx.Identifier{schema, table}.Sanitize(), "published IS NOT TRUE"
-	// NULL counts as unpublished, unless that would cost the table the use of its own index.
+	// NULL counts as unpublished, unless that would prevent the use of the table's index.
 	indexed := indexesNotTrue
 	if !indexed && indexesFalse && (notNull || hasDefault) {
 		t.unpublished, indexed = "NOT published", true
 	}
 
 	if t.Source == "" {
-		// Replicas and physical backups share this number, and other servers have their own. A host name does neither.
+		// Replicas and physical backups share this number, and other servers have their own. Neither is true of a host
+		// name.
 		var cluster uint64
 		if err := t.pool.QueryRow(ctx, `SELECT system_identifier & x'7fffffffffffffff'::bigint FROM pg_control_system()`).Scan(&cluster); err != nil {
 			return err
@@ -74,7 +75,7 @@ func (t *ServiceTable) open(ctx context.Context) error {
 		t.Source = fmt.Sprintf("/outbox/%x/%s/%s/%s", cluster, url.PathEscape(database), url.PathEscape(schema), url.PathEscape(table))
 	}
 	if len(t.Source) > ledger.MaxIDBytes {
-		return fmt.Errorf("%w: its source %q is over %d bytes. Give a shorter one with --source", ErrUnfit, t.Source, ledger.MaxIDBytes)
+		return fmt.Errorf("%w: its source %q is over %d bytes. Give a shorter one with --source", ErrUnusableTable, t.Source, ledger.MaxIDBytes)
 	}
 	if _, err := t.Unsent(ctx, nil); err != nil {
 		return err
@@ -85,7 +86,7 @@ func (t *ServiceTable) open(ctx context.Context) error {
 	}
 	if !indexed {
 		zerolog.Ctx(ctx).Warn().Str("mend", "CREATE INDEX CONCURRENTLY ON "+t.name+" (id) WHERE "+t.unpublished).
-			Msg("no index finds the unpublished rows, so each look reads the whole table")
+			Msg("no index finds the unpublished rows, so each poll reads the whole table")
 	}
 	return t.MarkSent(ctx, nil)
 }

@@ -31,13 +31,13 @@ func Add(ctx context.Context, tx pgx.Tx, messages []Message) error {
 	})
 }
 
-// Depth counts the messages of our own table that are not sent yet, and gives the time of the oldest.
+// Depth counts the messages of our own table that are not sent yet, and returns the time of the oldest.
 func Depth(ctx context.Context, db postgres.DB) (count int64, oldest time.Time, err error) {
 	err = db.QueryRow(ctx, `SELECT count(*), min(created_at) FROM outbox`).Scan(&count, (*zeronull.Timestamptz)(&oldest))
 	return count, oldest, err
 }
 
-// OwnTable is the ledger's outbox. It holds dead letters, of which none has to wait for another.
+// OwnTable is the ledger's outbox. It holds dead letters, which need no ordering.
 type OwnTable struct{ Pool *pgxpool.Pool }
 
 // Name implements Table.

@@ -23,7 +23,7 @@ const (
 type Table interface {
 	// Name is the same for every relay of the table.
 	Name() string
-	// Unsent gives the oldest rows that are not marked. It follows no cursor, so a row that commits late is not skipped.
+	// Unsent returns the oldest rows that are not marked. It follows no cursor, so a row that commits late is not skipped.
 	Unsent(ctx context.Context, except []int64) ([]Row, error)
 	MarkSent(ctx context.Context, ids []int64) error
 }
@@ -32,8 +32,8 @@ type Table interface {
 type Row struct {
 	Message
 	ID int64
-	// Run names the rows that must arrive in order with this one. Empty if there are none.
-	Run string
+	// OrderKey is shared by the rows that must arrive in order. It is empty if order does not matter.
+	OrderKey string
 }
 
 // Relay moves rows from a table to a broker. Any number of them may share a table.
@@ -47,7 +47,7 @@ type Relay struct {
 	stuck stuckRows
 }
 
-// Stuck counts the rows that the broker refuses. It is safe beside a pass.
+// Stuck counts the rows that the broker refuses. It is safe to call during a pass.
 func (r *Relay) Stuck() int64 { return r.stuck.count.Load() }
 
 // Pass sends the oldest rows and marks those that the broker acknowledged. It reports whether there may be more.
@@ -71,8 +71,8 @@ func (r *Relay) Pass(ctx context.Context) (more bool, err error) {
 	})
 }
 
-// send goes in waves: the first row of every run, then the second, and so on. A row leaves only once the one before it
-// is acknowledged, so no failure lets it overtake.
+// send works in waves: the first row of every order key, then the second, and so on. A row is sent only after the one
+// before it is acknowledged, so a failure cannot reorder them.
 func (r *Relay) send(ctx context.Context, rows []Row) (sent []int64, err error) {
 	started := time.Now()
 	for _, wave := range waves(rows) {
@@ -100,9 +100,9 @@ func (r *Relay) send(ctx context.Context, rows []Row) (sent []int64, err error) 
 func waves(rows []Row) (waves [][]Row) {
 	lengths := map[string]int{}
 	for _, row := range rows {
-		place := lengths[row.Run]
-		if row.Run != "" {
-			lengths[row.Run]++
+		place := lengths[row.OrderKey]
+		if row.OrderKey != "" {
+			lengths[row.OrderKey]++
 		}
 		if place == len(waves) {
 			waves = append(waves, nil)

@@ -11,12 +11,12 @@ import (
 
 // Target is a broker.
 type Target interface {
-	// Publish sends at most ChunkMessages in the order given, and waits until the broker has stored them.
-	// It gives a result for each. When a broker refuses one message, ErrRefused may fall on those around it too.
+	// Publish sends at most ChunkMessages in the order given, and waits until the broker has stored them. It returns a
+	// result for each. When a broker refuses one message, others in its batch may get ErrRefused too.
 	Publish(ctx context.Context, messages []Message) []Result
 }
 
-// Result is what became of a message.
+// Result is the result of publishing one message.
 type Result struct {
 	Err   error
 	Place *Place // nil where the broker keeps no log
@@ -31,14 +31,14 @@ type Place struct {
 // After any error but these, the broker may or may not have the message.
 var (
 	ErrRefused     = errors.New("the broker refuses the message")
-	ErrNoRoute     = errors.New("the broker has nowhere to put the message")
+	ErrNoRoute     = errors.New("the broker has no topic or queue for the message")
 	ErrUnreachable = errors.New("the broker cannot be reached")
 )
 
 const (
 	// ChunkMessages is the most that a Target is given at once.
 	ChunkMessages = 2000
-	// Kafka judges the size of a whole batch, and by default takes 1 MiB.
+	// Kafka's size limit applies to a whole batch, and is 1 MiB by default.
 	chunkBytes  = 768 << 10
 	sendTimeout = 15 * time.Second
 )
@@ -54,7 +54,7 @@ func (s Sender) Send(ctx context.Context, message Message) Result {
 	return s.publish(ctx, []Message{message})[0]
 }
 
-// SendEach publishes messages that do not depend on one another. ErrRefused falls only on those that deserve it.
+// SendEach publishes independent messages. Only those that the broker itself refuses get ErrRefused.
 func (s Sender) SendEach(ctx context.Context, messages []Message) []Result {
 	return s.send(ctx, messages, func(err error) bool { return err != nil && !errors.Is(err, ErrRefused) })
 }
@@ -126,7 +126,7 @@ func (s Sender) publish(ctx context.Context, chunk []Message) (results []Result)
 	return results
 }
 
-// isOutage leaves out what a healthy broker says of one message or one topic, which must not stop the others.
+// isOutage excludes a healthy broker's errors about one message or one topic, which must not stop the others.
 func isOutage(err error) bool { return !errors.Is(err, ErrRefused) && !errors.Is(err, ErrNoRoute) }
 
 // Failed gives every message the same error.

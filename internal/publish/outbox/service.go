@@ -64,11 +64,11 @@ type serviceRow struct {
 	stamp     int64
 }
 
-// address makes a row a CloudEvent. What the payload says of itself stands: a header outranks the payload's id, and
-// an event that was written to two rows would then be booked twice.
+// address turns a row into a CloudEvent. It copies the payload's own id, if any, into the header. The header has
+// priority, so a different id there would book an event twice if it was written to two rows.
 func (t *ServiceTable) address(r serviceRow) Row {
 	own := t.Decoder.Identify(r.payload)
-	// A restore or a failover can give a row's number out again, but not with the same time.
+	// A restore or a failover can reuse a row's id, but not with the same time.
 	rowID := strconv.FormatInt(r.id, 10) + "-" + strconv.FormatInt(r.stamp, 10)
 	id, source := own.ID, own.Source
 	if !own.Keyed {
@@ -81,12 +81,12 @@ func (t *ServiceTable) address(r serviceRow) Row {
 		r.createdAt = time.Time{}
 	}
 	key := cmp.Or(own.Subject, id, rowID)
-	return Row{ID: r.id, Run: key, Message: Message{Topic: t.Topic, Message: broker.Message{
+	return Row{ID: r.id, OrderKey: key, Message: Message{Topic: t.Topic, Message: broker.Message{
 		Key: []byte(key), Value: r.payload, Headers: CloudEvent(id, source, r.eventType, r.createdAt),
 	}}}
 }
 
-// CloudEvent gives the headers of a JSON event in binary mode. It leaves out what is empty.
+// CloudEvent returns the headers of a JSON event in binary mode. It leaves out what is empty.
 func CloudEvent(id, source, eventType string, at time.Time) []broker.Header {
 	headers := make([]broker.Header, 0, 6)
 	add := func(name, value string) {
@@ -110,13 +110,13 @@ const markPublished = ` SET published = true, published_at = now() WHERE id = AN
 // MarkSent implements Table.
 func (t *ServiceTable) MarkSent(ctx context.Context, ids []int64) error {
 	marked, err := t.pool.Exec(ctx, `UPDATE `+t.name+markPublished, ids)
-	if missed := int64(len(ids)) - marked.RowsAffected(); err == nil && missed > 0 { // going straight on could send them without end
+	if missed := int64(len(ids)) - marked.RowsAffected(); err == nil && missed > 0 { // continuing at once could resend them forever
 		return fmt.Errorf("%d of the rows that were sent cannot be marked: they were deleted, or a policy or trigger keeps the relay from updating them", missed)
 	}
 	return err
 }
 
-// Depth counts the rows that are not published, and gives the time of the oldest.
+// Depth counts the rows that are not published, and returns the time of the oldest.
 func (t *ServiceTable) Depth(ctx context.Context) (count int64, oldest time.Time, err error) {
 	err = t.pool.QueryRow(ctx, `SELECT count(*), min(created_at::timestamptz) FILTER (WHERE isfinite(created_at))
 		FROM `+t.name+` WHERE `+t.unpublished).Scan(&count, (*zeronull.Timestamptz)(&oldest))

@@ -10,16 +10,16 @@ import (
 )
 
 const (
-	// longestTurn is how long the others wait for a process that froze in its turn.
+	// longestTurn is how long the others wait for a process that froze while it held the lock.
 	longestTurn  = 20 * time.Second
 	queryTimeout = time.Minute
 )
 
-// TakeTurn runs pass unless another process is having its turn at the same name.
+// TakeTurn runs pass unless another process holds the lock with the same name.
 //
-// Turns only spare duplicates. Each process sends from the oldest message that is not marked, so if two do overlap,
-// the first copies still arrive in order. The lock is in a transaction that does nothing else: that works behind
-// PgBouncer, and Postgres can always end it, which it cannot while it writes rows to a frozen client.
+// The lock only reduces duplicates. Each process sends from the oldest unmarked message, so if two do overlap, the first
+// copies still arrive in order. The lock is held by an otherwise idle transaction: that works behind PgBouncer, and
+// Postgres can always end it, which it cannot do while it writes rows to a frozen client.
 func TakeTurn(ctx context.Context, pool *pgxpool.Pool, name string, pass func(context.Context) (more bool, err error)) (more bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()

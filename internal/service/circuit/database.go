@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	databasePause = time.Second // short, because booking stands still for it
+	databasePause = time.Second // short, because booking waits for it
 	pingSpacing   = 500 * time.Millisecond
 	pingTimeout   = 3 * time.Second
 )
@@ -24,18 +24,18 @@ func ForDatabase(ctx context.Context) *Breaker { return New(ctx, "postgres", dat
 // the fault of one event or one client, and a server that takes no writes still answers reads.
 func CannotConnect(err error) bool {
 	_, failed := errors.AsType[*pgconn.ConnectError](err)
-	return failed && !crowded(err)
+	return failed && !tooManyConnections(err)
 }
 
-// crowded reports a server that is up and has no connection to spare.
-func crowded(err error) bool { return postgres.Code(err) == "53300" }
+// tooManyConnections reports whether the server is up but has no free connection.
+func tooManyConnections(err error) bool { return postgres.Code(err) == "53300" }
 
 // Watch pings Postgres through the breaker until ctx ends, so that the circuit opens and closes without traffic.
 // Nothing else may use the pool: waiting behind slow requests would look like an outage.
 func (b *Breaker) Watch(ctx context.Context, pool *pgxpool.Pool) {
 	for {
 		pinging, cancel := context.WithTimeout(ctx, pingTimeout)
-		_ = b.Do(ctx, func(err error) bool { return !crowded(err) }, func() error { return pool.Ping(pinging) }) // the breaker keeps the result
+		_ = b.Do(ctx, func(err error) bool { return !tooManyConnections(err) }, func() error { return pool.Ping(pinging) }) // the breaker keeps the result
 		cancel()
 		select {
 		case <-ctx.Done():

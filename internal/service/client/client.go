@@ -29,14 +29,14 @@ type Client struct {
 
 const callTimeout = 2 * time.Minute
 
-// Trusting makes a transport that trusts only some authorities.
+// Trusting makes a transport that trusts only the given CAs.
 func Trusting(authorities *x509.CertPool) http.RoundTripper {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.TLSClientConfig = &tls.Config{RootCAs: authorities}
 	return transport
 }
 
-// Path joins segments, each of which stays one segment whatever it holds.
+// Path joins segments, escaping each so that it stays one segment.
 func Path(segments ...string) string {
 	path := "/v1"
 	for _, segment := range segments {
@@ -91,7 +91,7 @@ func (c Client) Open(ctx context.Context, method, path string, query Query, cont
 	return nil, problem
 }
 
-// Bytes makes a request with a JSON body, if any, and gives the whole reply.
+// Bytes makes a request with a JSON body, if any, and returns the whole reply.
 func (c Client) Bytes(ctx context.Context, method, path string, query Query, body any) (_ []byte, err error) {
 	var payload []byte
 	if body != nil {

@@ -27,7 +27,7 @@ var installGlobs = []string{
 	"/Applications/Postgres.app/Contents/Versions/*/bin",
 }
 
-// findPostgres gives the folder of the newest Postgres on this machine, or of one major version if that is not 0.
+// findPostgres returns the folder of the newest Postgres on this machine, or of one major version if that is not 0.
 // LEDGER_POSTGRES_BIN names a folder outright. With none installed, one is downloaded.
 func findPostgres(ctx context.Context, major int) (string, error) {
 	if named := os.Getenv("LEDGER_POSTGRES_BIN"); named != "" {
@@ -94,15 +94,15 @@ func download(ctx context.Context) (string, error) {
 		return "", err
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
-	// The library downloads only on the way to starting a server, which it cannot do for root.
-	// A locale that does not exist stops it once the programs are unpacked.
+	// The library downloads only as part of starting a server, which it cannot do as root. An invalid locale makes it
+	// stop after it has unpacked the programs.
 	unpacked := filepath.Join(scratch, "postgres")
 	stopped := embedded.NewDatabase(embedded.DefaultConfig().Version(downloadedPostgres).Port(0).Locale("none").Logger(io.Discard).
 		CachePath(scratch).RuntimePath(filepath.Join(scratch, "run")).BinariesPath(unpacked)).Start()
 	if majorVersion(ctx, filepath.Join(unpacked, "bin")) == 0 {
 		return "", stopped
 	}
-	// If another process has finished first, its copy serves.
+	// If another process finished first, use its copy.
 	if err := os.Rename(unpacked, home); err != nil && majorVersion(ctx, bin) == 0 {
 		return "", err
 	}

@@ -25,7 +25,7 @@ type Postgres struct {
 	Settings []string // name=value
 
 	bin    string
-	owner  *syscall.Credential // who it runs as, if we are root: Postgres refuses to
+	owner  *syscall.Credential // the user to run as if we are root, since Postgres refuses root
 	server *Process
 }
 
@@ -117,10 +117,10 @@ func (p *Postgres) prepare(ctx context.Context) (err error) {
 	return p.HandOver(p.Dir)
 }
 
-// Owner is who the server runs as, or nil for ourselves.
+// Owner is the user that the server runs as, or nil for the current user.
 func (p *Postgres) Owner() *syscall.Credential { return p.owner }
 
-// HandOver gives a file to the server's owner.
+// HandOver makes the server's user the owner of a file.
 func (p *Postgres) HandOver(path string) error {
 	if p.owner == nil {
 		return nil
@@ -128,8 +128,8 @@ func (p *Postgres) HandOver(path string) error {
 	return os.Chown(path, int(p.owner.Uid), int(p.owner.Gid))
 }
 
-// command prepares one of Postgres's programs, and gives the path by which it reaches Dir. Root's folders are often
-// closed to other users, so then the program is handed Dir already open.
+// command prepares one of Postgres's programs, and returns the path by which it reaches Dir. Other users often cannot
+// enter root's folders, so then Dir is passed as an open file descriptor.
 func (p *Postgres) command(program string) (command *exec.Cmd, dir string, err error) {
 	command = exec.Command(p.Program(program))
 	command.Dir, command.Env = "/", append(os.Environ(), "LC_ALL=C")
@@ -148,7 +148,7 @@ func closeAll(files []*os.File) {
 	}
 }
 
-// initialize makes the data folder under another name, so that one that was interrupted is never taken for whole.
+// initialize makes the data folder under a temporary name, so that an interrupted one never looks complete.
 func (p *Postgres) initialize(ctx context.Context) error {
 	password, passwordFile, fresh := rand.Text(), filepath.Join(p.Dir, "password"), filepath.Join(p.Dir, "fresh")
 	defer func() { _ = os.Remove(passwordFile) }()

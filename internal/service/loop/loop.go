@@ -1,4 +1,4 @@
-// Package loop keeps background work going through outages, and says why it waits.
+// Package loop retries background work through outages, and logs why it waits.
 package loop
 
 import (
@@ -22,7 +22,7 @@ func Insist(ctx context.Context, doing string, do func() error) error {
 			log.Warn().Err(err).Str("retry_in", delay.Round(time.Millisecond).String()).Msgf("%s must wait", doing)
 		}))
 	if err == nil && failing {
-		log.Info().Msgf("%s goes on", doing)
+		log.Info().Msgf("%s resumed", doing)
 	}
 	return err
 }

@@ -1,4 +1,4 @@
-// Package history is the append-only record of every attempt at a letter and every act of an operator.
+// Package history is the append-only record of every attempt at a letter and every operator action.
 package history
 
 import (
@@ -21,8 +21,8 @@ type Action string
 const (
 	Read     Action = "read"     // from the topic
 	Retry    Action = "retry"    // after its delay
-	Follow   Action = "follow"   // behind another event of its payment
-	Overtake Action = "overtake" // another message took the letter's key, or its own was read anew
+	Follow   Action = "follow"   // unblocked by another event of its payment
+	Overtake Action = "overtake" // another message took the letter's key, or its own message now decodes differently
 )
 
 // What operators do.
@@ -57,13 +57,13 @@ func (s *Step) targets() []any {
 	return []any{&s.ID, &s.At, &s.Action, &s.Target, &s.Actor, &s.Note, &s.Outcome, &s.Reason, &s.Error, &s.Correction}
 }
 
-// actingLock is shared by every transaction that has drawn an id for an operator's step and not yet ended.
-const actingLock = `hashtextextended('ledger operators act', 0)`
+// operatorLock is held shared by every open transaction that has allocated an id for an operator's step.
+const operatorLock = `hashtextextended('ledger operators act', 0)`
 
 // Append stores steps.
 func Append(ctx context.Context, tx pgx.Tx, steps ...Step) error {
 	if slices.ContainsFunc(steps, func(s Step) bool { return s.Actor != "" }) {
-		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock_shared(`+actingLock+`)`); err != nil {
+		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock_shared(`+operatorLock+`)`); err != nil {
 			return err
 		}
 	}
@@ -83,11 +83,11 @@ func Audit(ctx context.Context, db postgres.DB, before int64, limit int) ([]*Ste
 		substring(correction FOR 0) FROM history WHERE actor <> '' AND id < $1 ORDER BY id DESC LIMIT $2`, before, limit)
 }
 
-// ActionsAfter lists what operators did after the step numbered after, oldest first, without what may quote a message.
-// Ids commit out of order, so it goes only as far as was visible at a moment when no operator's step was under way.
+// ActionsAfter lists operator actions with an id above after, oldest first, without fields that may quote a message. Ids
+// commit out of order, so it stops at the last id that was visible while no operator action was in progress.
 func ActionsAfter(ctx context.Context, db postgres.DB, after int64, limit int) ([]*Step, error) {
 	var settled int64
-	if err := db.QueryRow(ctx, `SELECT CASE WHEN last > $1 THEN CASE WHEN pg_try_advisory_xact_lock(`+actingLock+`) THEN last END END
+	if err := db.QueryRow(ctx, `SELECT CASE WHEN last > $1 THEN CASE WHEN pg_try_advisory_xact_lock(`+operatorLock+`) THEN last END END
 		FROM (SELECT max(id) AS last FROM history WHERE actor <> '') AS visible`, after).Scan((*zeronull.Int8)(&settled)); err != nil || settled == 0 {
 		return nil, err
 	}
@@ -95,7 +95,7 @@ func ActionsAfter(ctx context.Context, db postgres.DB, after int64, limit int) (
 		FROM history WHERE actor <> '' AND id > $1 AND id <= $2 ORDER BY id LIMIT $3`, after, settled, limit)
 }
 
-// Erase removes what may quote the messages of some letters: their errors and corrections.
+// Erase removes the errors and corrections of some letters, since they may quote the message.
 func Erase(ctx context.Context, db postgres.DB, targets []string) error {
 	if len(targets) == 0 {
 		return nil

@@ -36,12 +36,12 @@ func totalsThrough(seq string) string {
 			FROM unnest(seqs, amounts) AS line (seq, amount) WHERE seq <= ` + seq + `) AS part`
 }
 
-// Totals by event time are those through the entry at which that time was passed, corrected by the entries that are on
-// the wrong side of it. The corrections are one object, so they are worked out once however the query is planned.
+// Totals by event time start from the totals at the entry where the watermark passed that time, and are corrected for
+// entries booked out of order. The corrections are one object, so any query plan computes them only once.
 var (
 	turningPoint = `least(@seq, ` + inOrderThrough + `)`
-	corrections  = `(SELECT jsonb_object_agg(purse, correction) FROM (
-		SELECT currency || account AS purse, jsonb_build_array(sum(sign * greatest(amount, 0)), sum(sign * greatest(-amount, 0))) AS correction
+	corrections  = `(SELECT jsonb_object_agg(balance_key, correction) FROM (
+		SELECT currency || account AS balance_key, jsonb_build_array(sum(sign * greatest(amount, 0)), sum(sign * greatest(-amount, 0))) AS correction
 		FROM (SELECT currency, unnest(accounts) AS account, unnest(amounts) AS amount,
 				(occurred_at <= @moment)::int - (seq <= ` + turningPoint + `)::int AS sign
 			FROM ` + entriesOf(`disorder @> @moment::timestamptz AND last_seq - 256 < @seq`) + ` WHERE seq <= @seq) AS lines
@@ -50,7 +50,7 @@ var (
 		FROM (` + totalsThrough(turningPoint) + `) AS booked, (SELECT ` + corrections + ` -> (b.currency || b.account) AS correction OFFSET 0) AS c`
 )
 
-// balances is SQL for the rows b that a filter chooses, with their totals t in the view.
+// balances is SQL for the rows b that a filter matches, with their totals t in the view.
 func (v View) balances(filter Filter) (string, pgx.NamedArgs) {
 	totals := totalsThrough("@seq")
 	if !v.EffectiveAt.IsZero() {
@@ -60,12 +60,12 @@ func (v View) balances(filter Filter) (string, pgx.NamedArgs) {
 	}
 	// Names are compared byte by byte, so a prefix is a range.
 	first, last := cmp.Or(filter.Account, filter.Prefix), cmp.Or(filter.Account, filter.Prefix+"\U0010FFFF\U0010FFFF")
-	// Given two lower bounds, the index would start from either.
+	// With two lower bounds, the index scan could start from the wrong one.
 	after := filter.After
 	if first > after.Account {
 		after = BalanceKey{Account: first}
 	}
-	// A purse without totals was first used later.
+	// A balance key without totals was first used after the view.
 	return `balances AS b, LATERAL (` + totals + ` OFFSET 0) AS t WHERE (b.account, b.currency) > (@after_account, @after_currency)
 			AND b.account <= @last_account AND @currency IN ('', b.currency) AND t.debits + t.credits > 0`,
 		pgx.NamedArgs{
@@ -74,7 +74,7 @@ func (v View) balances(filter Filter) (string, pgx.NamedArgs) {
 		}
 }
 
-// List gives balances in the order of account and currency.
+// List returns balances in the order of account and currency.
 func List(ctx context.Context, db postgres.DB, view View, filter Filter, limit int) ([]*Balance, error) {
 	balances, args := view.balances(filter)
 	args["limit"] = limit
@@ -82,7 +82,7 @@ func List(ctx context.Context, db postgres.DB, view View, filter Filter, limit i
 		`SELECT b.account, b.currency, t.debits, t.credits FROM `+balances+` ORDER BY b.account, b.currency LIMIT @limit`, args)
 }
 
-// Trial gives the debits and credits of all accounts, per currency.
+// Trial returns the debits and credits of all accounts, per currency.
 func Trial(ctx context.Context, db postgres.DB, view View) ([]*Balance, error) {
 	balances, args := view.balances(Filter{})
 	return postgres.Collect(ctx, db, (*Balance).Targets,

@@ -40,7 +40,7 @@ func Has(ctx context.Context, db postgres.DB, seq, seal int64) (has bool, err er
 	return has, err
 }
 
-// ReadHead gives the journal's last entry.
+// ReadHead returns the journal's last entry.
 func ReadHead(ctx context.Context, db postgres.DB) (Head, error) {
 	return scanHead(db.QueryRow(ctx, `SELECT seq, booked_at, hash, earliest, latest, watermark FROM head`))
 }

@@ -30,7 +30,7 @@ type Entry struct {
 	Amounts       []int64 // debits are positive
 }
 
-// Chain gives the hash that follows previous once this entry is booked. It covers money, ids and times, and not
+// Chain returns the hash that follows previous once this entry is booked. It covers money, ids and times, and not
 // metadata. Hashes are kept outside the ledger, so what goes into one must never change.
 func (e *Entry) Chain(previous []byte) [sha256.Size]byte {
 	var buffer [512]byte
@@ -63,7 +63,7 @@ type BalanceKey struct {
 	Currency string
 }
 
-// Balance is all that has been posted to a purse. Its totals have no upper bound.
+// Balance is all that has been posted to a balance key. Its totals have no upper bound.
 type Balance struct {
 	BalanceKey
 	Debits, Credits big.Int

@@ -27,8 +27,8 @@ func scanHead(row pgx.Row) (head Head, err error) {
 	return head, err
 }
 
-// Lock takes the head until the transaction ends. BookedAt is the time to give new entries: it is read under the
-// lock, so it never runs backward along the journal.
+// Lock locks the head until the transaction ends. BookedAt is the time for new entries: it is read under the lock, so it
+// never decreases along the journal.
 func Lock(ctx context.Context, tx pgx.Tx) (Head, error) {
 	return scanHead(tx.QueryRow(ctx, `WITH locked AS MATERIALIZED (SELECT * FROM head FOR UPDATE)
 		SELECT seq, greatest(booked_at, clock_timestamp()), hash, earliest, latest, watermark FROM locked`))
@@ -37,7 +37,7 @@ func Lock(ctx context.Context, tx pgx.Tx) (Head, error) {
 // pageLines keeps a page within what Postgres stores in the row itself.
 const pageLines = 100
 
-// page is a run of lines on one statement. The lines of one entry never span two pages.
+// page is a block of consecutive lines on one statement. The lines of one entry never span two pages.
 type page struct {
 	forward *Balance
 	seqs    []int64
@@ -111,7 +111,7 @@ func Post(ctx context.Context, tx pgx.Tx, head Head, entries []*Entry) ([]Change
 	return changes, tx.SendBatch(ctx, &batch).Close()
 }
 
-// Balances gives the current balance of each key, which is zero for one that was never used.
+// Balances returns the current balance of each key, which is zero for one that was never used.
 func Balances(ctx context.Context, db postgres.DB, keys []BalanceKey) (map[BalanceKey]*Balance, error) {
 	balances := make(map[BalanceKey]*Balance, len(keys))
 	if len(keys) == 0 {

@@ -12,12 +12,12 @@ import (
 // StretchEntries is the length of every stretch. It is part of what is stored, and cannot change.
 const StretchEntries = 256
 
-// Stretch says when a run of entries occurred, so that a question about event time need not read them.
+// Stretch summarizes the event times of a block of entries, so that a query by event time can skip the block.
 type Stretch struct {
 	LastSeq          int64
 	Earliest, Latest time.Time
-	// Watermark is the latest time of any entry so far. None counts as later than its booking: one event dated 2099
-	// would otherwise put all that follow it out of order.
+	// Watermark is the latest event time so far. Each time is capped at its booking time: otherwise one event dated 2099
+	// would make all later entries look out of order.
 	Watermark time.Time
 }
 
@@ -32,7 +32,8 @@ func (s *Stretch) Add(e *Entry) (full bool) {
 	return s.LastSeq%StretchEntries == 0
 }
 
-// Disorder is the time in which this stretch is neither all before a moment, nor all after it and past the watermark.
+// Disorder is the range of times for which a query must read this stretch's entries. For a time outside it, either all
+// entries occurred by then, or all occurred later and the watermark is later too.
 func (s *Stretch) Disorder() (from, to time.Time) {
 	return earlier(s.Earliest, s.Watermark), later(s.Latest, s.Watermark)
 }
@@ -58,15 +59,15 @@ func queueStretches(batch *pgx.Batch, stretches []Stretch) {
 	}
 }
 
-// Stretches reads the stored stretches that end within a run of entries. Their times are those of their disorder.
+// Stretches reads the stored stretches that end within a range of entries. Their times are the bounds from Disorder.
 func Stretches(ctx context.Context, db postgres.DB, after, through int64) ([]*Stretch, error) {
 	return postgres.Collect(ctx, db, func(s *Stretch) []any { return []any{&s.LastSeq, &s.Watermark, &s.Earliest, &s.Latest} },
 		`SELECT last_seq, watermark, lower(disorder), upper(disorder) FROM stretches WHERE last_seq > $1 AND last_seq <= $2
 		ORDER BY last_seq`, after, through)
 }
 
-// inOrderThrough is the entry at which the watermark passes @moment. Apart from the stretches whose disorder holds
-// that moment, the entries up to here occurred by then, and the others did not.
+// inOrderThrough is the entry at which the watermark passes @moment. Entries up to here occurred by @moment and later
+// ones did not, except in stretches whose disorder range contains it.
 const inOrderThrough = `coalesce((SELECT last_seq FROM stretches WHERE watermark <= @moment
 	ORDER BY watermark DESC, last_seq DESC LIMIT 1), 0)`
 

@@ -13,10 +13,10 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 )
 
-// Row writes one row's values in COPY's binary format. Each must be written as its column's very type.
+// Row writes one row's values in COPY's binary format. Each value must have exactly its column's type.
 //
-// The four tables that take a row for every event are written this way rather than by Copy, because pgx looks up a
-// plan for each value, and that was two fifths of all the time that the service spent.
+// The four tables that get a row for every event are written this way and not by Copy, because pgx looks up a plan for
+// each value, which took 40% of the service's time.
 type Row struct{ buffer []byte }
 
 var rowBuffers = sync.Pool{New: func() any { return new(Row) }}
@@ -115,7 +115,7 @@ func (r *Row) Texts(list []string) *Row { return array(r, pgtype.TextOID, list, 
 
 func array[T any](r *Row, elementType int, list []T, write func(*Row, T) *Row) *Row {
 	sizeAt := len(r.buffer)
-	// Its size, for now; one dimension; no NULLs; the type; the length; the first index.
+	// The header: a placeholder for the size, one dimension, no NULLs, the type, the length and the first index.
 	r.word(0).word(1).word(0).word(elementType).word(len(list)).word(1)
 	for _, element := range list {
 		write(r, element)

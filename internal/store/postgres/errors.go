@@ -9,7 +9,7 @@ import (
 // ErrRaced says that another transaction changed something between our reading it and our writing it.
 var ErrRaced = errors.New("another transaction got there first")
 
-// RacedUnlessFound judges an update that names the row as it was read.
+// RacedUnlessFound returns ErrRaced if an optimistic update matched no row.
 func RacedUnlessFound(tag pgconn.CommandTag) error {
 	if tag.RowsAffected() == 0 {
 		return ErrRaced
@@ -17,21 +17,21 @@ func RacedUnlessFound(tag pgconn.CommandTag) error {
 	return nil
 }
 
-// Fault is who is to blame for an error.
+// Fault is the class of an error, which decides the response to it.
 type Fault int
 
 // The faults.
 const (
-	// Outage: nothing is wrong with the events, so wait and try them again. It is the answer to every error that
-	// we do not know, a failed COMMIT among them: the keys then tell whether it took effect.
+	// Outage: nothing is wrong with the events, so wait and retry. Every unknown error is an outage, including a failed
+	// COMMIT: on the retry, the idempotency records show whether it took effect.
 	Outage Fault = iota
-	// Race: another transaction won, so decide again from what it left.
+	// Race: another transaction won, so read its result and decide again.
 	Race
 	// Data: Postgres refuses something in one of the events.
 	Data
 )
 
-// Blame is the one place that decides between "this event" and "an outage".
+// Blame classifies an error. It is the only place that tells a bad event from an outage.
 func Blame(err error) Fault {
 	if errors.Is(err, ErrRaced) {
 		return Race

@@ -9,10 +9,10 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// route is what lies between a pool and Postgres. It is learned once, before the pool's first connection.
+// route records whether a pooler is in front of Postgres. It is detected once, before the pool's first connection.
 //
-// Behind a pooler in transaction mode, each transaction may get another server connection, which lacks the statements
-// that we prepared. There they go unnamed, and are planned each time. Nothing else of ours outlives a transaction.
+// Behind a pooler in transaction mode, each transaction may get another server connection, which lacks our prepared
+// statements. So there we use unnamed statements, planned each time. We keep no other state between transactions.
 type route struct{ known, pooled atomic.Bool }
 
 func (r *route) adapt(ctx context.Context, config *pgx.ConnConfig) error {
@@ -30,7 +30,7 @@ func (r *route) adapt(ctx context.Context, config *pgx.ConnConfig) error {
 	return nil
 }
 
-// behindPooler relies on a pooler's greeting each client with a process id that it has made up.
+// behindPooler detects a pooler by the fake process id that it gives each client.
 func behindPooler(ctx context.Context, config *pgx.ConnConfig) (bool, error) {
 	connection, err := pgconn.ConnectConfig(ctx, &config.Config)
 	if err != nil {

@@ -8,7 +8,7 @@ import (
 
 func TestMain(m *testing.M) { testkit.Main(m) }
 
-// Booking's speed rests on this. `make test-pgbouncer` covers the other route.
+// Booking speed depends on this. `make test-pgbouncer` covers connections through a pooler.
 func TestADirectConnectionPreparesItsStatements(t *testing.T) {
 	db := testkit.EmptyDatabase(t, testkit.SharedPostgres(t))
 	if db.Count("pg_prepared_statements WHERE name <> ''") == 0 {

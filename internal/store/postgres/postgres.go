@@ -26,8 +26,7 @@ const (
 	connectTimeout = 5 * time.Second
 )
 
-// Open makes a pool with room for some booking workers.
-// It connects on first use, so a database that is away is no error here.
+// Open makes a pool sized for the booking workers. It connects on first use, so an unavailable database is no error here.
 func Open(ctx context.Context, url string, workers int) (*pgxpool.Pool, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if unreadable, is := errors.AsType[*fs.PathError](err); is {
@@ -54,7 +53,7 @@ func Open(ctx context.Context, url string, workers int) (*pgxpool.Pool, error) {
 
 // Snapshot runs read on one consistent view of the database.
 func Snapshot(ctx context.Context, pool *pgxpool.Pool, read func(pgx.Tx) error) error {
-	// Compiling a query, or starting workers for it, takes longer than a read does.
+	// JIT compilation and parallel workers take longer to start than these reads take to run.
 	options := pgx.TxOptions{BeginQuery: `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
 		SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0`}
 	return pgx.BeginTxFunc(ctx, pool, options, read)

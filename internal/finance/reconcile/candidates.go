@@ -12,7 +12,7 @@ import (
 	"ledger/internal/finance/report"
 )
 
-// movement is what a row and an event are compared by.
+// movement is the fields by which a row and an event are compared.
 type movement struct {
 	eventType, currency string
 	amount              int64
@@ -58,14 +58,14 @@ func candidatesOf(events []*dedup.Record) []*candidate {
 
 func sameAmount(f *Finding, c *candidate) bool { return c.movement == f.movement() }
 
-// named holds if the row and the event share an id.
+// named reports whether the row and the event share an id.
 func named(f *Finding, c *candidate) bool {
 	return c.reference != "" && (c.reference == f.Reference || c.reference == f.LineID || c.reference == f.Alias) ||
 		c.settledBy != nil && f.LineID != "" && c.settledBy.ID == f.LineID
 }
 
-// possible holds unless the event is known to be another line's. To pair those two by their amount would hide an event
-// that vanished behind its twin.
+// possible is true unless the event is known to belong to another line. Pairing those by amount would hide a missing
+// event behind another of the same amount.
 func possible(f *Finding, c *candidate) bool {
 	switch by := c.settledBy; {
 	case f.Reference != "" && c.reference != "":
@@ -79,23 +79,23 @@ func possible(f *Finding, c *candidate) bool {
 	}
 }
 
-// offer holds a payment's events by type, each of which can be taken once.
-type offer struct {
+// candidateSet holds a payment's events by type. Each can be matched once.
+type candidateSet struct {
 	free   map[string][]*candidate
 	period Period
 }
 
-func newOffer(events []*dedup.Record, period Period) offer {
-	o := offer{map[string][]*candidate{}, period}
+func newCandidateSet(events []*dedup.Record, period Period) candidateSet {
+	s := candidateSet{map[string][]*candidate{}, period}
 	for _, c := range candidatesOf(events) {
-		o.free[c.eventType] = append(o.free[c.eventType], c)
+		s.free[c.eventType] = append(s.free[c.eventType], c)
 	}
-	return o
+	return s
 }
 
-// best is the likeliest free event that meets some conditions, or nil. A settled one comes first: if the row is a copy
-// of the one that settled it, any other choice would book its cash twice.
-func (o offer) best(f *Finding, conditions ...func(*Finding, *candidate) bool) (best *candidate) {
+// best returns the likeliest unmatched event that meets the conditions, or nil. A settled event comes first: if the row
+// is a copy of the one that settled it, any other choice would book its cash twice.
+func (s candidateSet) best(f *Finding, conditions ...func(*Finding, *candidate) bool) (best *candidate) {
 	first := func(a, b bool) int {
 		if a == b {
 			return 0
@@ -104,13 +104,13 @@ func (o offer) best(f *Finding, conditions ...func(*Finding, *candidate) bool) (
 		}
 		return 1
 	}
-	for _, c := range o.free[f.Type] {
+	for _, c := range s.free[f.Type] {
 		if slices.ContainsFunc(conditions, func(holds func(*Finding, *candidate) bool) bool { return !holds(f, c) }) {
 			continue
 		}
 		if best == nil || cmp.Or(
 			first(c.settledBy != nil, best.settledBy != nil),
-			first(o.period.holds(c.OccurredAt), o.period.holds(best.OccurredAt)),
+			first(s.period.holds(c.OccurredAt), s.period.holds(best.OccurredAt)),
 			cmp.Compare(c.OccurredAt.Sub(f.Date).Abs(), best.OccurredAt.Sub(f.Date).Abs()),
 		) < 0 {
 			best = c
@@ -119,16 +119,16 @@ func (o offer) best(f *Finding, conditions ...func(*Finding, *candidate) bool) (
 	return best
 }
 
-// Processors settle within days, so a row that is this much later than its event may be about another.
+// Processors settle within days, so a row this much later than its event may belong to another event.
 const suspectAfter = 30 * 24 * time.Hour
 
-func (o offer) pair(f *Finding, conditions ...func(*Finding, *candidate) bool) {
-	c := o.best(f, conditions...)
+func (s candidateSet) pair(f *Finding, conditions ...func(*Finding, *candidate) bool) {
+	c := s.best(f, conditions...)
 	if c == nil {
 		return
 	}
-	at := slices.Index(o.free[f.Type], c)
-	o.free[f.Type] = slices.Delete(o.free[f.Type], at, at+1)
+	at := slices.Index(s.free[f.Type], c)
+	s.free[f.Type] = slices.Delete(s.free[f.Type], at, at+1)
 	f.paired, f.EventNumber, f.EventID, f.BookedCurrency, f.BookedAmount = c, c.Number, c.ID, c.currency, c.amount
 	switch f.Result = Matched; {
 	case !sameAmount(f, c):
@@ -136,6 +136,6 @@ func (o offer) pair(f *Finding, conditions ...func(*Finding, *candidate) bool) {
 	case f.NetCurrency != f.Currency:
 		f.Note = "it was settled in " + f.NetCurrency + ", so no settlement is emitted"
 	case !named(f, c) && f.Date.Sub(c.OccurredAt) > suspectAfter:
-		f.Note = fmt.Sprintf("only its amount ties it to event %q, of %s", c.ID, c.OccurredAt.UTC().Format(time.DateOnly))
+		f.Note = fmt.Sprintf("it matches event %q, of %s, only by amount", c.ID, c.OccurredAt.UTC().Format(time.DateOnly))
 	}
 }
