@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"ledger/internal/dlq"
+	"ledger/internal/ledger"
 	"ledger/internal/store/journal"
 )
 
@@ -115,7 +116,7 @@ func (s *Server) GetStatement(w http.ResponseWriter, r *http.Request, account st
 		if err := knownAccount(ctx, tx, account); err != nil {
 			return nil, err
 		}
-		key := journal.BalanceKey{Account: account, Currency: strings.ToUpper(params.Currency)}
+		key := ledger.BalanceKey{Account: account, Currency: strings.ToUpper(params.Currency)}
 		from := journal.Place{Seq: page.After, Nth: page.Nth, NewestFirst: params.NewestFirst}
 		lines, err := journal.Statement(ctx, tx, view, key, from, page.fetchLimit())
 		lines, next := cut(page, lines, func(last journal.StatementLine) cursor {
@@ -124,7 +125,8 @@ func (s *Server) GetStatement(w http.ResponseWriter, r *http.Request, account st
 		return Statement{Account: account, Seq: view.Seq, Next: next, Items: each(lines, func(l journal.StatementLine) StatementLine {
 			return StatementLine{
 				Seq: l.Seq, BookedAt: l.BookedAt.UTC(), OccurredAt: l.OccurredAt.UTC(), EventID: l.Key.ID, Source: l.Key.Source,
-				Type: l.Type, PaymentID: l.Subject.PaymentID(), PayoutID: l.Subject.PayoutID(), Reverses: l.Reverses,
+				Type: l.Type, PaymentID: l.Subject.PaymentID(), PayoutID: l.Subject.PayoutID(), Subject: showSubject(l.Subject),
+				Reverses: l.Reverses,
 				Currency: l.Currency, Debit: max(l.Amount, 0), Credit: max(-l.Amount, 0), Balance: l.Balance.Net(),
 			}
 		})}, err

@@ -12,7 +12,6 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"ledger/internal/finance/export"
-	"ledger/internal/ledger"
 	"ledger/internal/store/postgres"
 )
 
@@ -36,14 +35,18 @@ var fileFormats = map[string]fileFormat{
 func (s *Server) Export(w http.ResponseWriter, r *http.Request, report string, params ExportParams) {
 	format, known := fileFormats[cmp.Or(strings.ToLower(params.Format), "csv")]
 	write := format.reports[report]
-	books := export.Books{Pool: s.Booker.Pool, Account: params.Account, Currency: strings.ToUpper(params.Currency)}
-	_, isCurrency := ledger.Exponent(books.Currency)
-	var err error
-	switch {
+	books := export.Books{Pool: s.Pool, Account: params.Account, Currency: strings.ToUpper(params.Currency)}
+	rules, err := s.Rules.Current(r.Context(), s.Pool)
+	if err != nil {
+		fail(w, r, err)
+		return
+	}
+	books.Assets = rules.Assets
+	switch _, isCurrency := books.Assets.Exponent(books.Currency); {
 	case !known:
 		err = problem(http.StatusBadRequest, "format is %q: give csv or hledger", params.Format)
 	case books.Currency != "" && !isCurrency:
-		err = problem(http.StatusBadRequest, "currency is %q: give an ISO 4217 code, such as USD", params.Currency)
+		err = problem(http.StatusBadRequest, "currency is %q: give an ISO 4217 code, such as USD, or an asset of the rulebook", params.Currency)
 	case write == nil:
 		err = problem(http.StatusNotFound, "there is no report %q: ask for journal, statement or trial-balance", report)
 	case (report == "statement") != (params.Account != ""):

@@ -17,7 +17,8 @@ func showLine(line ledger.Line) Line {
 func showEntry(e *journal.Entry) Entry {
 	entry := Entry{
 		Seq: e.Seq, BookedAt: e.BookedAt.UTC(), OccurredAt: e.OccurredAt.UTC(), EventID: e.Key.ID, Source: e.Key.Source, Type: e.Type,
-		PaymentID: e.Subject.PaymentID(), PayoutID: e.Subject.PayoutID(), Reverses: e.Reverses,
+		PaymentID: e.Subject.PaymentID(), PayoutID: e.Subject.PayoutID(), Subject: showSubject(e.Subject),
+		Reverses: e.Reverses,
 	}
 	for i, account := range e.Accounts {
 		entry.Lines = append(entry.Lines, showLine(ledger.Line{Account: account, Currency: e.Currency, Amount: e.Amounts[i]}))

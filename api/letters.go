@@ -14,19 +14,16 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"ledger/internal/broker"
-	"ledger/internal/decode"
-	"ledger/internal/dedup"
 	"ledger/internal/dlq"
 	"ledger/internal/ledger"
 	"ledger/internal/store/history"
 	"ledger/internal/store/postgres"
-	"ledger/internal/store/totals"
 )
 
 func showLetter(l *dlq.Letter) Letter {
 	return Letter{
 		ID: l.ID, State: l.State, Outcome: l.Outcome(), Reason: l.Reason, Error: l.Error, Attempts: l.Attempts,
-		EventID: l.Key.ID, Source: l.Key.Source, Type: l.Type, PaymentID: l.Subject.PaymentID(), PayoutID: l.Subject.PayoutID(),
+		EventID: l.Key.ID, Source: l.Key.Source, Type: l.Type, PaymentID: l.Subject.PaymentID(), PayoutID: l.Subject.PayoutID(), Subject: showSubject(l.Subject),
 		MerchantID: l.MerchantID, Amount: l.Amount, Currency: l.Currency, Topic: l.Topic, Partition: l.Partition, Offset: l.Offset,
 		ReceivedAt: l.ReceivedAt.UTC(), NextTryAt: l.NextTryAt.UTC(), DeadAt: l.DeadAt.UTC(), ClosedAt: l.ClosedAt.UTC(),
 		Corrected: l.Corrected, Redacted: l.Redacted,
@@ -48,12 +45,25 @@ func showStep(s *history.Step) Step {
 	}
 }
 
-func readFilter(params SummarizeLettersParams) (dlq.Filter, error) {
+func (s *Server) readFilter(params SummarizeLettersParams) (dlq.Filter, error) {
 	filter := dlq.Filter{
-		State:      cmp.Or(dlq.State(strings.ToLower(string(params.State))), dlq.Open),
-		Reason:     ledger.Reason(strings.ToLower(string(params.Reason))),
-		Subject:    ledger.Subject{ID: params.PaymentID},
-		MerchantID: params.MerchantID,
+		State:  cmp.Or(dlq.State(strings.ToLower(string(params.State))), dlq.Open),
+		Reason: ledger.Reason(strings.ToLower(string(params.Reason))),
+	}
+	if params.PaymentID != "" {
+		filter.Subject = ledger.Subject{Kind: ledger.PaymentKind, ID: params.PaymentID}
+	}
+	if kind, id, _ := strings.Cut(params.Subject, ":"); params.Subject != "" {
+		if kind == "" || id == "" || params.PaymentID != "" {
+			return filter, problem(http.StatusBadRequest, "subject is %q: give KIND:ID, such as gift_card:G1, and no payment_id", params.Subject)
+		}
+		filter.Subject = ledger.Subject{Kind: kind, ID: id}
+	}
+	if rules := s.Rules.Last(); params.MerchantID != "" {
+		// The account has an index. Under later rules, though, a letter may have it under another name, or have none.
+		if filter.Account = rules.Merchant().Name(params.MerchantID); rules.Version > 1 {
+			filter.MerchantID = params.MerchantID
+		}
 	}
 	if states := []dlq.State{dlq.Open, dlq.Waiting, dlq.Resolved, dlq.Discarded}; !slices.Contains(states, filter.State) {
 		return filter, problem(http.StatusBadRequest, "state is %q: give one of %v", params.State, states)
@@ -61,7 +71,7 @@ func readFilter(params SummarizeLettersParams) (dlq.Filter, error) {
 	if filter.Reason != "" && !slices.Contains(ledger.Reasons, filter.Reason) {
 		return filter, problem(http.StatusBadRequest, "reason is %q: give one of %v", params.Reason, ledger.Reasons)
 	}
-	if !storable(params.PaymentID + params.MerchantID) {
+	if !storable(params.PaymentID + params.Subject + params.MerchantID) {
 		return filter, problem(http.StatusBadRequest, "an id cannot contain NUL")
 	}
 	var sinceErr, untilErr error
@@ -74,9 +84,9 @@ func readFilter(params SummarizeLettersParams) (dlq.Filter, error) {
 func (s *Server) ListLetters(w http.ResponseWriter, r *http.Request, params ListLettersParams) {
 	s.read(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) {
 		page, pageErr := readPage(params.Limit, params.Cursor)
-		filter, err := readFilter(SummarizeLettersParams{
-			State: params.State, Reason: params.Reason, PaymentID: params.PaymentID, MerchantID: params.MerchantID,
-			Since: params.Since, Until: params.Until,
+		filter, err := s.readFilter(SummarizeLettersParams{
+			State: params.State, Reason: params.Reason, PaymentID: params.PaymentID, Subject: params.Subject,
+			MerchantID: params.MerchantID, Since: params.Since, Until: params.Until,
 		})
 		if err := cmp.Or(pageErr, err); err != nil {
 			return nil, err
@@ -90,7 +100,7 @@ func (s *Server) ListLetters(w http.ResponseWriter, r *http.Request, params List
 // SummarizeLetters implements ServerInterface.
 func (s *Server) SummarizeLetters(w http.ResponseWriter, r *http.Request, params SummarizeLettersParams) {
 	s.read(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) {
-		filter, err := readFilter(params)
+		filter, err := s.readFilter(params)
 		if err != nil {
 			return nil, err
 		}
@@ -143,38 +153,11 @@ func (s *Server) GetLetter(w http.ResponseWriter, r *http.Request, id string) {
 	})
 }
 
-// conflictOf compares a letter's event with the booked event that has the same key or reference.
-func (s *Server) conflictOf(ctx context.Context, tx pgx.Tx, letter *dlq.Letter) (*Conflict, error) {
-	decoder := s.Booker.Decoder
-	if err := s.Booker.Registry.Prepare(ctx, &decoder, &letter.Message); err != nil {
-		return nil, problem(http.StatusServiceUnavailable, "%v", err)
-	}
-	sent := decoder.DecodeWith(&letter.Message, decode.Defaults{Currency: letter.Currency})
-	record, err := dedup.Find(ctx, tx, letter.Key)
-	if err == nil && record == nil && ledger.OwnsReference(&sent.Content) {
-		record, err = referenceRecord(ctx, tx, &sent.Content)
-	}
-	if err != nil || record == nil {
-		return nil, err
-	}
-	booked, err := showRecords(ctx, tx, record)
-	return &Conflict{Booked: booked[0], Sent: showEvent(&sent.Event, letter.Outcome()), Fields: sent.Differences(&record.Content)}, err
-}
-
-func referenceRecord(ctx context.Context, tx pgx.Tx, c *ledger.Content) (*dedup.Record, error) {
-	p, err := totals.Find(ctx, tx, c.Subject)
-	if err != nil || p == nil {
-		return nil, err
-	}
-	records, err := dedup.LoadReferenced(ctx, tx, []int64{p.Number}, []string{c.Reference})
-	return postgres.First(slices.DeleteFunc(records, func(o *dedup.Record) bool { return o.Type != c.Type }), err)
-}
-
 // GetLetterBytes implements ServerInterface.
 func (s *Server) GetLetterBytes(w http.ResponseWriter, r *http.Request, id string) {
 	ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
 	defer cancel()
-	letter, err := findLetter(ctx, s.Booker.Pool, id)
+	letter, err := findLetter(ctx, s.Pool, id)
 	if err == nil && letter.Redacted {
 		err = problem(http.StatusGone, "the letter's bytes were redacted")
 	}

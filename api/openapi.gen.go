@@ -9,10 +9,9 @@ import (
 	"net/http"
 	"time"
 
-	"math/big"
-
 	"ledger/internal/dlq"
 	"ledger/internal/ledger"
+	"math/big"
 
 	"github.com/go-chi/chi/v5"
 	"github.com/go-json-experiment/json/jsontext"
@@ -111,7 +110,7 @@ type Conflict struct {
 	// Booked An event with its outcome. One that is booked shows its content after defaults; any other, as much as could be read.
 	Booked Event `json:"booked"`
 
-	// Fields Those in which they differ.
+	// Fields The fields that differ.
 	Fields []string `json:"fields"`
 
 	// Sent An event with its outcome. One that is booked shows its content after defaults; any other, as much as could be read.
@@ -139,7 +138,10 @@ type Entry struct {
 	Reverses int64  `json:"reverses,omitempty,omitzero"`
 	Seq      int64  `json:"seq"`
 	Source   string `json:"source,omitempty,omitzero"`
-	Type     string `json:"type"`
+
+	// Subject Set in place of payment_id and payout_id for a kind of subject that your own rulebook declares.
+	Subject Subject `json:"subject,omitempty,omitzero"`
+	Type    string  `json:"type"`
 }
 
 // EntryList defines model for EntryList.
@@ -155,36 +157,48 @@ type Event struct {
 	Amount   int64  `json:"amount,omitempty,omitzero"`
 	Currency string `json:"currency,omitempty,omitzero"`
 
-	// DeadLetters The first 100 under its key.
+	// DeadLetters The first 100 letters with its key.
 	DeadLetters []Letter  `json:"dead_letters,omitempty,omitzero"`
 	DecidedAt   time.Time `json:"decided_at,omitempty,omitzero"`
 	Entries     []Entry   `json:"entries,omitempty,omitzero"`
 	Error       string    `json:"error,omitempty,omitzero"`
 	Fee         int64     `json:"fee,omitempty,omitzero"`
-	From        string    `json:"from,omitempty,omitzero"`
-	ID          string    `json:"id"`
-	IfShort     string    `json:"if_short,omitempty,omitzero"`
-	LetterID    string    `json:"letter_id,omitempty,omitzero"`
-	Lines       []Line    `json:"lines,omitempty,omitzero"`
-	MerchantID  string    `json:"merchant_id,omitempty,omitzero"`
-	Metadata    RawJSON   `json:"metadata,omitempty,omitzero"`
-	OccurredAt  time.Time `json:"occurred_at,omitempty,omitzero"`
-	Outcome     Outcome   `json:"outcome"`
-	PaymentID   string    `json:"payment_id,omitempty,omitzero"`
-	PayoutID    string    `json:"payout_id,omitempty,omitzero"`
 
-	// PostedBy The name of the token that posted a journal through this API.
+	// Fields The fields that your own rulebook declares, by name. Money is in minor units. Empty and zero values are left out.
+	Fields     Fields    `json:"fields,omitempty,omitzero"`
+	From       string    `json:"from,omitempty,omitzero"`
+	ID         string    `json:"id"`
+	IfShort    string    `json:"if_short,omitempty,omitzero"`
+	LetterID   string    `json:"letter_id,omitempty,omitzero"`
+	Lines      []Line    `json:"lines,omitempty,omitzero"`
+	MerchantID string    `json:"merchant_id,omitempty,omitzero"`
+	Metadata   RawJSON   `json:"metadata,omitempty,omitzero"`
+	OccurredAt time.Time `json:"occurred_at,omitempty,omitzero"`
+	Outcome    Outcome   `json:"outcome"`
+	PaymentID  string    `json:"payment_id,omitempty,omitzero"`
+	PayoutID   string    `json:"payout_id,omitempty,omitzero"`
+
+	// PostedBy The name of the token that posted it through this API, for a type that needs an operator.
 	PostedBy  string `json:"posted_by,omitempty,omitzero"`
 	Processor string `json:"processor,omitempty,omitzero"`
 	Reason    Reason `json:"reason,omitempty,omitzero"`
 	Reference string `json:"reference,omitempty,omitzero"`
-	Source    string `json:"source,omitempty,omitzero"`
-	To        string `json:"to,omitempty,omitzero"`
-	Type      string `json:"type,omitempty,omitzero"`
-	Unsettled int64  `json:"unsettled,omitempty,omitzero"`
+
+	// RulesVersion The version of the rules that decided it.
+	RulesVersion int32  `json:"rules_version,omitempty,omitzero"`
+	Source       string `json:"source,omitempty,omitzero"`
+
+	// Subject Set in place of payment_id and payout_id for a kind of subject that your own rulebook declares.
+	Subject   Subject `json:"subject,omitempty,omitzero"`
+	To        string  `json:"to,omitempty,omitzero"`
+	Type      string  `json:"type,omitempty,omitzero"`
+	Unsettled int64   `json:"unsettled,omitempty,omitzero"`
 }
 
-// Finding What came of a row. All but matched and no_payment are differences.
+// Fields The fields that your own rulebook declares, by name. Money is in minor units. Empty and zero values are left out.
+type Fields = ledger.Values
+
+// Finding How a row compares with the ledger. All but matched and no_payment are differences.
 type Finding string
 
 // Follower defines model for Follower.
@@ -291,6 +305,9 @@ type JobRequest struct {
 	// Since RFC 3339, a date (its first instant, in UTC), or a duration such as 48h or 7d, meaning that long ago.
 	Since Moment `json:"since,omitempty,omitzero"`
 
+	// Subject A subject of any kind, as KIND:ID.
+	Subject string `json:"subject,omitempty,omitzero"`
+
 	// Until RFC 3339, a date (its first instant, in UTC), or a duration such as 48h or 7d, meaning that long ago.
 	Until Moment `json:"until,omitempty,omitzero"`
 }
@@ -306,7 +323,7 @@ type Journal struct {
 	Resume string `json:"resume"`
 }
 
-// Letter Lists leave out the fields from key on.
+// Letter Lists omit key and the fields after it.
 type Letter struct {
 	Amount   int64     `json:"amount,omitempty,omitzero"`
 	Attempts int32     `json:"attempts"`
@@ -337,8 +354,11 @@ type Letter struct {
 	Redacted   bool      `json:"redacted,omitempty,omitzero"`
 	Source     string    `json:"source,omitempty,omitzero"`
 	State      State     `json:"state"`
-	Topic      string    `json:"topic"`
-	Type       string    `json:"type,omitempty,omitzero"`
+
+	// Subject Set in place of payment_id and payout_id for a kind of subject that your own rulebook declares.
+	Subject Subject `json:"subject,omitempty,omitzero"`
+	Topic   string  `json:"topic"`
+	Type    string  `json:"type,omitempty,omitzero"`
 
 	// Value Exact bytes, as text where they are printable UTF-8 and otherwise as hex.
 	Value Bytes `json:"value,omitempty,omitzero"`
@@ -385,16 +405,22 @@ type PartitionStatus struct {
 	Topic    string `json:"topic"`
 }
 
-// Payment defines model for Payment.
+// Payment A payment, a payout or another subject.
 type Payment struct {
-	Authorized int64  `json:"authorized"`
-	Captured   int64  `json:"captured"`
-	Currency   string `json:"currency,omitempty,omitzero"`
-	DisputeWon int64  `json:"dispute_won"`
-	Disputed   int64  `json:"disputed"`
+	Authorized int64 `json:"authorized"`
+	Captured   int64 `json:"captured"`
 
-	// Fees Charged, less given back.
+	// Counts The same for the totals that the rulebook declares as counts.
+	Counts     map[string]int64 `json:"counts,omitempty,omitzero"`
+	Currency   string           `json:"currency,omitempty,omitzero"`
+	DisputeWon int64            `json:"dispute_won"`
+	Disputed   int64            `json:"disputed"`
+
+	// Fees Fees charged minus fees returned.
 	Fees int64 `json:"fees"`
+
+	// Fields The fields that your own rulebook declares, by name. Money is in minor units. Empty and zero values are left out.
+	Fields Fields `json:"fields,omitempty,omitzero"`
 
 	// History Events in the order of booking, then the waiting, dead and discarded ones.
 	History    []Event `json:"history"`
@@ -403,7 +429,7 @@ type Payment struct {
 	// Next The cursor of the following page, or null on the last.
 	Next *Next `json:"next"`
 
-	// Paid By the processor.
+	// Paid Paid by the processor.
 	Paid         int64  `json:"paid"`
 	PaymentID    string `json:"payment_id,omitempty,omitzero"`
 	PayoutID     string `json:"payout_id,omitempty,omitzero"`
@@ -411,14 +437,20 @@ type Payment struct {
 	RefundFailed int64  `json:"refund_failed"`
 	Refunded     int64  `json:"refunded"`
 
-	// Returned Of a payout.
+	// Returned The amount of a payout that was returned.
 	Returned int64 `json:"returned,omitempty,omitzero"`
 
-	// Sent Of a payout.
+	// Sent The amount of a payout that was sent.
 	Sent int64 `json:"sent,omitempty,omitzero"`
 
-	// TakenBack By the processor.
+	// Subject Set in place of payment_id and payout_id for a kind of subject that your own rulebook declares.
+	Subject Subject `json:"subject,omitempty,omitzero"`
+
+	// TakenBack Taken back by the processor.
 	TakenBack int64 `json:"taken_back"`
+
+	// Totals Every total of money that is not zero, by its name in the rulebook.
+	Totals map[string]int64 `json:"totals,omitempty,omitzero"`
 
 	// Unsettled Its share of receivable.
 	Unsettled int64 `json:"unsettled"`
@@ -465,12 +497,12 @@ type ReconciledRow struct {
 	Net         int64  `json:"net,omitempty,omitzero"`
 	NetCurrency string `json:"net_currency,omitempty,omitzero"`
 
-	// Note What a person should know about it.
+	// Note An explanation for the operator.
 	Note      string `json:"note,omitempty,omitzero"`
 	PaymentID string `json:"payment_id,omitempty,omitzero"`
 	Reference string `json:"reference,omitempty,omitzero"`
 
-	// Result What came of a row. All but matched and no_payment are differences.
+	// Result How a row compares with the ledger. All but matched and no_payment are differences.
 	Result Finding `json:"result"`
 
 	// Row The line of the file on which it begins.
@@ -488,7 +520,7 @@ type ReconciledTotal struct {
 	Currency string `json:"currency"`
 	Net      Total  `json:"net"`
 
-	// Result What came of a row. All but matched and no_payment are differences.
+	// Result How a row compares with the ledger. All but matched and no_payment are differences.
 	Result Finding `json:"result"`
 }
 
@@ -527,7 +559,7 @@ type ReplayResult struct {
 	Entries  []Entry         `json:"entries"`
 	Error    string          `json:"error,omitempty,omitzero"`
 
-	// Followers Letters of its payment that were booked behind it.
+	// Followers Letters of its payment that this replay unblocked and booked.
 	Followers []Follower `json:"followers"`
 	Outcome   Outcome    `json:"outcome,omitempty,omitzero"`
 
@@ -536,6 +568,35 @@ type ReplayResult struct {
 
 	// Replayed False if the letter was resolved before this call.
 	Replayed bool `json:"replayed"`
+}
+
+// Rules The rules in force. `ledger rules show` prints them whole.
+type Rules struct {
+	// Assets The decimal places of each unit that is not an ISO 4217 currency.
+	Assets   map[string]int `json:"assets"`
+	Name     string         `json:"name"`
+	Subjects []string       `json:"subjects"`
+	Types    []string       `json:"types"`
+	Version  int32          `json:"version"`
+
+	// Versions Every version, oldest first.
+	Versions []RulesVersion `json:"versions"`
+}
+
+// RulesVersion defines model for RulesVersion.
+type RulesVersion struct {
+	Actor string `json:"actor"`
+
+	// AfterSeq The journal's last entry before this version.
+	AfterSeq  int64     `json:"after_seq"`
+	AppliedAt time.Time `json:"applied_at"`
+
+	// Digest Equal for rulebooks that differ only in comments, layout and examples.
+	Digest string `json:"digest"`
+
+	// Name A shipped name, or that of the file.
+	Name    string `json:"name"`
+	Version int32  `json:"version"`
 }
 
 // State defines model for State.
@@ -565,7 +626,10 @@ type StatementLine struct {
 	Reverses   int64     `json:"reverses,omitempty,omitzero"`
 	Seq        int64     `json:"seq"`
 	Source     string    `json:"source,omitempty,omitzero"`
-	Type       string    `json:"type"`
+
+	// Subject Set in place of payment_id and payout_id for a kind of subject that your own rulebook declares.
+	Subject Subject `json:"subject,omitempty,omitzero"`
+	Type    string  `json:"type"`
 }
 
 // Status defines model for Status.
@@ -576,11 +640,11 @@ type Status struct {
 	Circuits map[string]string `json:"circuits,omitempty,omitzero"`
 	DlqDepth int64             `json:"dlq_depth"`
 
-	// Gaps Those that nobody has acknowledged.
+	// Gaps The number of unacknowledged gaps.
 	Gaps       int64  `json:"gaps"`
 	KafkaError string `json:"kafka_error,omitempty,omitzero"`
 
-	// Lag Null while Kafka cannot be asked.
+	// Lag Null while Kafka is unavailable.
 	Lag         *int64            `json:"lag"`
 	OutboxDepth int64             `json:"outbox_depth"`
 	Partitions  []PartitionStatus `json:"partitions"`
@@ -595,7 +659,7 @@ type Status struct {
 
 // Step defines model for Step.
 type Step struct {
-	// Action read, retry, follow or overtake by the service; replay, discard, redact, note, acknowledge, start_replay, cancel_replay or rewind by an operator.
+	// Action read, retry, follow or overtake by the service; replay, discard, redact, note, acknowledge, start_replay, cancel_replay, rewind or apply_rules by an operator.
 	Action string    `json:"action"`
 	Actor  string    `json:"actor,omitempty,omitzero"`
 	At     time.Time `json:"at"`
@@ -607,7 +671,7 @@ type Step struct {
 	Outcome    Outcome `json:"outcome,omitempty,omitzero"`
 	Reason     Reason  `json:"reason,omitempty,omitzero"`
 
-	// Target A letter's id, or gaps/ID, replays/ID or groups/NAME.
+	// Target A letter's id, or gaps/ID, replays/ID, groups/NAME or rules/VERSION.
 	Target string `json:"target"`
 }
 
@@ -619,9 +683,17 @@ type StepList struct {
 	Next *Next `json:"next"`
 }
 
+// Subject Set in place of payment_id and payout_id for a kind of subject that your own rulebook declares.
+type Subject struct {
+	ID string `json:"id"`
+
+	// Kind Example: gift_card
+	Kind string `json:"kind"`
+}
+
 // Summary defines model for Summary.
 type Summary struct {
-	// AsOf Give this as until to replay no letter that came later.
+	// AsOf Pass this as until to leave later letters out of a replay.
 	AsOf  time.Time       `json:"as_of"`
 	Count int64           `json:"count"`
 	Items []ReasonSummary `json:"items"`
@@ -669,13 +741,13 @@ type UnsettledPayment struct {
 	// Unsettled Negative where the processor has yet to take money back.
 	Unsettled int64 `json:"unsettled"`
 
-	// UnsettledSince When the event occurred that took it off zero.
+	// UnsettledSince The time of the event that made unsettled non-zero.
 	UnsettledSince time.Time `json:"unsettled_since"`
 }
 
 // UnsettledTotal defines model for UnsettledTotal.
 type UnsettledTotal struct {
-	// AgeDays The least age in this group: 0, 1, 3, 7 or 30. A payment joins a group up to an hour late.
+	// AgeDays The minimum age in this group: 0, 1, 3, 7 or 30. A payment joins a group up to an hour late.
 	AgeDays   int    `json:"age_days"`
 	Count     int64  `json:"count"`
 	Currency  string `json:"currency"`
@@ -722,6 +794,9 @@ type SinceParam = Moment
 // StateParam defines model for state_param.
 type StateParam = State
 
+// SubjectParam Example: gift_card:G1
+type SubjectParam = string
+
 // ThroughSeqParam defines model for through_seq_param.
 type ThroughSeqParam = int64
 
@@ -756,7 +831,7 @@ type GetStatementParams struct {
 	ThroughSeq *ThroughSeqParam `form:"through_seq,omitempty" json:"through_seq,omitempty"`
 	Limit      *LimitParam      `form:"limit,omitempty" json:"limit,omitempty"`
 
-	// Cursor The next of the page before.
+	// Cursor The value of next from the previous page.
 	Cursor CursorParam `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
 }
 
@@ -764,7 +839,7 @@ type GetStatementParams struct {
 type ListAuditParams struct {
 	Limit *LimitParam `form:"limit,omitempty" json:"limit,omitempty"`
 
-	// Cursor The next of the page before.
+	// Cursor The value of next from the previous page.
 	Cursor CursorParam `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
 }
 
@@ -784,16 +859,19 @@ type ListBalancesParams struct {
 	ThroughSeq *ThroughSeqParam `form:"through_seq,omitempty" json:"through_seq,omitempty"`
 	Limit      *LimitParam      `form:"limit,omitempty" json:"limit,omitempty"`
 
-	// Cursor The next of the page before.
+	// Cursor The value of next from the previous page.
 	Cursor CursorParam `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
 }
 
 // ListLettersParams defines parameters for ListLetters.
 type ListLettersParams struct {
 	// State The default is open.
-	State      StateParam      `form:"state,omitempty" json:"state,omitempty,omitzero"`
-	Reason     ReasonParam     `form:"reason,omitempty" json:"reason,omitempty,omitzero"`
-	PaymentID  PaymentIDParam  `form:"payment_id,omitempty" json:"payment_id,omitempty,omitzero"`
+	State     StateParam     `form:"state,omitempty" json:"state,omitempty,omitzero"`
+	Reason    ReasonParam    `form:"reason,omitempty" json:"reason,omitempty,omitzero"`
+	PaymentID PaymentIDParam `form:"payment_id,omitempty" json:"payment_id,omitempty,omitzero"`
+
+	// Subject A subject of any kind, as KIND:ID.
+	Subject    SubjectParam    `form:"subject,omitempty" json:"subject,omitempty,omitzero"`
 	MerchantID MerchantIDParam `form:"merchant_id,omitempty" json:"merchant_id,omitempty,omitzero"`
 
 	// Since Received at or after this moment.
@@ -803,16 +881,19 @@ type ListLettersParams struct {
 	Until UntilParam  `form:"until,omitempty" json:"until,omitempty,omitzero"`
 	Limit *LimitParam `form:"limit,omitempty" json:"limit,omitempty"`
 
-	// Cursor The next of the page before.
+	// Cursor The value of next from the previous page.
 	Cursor CursorParam `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
 }
 
 // SummarizeLettersParams defines parameters for SummarizeLetters.
 type SummarizeLettersParams struct {
 	// State The default is open.
-	State      StateParam      `form:"state,omitempty" json:"state,omitempty,omitzero"`
-	Reason     ReasonParam     `form:"reason,omitempty" json:"reason,omitempty,omitzero"`
-	PaymentID  PaymentIDParam  `form:"payment_id,omitempty" json:"payment_id,omitempty,omitzero"`
+	State     StateParam     `form:"state,omitempty" json:"state,omitempty,omitzero"`
+	Reason    ReasonParam    `form:"reason,omitempty" json:"reason,omitempty,omitzero"`
+	PaymentID PaymentIDParam `form:"payment_id,omitempty" json:"payment_id,omitempty,omitzero"`
+
+	// Subject A subject of any kind, as KIND:ID.
+	Subject    SubjectParam    `form:"subject,omitempty" json:"subject,omitempty,omitzero"`
 	MerchantID MerchantIDParam `form:"merchant_id,omitempty" json:"merchant_id,omitempty,omitzero"`
 
 	// Since Received at or after this moment.
@@ -839,7 +920,7 @@ type ExportParams struct {
 	// Format csv, the default, or hledger.
 	Format string `form:"format,omitempty" json:"format,omitempty,omitzero"`
 
-	// Account That of a statement.
+	// Account The account of a statement.
 	Account  string        `form:"account,omitempty" json:"account,omitempty,omitzero"`
 	Currency CurrencyParam `form:"currency,omitempty" json:"currency,omitempty,omitzero"`
 
@@ -855,11 +936,11 @@ type ExportParams struct {
 
 // ListGapsParams defines parameters for ListGaps.
 type ListGapsParams struct {
-	// Acknowledged List those that were acknowledged, in place of the others.
+	// Acknowledged List the acknowledged gaps instead of the open ones.
 	Acknowledged bool        `form:"acknowledged,omitempty" json:"acknowledged,omitempty,omitzero"`
 	Limit        *LimitParam `form:"limit,omitempty" json:"limit,omitempty"`
 
-	// Cursor The next of the page before.
+	// Cursor The value of next from the previous page.
 	Cursor CursorParam `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
 }
 
@@ -867,7 +948,7 @@ type ListGapsParams struct {
 type ListJournalParams struct {
 	Limit *LimitParam `form:"limit,omitempty" json:"limit,omitempty"`
 
-	// Cursor The next of the page before.
+	// Cursor The value of next from the previous page.
 	Cursor CursorParam `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
 }
 
@@ -877,7 +958,7 @@ type ListLateEntriesParams struct {
 	ThroughSeq  int64       `form:"through_seq" json:"through_seq"`
 	Limit       *LimitParam `form:"limit,omitempty" json:"limit,omitempty"`
 
-	// Cursor The next of the page before.
+	// Cursor The value of next from the previous page.
 	Cursor CursorParam `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
 }
 
@@ -887,7 +968,7 @@ type ListUnsettledParams struct {
 	UnsettledFor string      `form:"unsettled_for,omitempty" json:"unsettled_for,omitempty,omitzero"`
 	Limit        *LimitParam `form:"limit,omitempty" json:"limit,omitempty"`
 
-	// Cursor The next of the page before.
+	// Cursor The value of next from the previous page.
 	Cursor CursorParam `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
 }
 
@@ -895,7 +976,7 @@ type ListUnsettledParams struct {
 type GetPaymentParams struct {
 	Limit *LimitParam `form:"limit,omitempty" json:"limit,omitempty"`
 
-	// Cursor The next of the page before.
+	// Cursor The value of next from the previous page.
 	Cursor CursorParam `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
 }
 
@@ -903,7 +984,7 @@ type GetPaymentParams struct {
 type GetPayoutParams struct {
 	Limit *LimitParam `form:"limit,omitempty" json:"limit,omitempty"`
 
-	// Cursor The next of the page before.
+	// Cursor The value of next from the previous page.
 	Cursor CursorParam `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
 }
 
@@ -943,7 +1024,7 @@ type CancelReplayParams struct {
 type ListReplayChangesParams struct {
 	Limit *LimitParam `form:"limit,omitempty" json:"limit,omitempty"`
 
-	// Cursor The next of the page before.
+	// Cursor The value of next from the previous page.
 	Cursor CursorParam `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
 }
 
@@ -951,7 +1032,15 @@ type ListReplayChangesParams struct {
 type ListReplayItemsParams struct {
 	Limit *LimitParam `form:"limit,omitempty" json:"limit,omitempty"`
 
-	// Cursor The next of the page before.
+	// Cursor The value of next from the previous page.
+	Cursor CursorParam `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+}
+
+// GetSubjectParams defines parameters for GetSubject.
+type GetSubjectParams struct {
+	Limit *LimitParam `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The value of next from the previous page.
 	Cursor CursorParam `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
 }
 
@@ -990,7 +1079,7 @@ type StartReplayJSONRequestBody = JobRequest
 
 // ServerInterface represents all server handlers.
 type ServerInterface interface {
-	// GetHealth The process is alive, whatever Kafka and Postgres do
+	// GetHealth The process is alive, even if Kafka or Postgres is unavailable
 	// (GET /healthz)
 	GetHealth(w http.ResponseWriter, r *http.Request)
 	// GetMetrics Prometheus metrics
@@ -1023,7 +1112,7 @@ type ServerInterface interface {
 	// GetLetter One dead letter, with its message and history
 	// (GET /v1/dlq/{id})
 	GetLetter(w http.ResponseWriter, r *http.Request, id IDParam)
-	// DiscardLetter Close a dead letter unbooked, for good
+	// DiscardLetter Close a dead letter permanently, without booking it
 	// (POST /v1/dlq/{id}/discard)
 	DiscardLetter(w http.ResponseWriter, r *http.Request, id IDParam)
 	// NoteLetter Add a note to a dead letter's history
@@ -1041,16 +1130,16 @@ type ServerInterface interface {
 	// PostEvent Check an event, and publish it
 	// (POST /v1/events)
 	PostEvent(w http.ResponseWriter, r *http.Request)
-	// GetEvent What became of an event
+	// GetEvent The outcome of an event
 	// (GET /v1/events/{id})
 	GetEvent(w http.ResponseWriter, r *http.Request, id IDParam, params GetEventParams)
 	// Export The journal, a statement or the trial balance, as a file
 	// (GET /v1/exports/{report})
 	Export(w http.ResponseWriter, r *http.Request, report string, params ExportParams)
-	// ListGaps Stretches of the topic that Kafka lost
+	// ListGaps Offset ranges of the topic that Kafka lost
 	// (GET /v1/gaps)
 	ListGaps(w http.ResponseWriter, r *http.Request, params ListGapsParams)
-	// AcknowledgeGap Say that a gap has been dealt with
+	// AcknowledgeGap Record that a gap has been handled
 	// (POST /v1/gaps/{id}/acknowledge)
 	AcknowledgeGap(w http.ResponseWriter, r *http.Request, id NumberParam)
 	// ListJournal The journal, oldest entry first
@@ -1071,7 +1160,7 @@ type ServerInterface interface {
 	// Reconcile Compare a settlement report with the books, and change nothing
 	// (POST /v1/reconciliations)
 	Reconcile(w http.ResponseWriter, r *http.Request, params ReconcileParams)
-	// StartReplay Replay all open dead letters that a filter chooses now
+	// StartReplay Replay all open dead letters that match a filter now
 	// (POST /v1/replays)
 	StartReplay(w http.ResponseWriter, r *http.Request)
 	// CancelReplay Cancel a bulk replay; what it has booked stays
@@ -1080,15 +1169,21 @@ type ServerInterface interface {
 	// GetReplay A bulk replay's progress
 	// (GET /v1/replays/{id})
 	GetReplay(w http.ResponseWriter, r *http.Request, id NumberParam)
-	// ListReplayChanges What a bulk replay has posted to each account, or as a dry run would have
+	// ListReplayChanges What a bulk replay has posted to each account, or would post if it is a dry run
 	// (GET /v1/replays/{id}/changes)
 	ListReplayChanges(w http.ResponseWriter, r *http.Request, id NumberParam, params ListReplayChangesParams)
 	// ListReplayItems The outcome of each letter in a bulk replay
 	// (GET /v1/replays/{id}/items)
 	ListReplayItems(w http.ResponseWriter, r *http.Request, id NumberParam, params ListReplayItemsParams)
+	// GetRules The rules in force, and their versions
+	// (GET /v1/rules)
+	GetRules(w http.ResponseWriter, r *http.Request)
 	// GetStatus Whether the books are complete, for the whole group
 	// (GET /v1/status)
 	GetStatus(w http.ResponseWriter, r *http.Request)
+	// GetSubject The totals and history of a subject of any kind that the rulebook declares
+	// (GET /v1/subjects/{kind}/{id})
+	GetSubject(w http.ResponseWriter, r *http.Request, kind string, id IDParam, params GetSubjectParams)
 	// GetTrialBalance All debits and credits, per currency
 	// (GET /v1/trial-balance)
 	GetTrialBalance(w http.ResponseWriter, r *http.Request, params GetTrialBalanceParams)
@@ -1097,7 +1192,7 @@ type ServerInterface interface {
 // Unimplemented server implementation that returns http.StatusNotImplemented for each endpoint.
 type Unimplemented struct{}
 
-// GetHealth The process is alive, whatever Kafka and Postgres do
+// GetHealth The process is alive, even if Kafka or Postgres is unavailable
 // (GET /healthz)
 func (_ Unimplemented) GetHealth(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusNotImplemented)
@@ -1163,7 +1258,7 @@ func (_ Unimplemented) GetLetter(w http.ResponseWriter, r *http.Request, id IDPa
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
-// DiscardLetter Close a dead letter unbooked, for good
+// DiscardLetter Close a dead letter permanently, without booking it
 // (POST /v1/dlq/{id}/discard)
 func (_ Unimplemented) DiscardLetter(w http.ResponseWriter, r *http.Request, id IDParam) {
 	w.WriteHeader(http.StatusNotImplemented)
@@ -1199,7 +1294,7 @@ func (_ Unimplemented) PostEvent(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
-// GetEvent What became of an event
+// GetEvent The outcome of an event
 // (GET /v1/events/{id})
 func (_ Unimplemented) GetEvent(w http.ResponseWriter, r *http.Request, id IDParam, params GetEventParams) {
 	w.WriteHeader(http.StatusNotImplemented)
@@ -1211,13 +1306,13 @@ func (_ Unimplemented) Export(w http.ResponseWriter, r *http.Request, report str
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
-// ListGaps Stretches of the topic that Kafka lost
+// ListGaps Offset ranges of the topic that Kafka lost
 // (GET /v1/gaps)
 func (_ Unimplemented) ListGaps(w http.ResponseWriter, r *http.Request, params ListGapsParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
-// AcknowledgeGap Say that a gap has been dealt with
+// AcknowledgeGap Record that a gap has been handled
 // (POST /v1/gaps/{id}/acknowledge)
 func (_ Unimplemented) AcknowledgeGap(w http.ResponseWriter, r *http.Request, id NumberParam) {
 	w.WriteHeader(http.StatusNotImplemented)
@@ -1259,7 +1354,7 @@ func (_ Unimplemented) Reconcile(w http.ResponseWriter, r *http.Request, params 
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
-// StartReplay Replay all open dead letters that a filter chooses now
+// StartReplay Replay all open dead letters that match a filter now
 // (POST /v1/replays)
 func (_ Unimplemented) StartReplay(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusNotImplemented)
@@ -1277,7 +1372,7 @@ func (_ Unimplemented) GetReplay(w http.ResponseWriter, r *http.Request, id Numb
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
-// ListReplayChanges What a bulk replay has posted to each account, or as a dry run would have
+// ListReplayChanges What a bulk replay has posted to each account, or would post if it is a dry run
 // (GET /v1/replays/{id}/changes)
 func (_ Unimplemented) ListReplayChanges(w http.ResponseWriter, r *http.Request, id NumberParam, params ListReplayChangesParams) {
 	w.WriteHeader(http.StatusNotImplemented)
@@ -1289,9 +1384,21 @@ func (_ Unimplemented) ListReplayItems(w http.ResponseWriter, r *http.Request, i
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// GetRules The rules in force, and their versions
+// (GET /v1/rules)
+func (_ Unimplemented) GetRules(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // GetStatus Whether the books are complete, for the whole group
 // (GET /v1/status)
 func (_ Unimplemented) GetStatus(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetSubject The totals and history of a subject of any kind that the rulebook declares
+// (GET /v1/subjects/{kind}/{id})
+func (_ Unimplemented) GetSubject(w http.ResponseWriter, r *http.Request, kind string, id IDParam, params GetSubjectParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -1746,6 +1853,19 @@ func (siw *ServerInterfaceWrapper) ListLetters(w http.ResponseWriter, r *http.Re
 		return
 	}
 
+	// ------------- Optional query parameter "subject" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "subject", r.URL.Query(), &params.Subject, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "subject"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "subject", Err: err})
+		}
+		return
+	}
+
 	// ------------- Optional query parameter "merchant_id" -------------
 
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "merchant_id", r.URL.Query(), &params.MerchantID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
@@ -1866,6 +1986,19 @@ func (siw *ServerInterfaceWrapper) SummarizeLetters(w http.ResponseWriter, r *ht
 			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "payment_id"})
 		} else {
 			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "payment_id", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "subject" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "subject", r.URL.Query(), &params.Subject, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "subject"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "subject", Err: err})
 		}
 		return
 	}
@@ -2940,11 +3073,89 @@ func (siw *ServerInterfaceWrapper) ListReplayItems(w http.ResponseWriter, r *htt
 	handler.ServeHTTP(w, r)
 }
 
+// GetRules operation middleware
+func (siw *ServerInterfaceWrapper) GetRules(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetRules(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // GetStatus operation middleware
 func (siw *ServerInterfaceWrapper) GetStatus(w http.ResponseWriter, r *http.Request) {
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.GetStatus(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetSubject operation middleware
+func (siw *ServerInterfaceWrapper) GetSubject(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "kind" -------------
+	var kind string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "kind", chi.URLParam(r, "kind"), &kind, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "kind", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "id" -------------
+	var id IDParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetSubjectParams
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetSubject(w, r, kind, id, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -3159,6 +3370,12 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/payouts/{id}", wrapper.GetPayout)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/subjects/{kind}/{id}", wrapper.GetSubject)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/rules", wrapper.GetRules)
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/events", wrapper.PostEvent)

@@ -179,6 +179,27 @@ paths:
         "200": { description: The payout., content: { application/json: { schema: { $ref: "#/components/schemas/Payment" } } } }
         default: { $ref: "#/components/responses/Failure" }
 
+  /v1/subjects/{kind}/{id}:
+    get:
+      operationId: getSubject
+      summary: The totals and history of a subject of any kind that the rulebook declares
+      parameters:
+        - { name: kind, in: path, required: true, schema: { type: string, example: gift_card } }
+        - $ref: "#/components/parameters/id_param"
+        - $ref: "#/components/parameters/limit_param"
+        - $ref: "#/components/parameters/cursor_param"
+      responses:
+        "200": { description: The subject., content: { application/json: { schema: { $ref: "#/components/schemas/Payment" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/rules:
+    get:
+      operationId: getRules
+      summary: The rules in force, and their versions
+      responses:
+        "200": { description: The rules., content: { application/json: { schema: { $ref: "#/components/schemas/Rules" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
   /v1/events:
     post:
       operationId: postEvent
@@ -212,6 +233,7 @@ paths:
         - $ref: "#/components/parameters/state_param"
         - $ref: "#/components/parameters/reason_param"
         - $ref: "#/components/parameters/payment_id_param"
+        - $ref: "#/components/parameters/subject_param"
         - $ref: "#/components/parameters/merchant_id_param"
         - $ref: "#/components/parameters/since_param"
         - $ref: "#/components/parameters/until_param"
@@ -229,6 +251,7 @@ paths:
         - $ref: "#/components/parameters/state_param"
         - $ref: "#/components/parameters/reason_param"
         - $ref: "#/components/parameters/payment_id_param"
+        - $ref: "#/components/parameters/subject_param"
         - $ref: "#/components/parameters/merchant_id_param"
         - $ref: "#/components/parameters/since_param"
         - $ref: "#/components/parameters/until_param"
@@ -444,6 +467,7 @@ components:
     state_param: { name: state, in: query, description: The default is open., schema: { $ref: "#/components/schemas/State" } }
     reason_param: { name: reason, in: query, schema: { $ref: "#/components/schemas/Reason" } }
     payment_id_param: { name: payment_id, in: query, schema: { type: string } }
+    subject_param: { name: subject, in: query, description: "A subject of any kind, as KIND:ID.", schema: { type: string, example: "gift_card:G1" } }
     merchant_id_param: { name: merchant_id, in: query, schema: { type: string } }
     since_param: { name: since, in: query, description: Received at or after this moment., schema: { $ref: "#/components/schemas/Moment" } }
     until_param: { name: until, in: query, description: Received before this moment., schema: { $ref: "#/components/schemas/Moment" } }
@@ -484,7 +508,7 @@ components:
       x-go-type-import: { path: ledger/internal/ledger }
     Reason:
       type: string
-      enum: [malformed, too_large, invalid, unknown_type, conflict, mismatch, changed, out_of_order, exceeds, insufficient_funds, storage]
+      enum: [malformed, too_large, invalid, unknown_type, conflict, mismatch, changed, out_of_order, exceeds, insufficient_funds, storage, rule_failed]
       x-go-type: ledger.Reason
       x-go-type-import: { path: ledger/internal/ledger }
     State:
@@ -530,6 +554,7 @@ components:
         type: { type: string }
         payment_id: { type: string }
         payout_id: { type: string }
+        subject: { $ref: "#/components/schemas/Subject" }
         reverses: { type: integer, format: int64 }
         currency: { type: string }
         debit: { type: integer, format: int64 }
@@ -580,6 +605,7 @@ components:
         type: { type: string }
         payment_id: { type: string }
         payout_id: { type: string }
+        subject: { $ref: "#/components/schemas/Subject" }
         reverses: { type: integer, format: int64, description: The entry that this one undoes in a repair. }
         lines: { type: array, items: { $ref: "#/components/schemas/Line" } }
     Journal:
@@ -694,6 +720,7 @@ components:
         type: { type: string }
         payment_id: { type: string }
         payout_id: { type: string }
+        subject: { $ref: "#/components/schemas/Subject" }
         merchant_id: { type: string }
         processor: { type: string }
         reference: { type: string }
@@ -704,19 +731,56 @@ components:
         amount: { type: integer, format: int64 }
         fee: { type: integer, format: int64 }
         unsettled: { type: integer, format: int64 }
+        fields: { $ref: "#/components/schemas/Fields" }
         lines: { type: array, items: { $ref: "#/components/schemas/Line" } }
         metadata: { $ref: "#/components/schemas/RawJSON" }
         occurred_at: { type: string, format: date-time }
         decided_at: { type: string, format: date-time }
-        posted_by: { type: string, description: The name of the token that posted a journal through this API. }
+        rules_version: { type: integer, format: int32, description: The version of the rules that decided it. }
+        posted_by: { type: string, description: "The name of the token that posted it through this API, for a type that needs an operator." }
         entries: { type: array, items: { $ref: "#/components/schemas/Entry" } }
         dead_letters: { type: array, description: The first 100 letters with its key., items: { $ref: "#/components/schemas/Letter" } }
+    Subject:
+      description: Set in place of payment_id and payout_id for a kind of subject that your own rulebook declares.
+      type: object
+      required: [kind, id]
+      properties:
+        kind: { type: string, example: gift_card }
+        id: { type: string }
+    Fields:
+      description: The fields that your own rulebook declares, by name. Money is in minor units. Empty and zero values are left out.
+      type: object
+      x-go-type: ledger.Values
+      x-go-type-import: { path: ledger/internal/ledger }
+    Rules:
+      description: The rules in force. `ledger rules show` prints them whole.
+      type: object
+      required: [version, name, assets, types, subjects, versions]
+      properties:
+        version: { type: integer, format: int32 }
+        name: { type: string }
+        assets: { type: object, description: The decimal places of each unit that is not an ISO 4217 currency., additionalProperties: { type: integer } }
+        types: { type: array, items: { type: string } }
+        subjects: { type: array, items: { type: string } }
+        versions: { type: array, description: "Every version, oldest first.", items: { $ref: "#/components/schemas/RulesVersion" } }
+    RulesVersion:
+      type: object
+      required: [version, name, applied_at, after_seq, actor, digest]
+      properties:
+        version: { type: integer, format: int32 }
+        name: { type: string, description: "A shipped name, or that of the file." }
+        applied_at: { type: string, format: date-time }
+        after_seq: { type: integer, format: int64, description: The journal's last entry before this version. }
+        actor: { type: string }
+        digest: { type: string, description: "Equal for rulebooks that differ only in comments, layout and examples." }
     Payment:
+      description: A payment, a payout or another subject.
       type: object
       required: [authorized, captured, refunded, refund_failed, disputed, dispute_won, paid, taken_back, fees, unsettled, history, next]
       properties:
         payment_id: { type: string }
         payout_id: { type: string }
+        subject: { $ref: "#/components/schemas/Subject" }
         merchant_id: { type: string }
         currency: { type: string }
         processor: { type: string }
@@ -732,6 +796,9 @@ components:
         returned: { type: integer, format: int64, description: The amount of a payout that was returned. }
         fees: { type: integer, format: int64, description: "Fees charged minus fees returned." }
         unsettled: { type: integer, format: int64, description: Its share of receivable. }
+        totals: { type: object, description: "Every total of money that is not zero, by its name in the rulebook.", additionalProperties: { type: integer, format: int64 } }
+        counts: { type: object, description: The same for the totals that the rulebook declares as counts., additionalProperties: { type: integer, format: int64 } }
+        fields: { $ref: "#/components/schemas/Fields" }
         history: { type: array, description: "Events in the order of booking, then the waiting, dead and discarded ones.", items: { $ref: "#/components/schemas/Event" } }
         next: { $ref: "#/components/schemas/Next" }
 
@@ -752,8 +819,8 @@ components:
       required: [at, action, target]
       properties:
         at: { type: string, format: date-time }
-        action: { type: string, description: "read, retry, follow or overtake by the service; replay, discard, redact, note, acknowledge, start_replay, cancel_replay or rewind by an operator." }
-        target: { type: string, description: "A letter's id, or gaps/ID, replays/ID or groups/NAME." }
+        action: { type: string, description: "read, retry, follow or overtake by the service; replay, discard, redact, note, acknowledge, start_replay, cancel_replay, rewind or apply_rules by an operator." }
+        target: { type: string, description: "A letter's id, or gaps/ID, replays/ID, groups/NAME or rules/VERSION." }
         actor: { type: string }
         note: { type: string }
         outcome: { $ref: "#/components/schemas/Outcome" }
@@ -782,6 +849,7 @@ components:
         type: { type: string }
         payment_id: { type: string }
         payout_id: { type: string }
+        subject: { $ref: "#/components/schemas/Subject" }
         merchant_id: { type: string }
         amount: { type: integer, format: int64 }
         currency: { type: string }
@@ -888,6 +956,7 @@ components:
       properties:
         reason: { $ref: "#/components/schemas/Reason" }
         payment_id: { type: string }
+        subject: { type: string, description: "A subject of any kind, as KIND:ID." }
         merchant_id: { type: string }
         since: { $ref: "#/components/schemas/Moment" }
         until: { $ref: "#/components/schemas/Moment" }

@@ -3,12 +3,11 @@ package api
 import (
 	"cmp"
 	"encoding/base64"
+	"ledger/internal/ledger"
 	"net/http"
 	"time"
 
 	"github.com/go-json-experiment/json"
-
-	"ledger/internal/store/journal"
 )
 
 const (
@@ -32,8 +31,8 @@ func (c cursor) String() string {
 	return base64.RawURLEncoding.EncodeToString(text)
 }
 
-func (c cursor) balanceKey() journal.BalanceKey {
-	return journal.BalanceKey{Account: c.Account, Currency: c.Currency}
+func (c cursor) balanceKey() ledger.BalanceKey {
+	return ledger.BalanceKey{Account: c.Account, Currency: c.Currency}
 }
 
 // page is the part of a list that a request asks for.

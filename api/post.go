@@ -17,7 +17,7 @@ import (
 
 const publishTimeout = 5 * time.Second
 
-// PostEvent implements ServerInterface. It needs no database.
+// PostEvent implements ServerInterface. It works while the database is unavailable.
 func (s *Server) PostEvent(w http.ResponseWriter, r *http.Request) {
 	body, read := readBody(w, r)
 	if !read {
@@ -25,13 +25,16 @@ func (s *Server) PostEvent(w http.ResponseWriter, r *http.Request) {
 	}
 	answer(w, r, http.StatusAccepted, func(ctx context.Context) (any, error) {
 		message := broker.Message{Value: body}
-		reading := s.Booker.Decoder.Decode(&message)
-		if s.Booker.Decoder.Shapes[reading.Type] == ledger.Journal {
-			if err := callerOf(r).needs("a journal", operator); err != nil {
+		reading, err := s.readPosted(ctx, &message)
+		if err != nil {
+			return nil, err
+		}
+		if reading.Rule != nil && reading.Rule.OperatorOnly {
+			if err := callerOf(r).needs("posting "+reading.Type, operator); err != nil {
 				return nil, err
 			}
 			message.Headers = []broker.Header{{Name: decode.PostedByHeader, Value: []byte(actor(r))}}
-			reading = s.Booker.Decoder.Decode(&message)
+			reading = new(s.decoder()).Decode(&message)
 		}
 		if reading.Refusal != nil && !reading.NeedsCurrency() {
 			return nil, refused(reading.Refusal)
@@ -53,6 +56,32 @@ func (s *Server) PostEvent(w http.ResponseWriter, r *http.Request) {
 		}
 		return accepted, nil
 	})
+}
+
+// decoder reads messages under the rules that this instance last saw.
+func (s *Server) decoder() decode.Settings {
+	decoder := s.Booker.Decoder
+	decoder.Rules = s.Rules.Last()
+	return decoder
+}
+
+// readPosted asks for newer rules before it lets an event be refused, since they may have been applied a moment ago.
+func (s *Server) readPosted(ctx context.Context, message *broker.Message) (decode.Reading, error) {
+	reading := new(s.decoder()).Decode(message)
+	if reading.Refusal == nil || reading.NeedsCurrency() || reading.Refusal.Reason == ledger.Malformed {
+		return reading, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	err := s.Circuit.Check()
+	if err == nil {
+		_, err = s.Rules.Current(ctx, s.Pool)
+	}
+	// An instance that has never seen the rules cannot say that a type is unknown.
+	if err != nil && s.Rules.Last().Version == 0 && reading.Refusal.Reason == ledger.UnknownType {
+		return reading, err
+	}
+	return new(s.decoder()).Decode(message), nil
 }
 
 func refused(refusal *ledger.Refusal) *Problem {

@@ -63,7 +63,8 @@ func (s *Server) reconcile(w http.ResponseWriter, r *http.Request, params Reconc
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), reconcileTimeout)
 	defer cancel()
-	return reconcile.Compare(ctx, s.Booker.Pool, file, options, func(c *reconcile.Comparison) error {
+	options.Rules = s.Rules.Last()
+	return reconcile.Compare(ctx, s.Pool, file, options, func(c *reconcile.Comparison) error {
 		eachRow := func(visit func(*reconcile.Finding) error) error {
 			return c.Each(ctx, params.Rows == "attention", params.Limit, visit)
 		}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"ledger/internal/dlq/replay"
+	"ledger/internal/dlq/jobs"
 	"ledger/internal/store/journal"
 )
 
@@ -16,15 +16,15 @@ const (
 	maxRate     = 1_000_000
 )
 
-func knownJob(id int64, job *replay.Job, err error) error {
+func knownJob(id int64, job *jobs.Job, err error) error {
 	if err == nil && job == nil {
 		return problem(http.StatusNotFound, "there is no bulk replay %d", id)
 	}
 	return err
 }
 
-func showJob(ctx context.Context, tx pgx.Tx, job *replay.Job) (Job, error) {
-	outcomes, err := replay.Outcomes(ctx, tx, job.ID)
+func showJob(ctx context.Context, tx pgx.Tx, job *jobs.Job) (Job, error) {
+	outcomes, err := jobs.Outcomes(ctx, tx, job.ID)
 	return Job{
 		ID: job.ID, State: job.State, Actor: job.Actor, Note: job.Note, DryRun: job.DryRun, Rate: job.Rate, Total: job.Total,
 		Done: job.Done, Outcomes: outcomes, StartedAt: job.StartedAt.UTC(), FinishedAt: job.FinishedAt.UTC(),
@@ -38,8 +38,9 @@ func (s *Server) StartReplay(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	s.change(w, r, http.StatusAccepted, func(ctx context.Context, tx pgx.Tx) (any, error) {
-		filter, err := readFilter(SummarizeLettersParams{
-			Reason: request.Reason, PaymentID: request.PaymentID, MerchantID: request.MerchantID, Since: request.Since, Until: request.Until,
+		filter, err := s.readFilter(SummarizeLettersParams{
+			Reason: request.Reason, PaymentID: request.PaymentID, Subject: request.Subject, MerchantID: request.MerchantID,
+			Since: request.Since, Until: request.Until,
 		})
 		if err := cmp.Or(err, checkNote(request.Note, false)); err != nil {
 			return nil, err
@@ -47,8 +48,8 @@ func (s *Server) StartReplay(w http.ResponseWriter, r *http.Request) {
 		if request.Rate < 0 || request.Rate > maxRate {
 			return nil, problem(http.StatusBadRequest, "rate is %d: give 1 to %d letters a second", request.Rate, maxRate)
 		}
-		wanted := replay.Job{Actor: actor(r), Note: request.Note, DryRun: request.DryRun, Rate: cmp.Or(request.Rate, defaultRate)}
-		job, err := replay.Start(ctx, tx, wanted, filter)
+		wanted := jobs.Job{Actor: actor(r), Note: request.Note, DryRun: request.DryRun, Rate: cmp.Or(request.Rate, defaultRate)}
+		job, err := jobs.Start(ctx, tx, wanted, filter)
 		if err != nil {
 			return nil, err
 		}
@@ -59,7 +60,7 @@ func (s *Server) StartReplay(w http.ResponseWriter, r *http.Request) {
 // GetReplay implements ServerInterface.
 func (s *Server) GetReplay(w http.ResponseWriter, r *http.Request, id int64) {
 	s.read(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) {
-		job, err := replay.Find(ctx, tx, id)
+		job, err := jobs.Find(ctx, tx, id)
 		if err := knownJob(id, job, err); err != nil {
 			return nil, err
 		}
@@ -73,7 +74,7 @@ func (s *Server) CancelReplay(w http.ResponseWriter, r *http.Request, id int64, 
 		if err := checkNote(params.Note, false); err != nil {
 			return nil, err
 		}
-		job, err := replay.Cancel(ctx, tx, id, actor(r), params.Note)
+		job, err := jobs.Cancel(ctx, tx, id, actor(r), params.Note)
 		if err := knownJob(id, job, err); err != nil {
 			return nil, err
 		}
@@ -85,7 +86,7 @@ func (s *Server) CancelReplay(w http.ResponseWriter, r *http.Request, id int64, 
 func (s *Server) readJob(w http.ResponseWriter, r *http.Request, id int64, params ListReplayItemsParams, list func(context.Context, pgx.Tx, page) (any, error)) {
 	s.read(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) {
 		page, pageErr := readPage(params.Limit, params.Cursor)
-		job, err := replay.Find(ctx, tx, id)
+		job, err := jobs.Find(ctx, tx, id)
 		if err := cmp.Or(pageErr, knownJob(id, job, err)); err != nil {
 			return nil, err
 		}
@@ -96,9 +97,9 @@ func (s *Server) readJob(w http.ResponseWriter, r *http.Request, id int64, param
 // ListReplayItems implements ServerInterface.
 func (s *Server) ListReplayItems(w http.ResponseWriter, r *http.Request, id int64, params ListReplayItemsParams) {
 	s.readJob(w, r, id, params, func(ctx context.Context, tx pgx.Tx, page page) (any, error) {
-		items, err := replay.Items(ctx, tx, id, page.After, page.fetchLimit())
-		items, next := cut(page, items, func(last *replay.Item) cursor { return cursor{After: last.Position} })
-		return JobItemList{Next: next, Items: each(items, func(item *replay.Item) JobItem {
+		items, err := jobs.Items(ctx, tx, id, page.After, page.fetchLimit())
+		items, next := cut(page, items, func(last *jobs.Item) cursor { return cursor{After: last.Position} })
+		return JobItemList{Next: next, Items: each(items, func(item *jobs.Item) JobItem {
 			return JobItem{LetterID: item.LetterID, Outcome: item.Outcome, Reason: item.Reason}
 		})}, err
 	})
@@ -107,7 +108,7 @@ func (s *Server) ListReplayItems(w http.ResponseWriter, r *http.Request, id int6
 // ListReplayChanges implements ServerInterface.
 func (s *Server) ListReplayChanges(w http.ResponseWriter, r *http.Request, id int64, params ListReplayChangesParams) {
 	s.readJob(w, r, id, ListReplayItemsParams(params), func(ctx context.Context, tx pgx.Tx, page page) (any, error) {
-		changes, err := replay.Changes(ctx, tx, id, page.balanceKey(), page.fetchLimit())
+		changes, err := jobs.Changes(ctx, tx, id, page.balanceKey(), page.fetchLimit())
 		changes, next := cut(page, changes, func(last *journal.Balance) cursor { return cursor{Account: last.Account, Currency: last.Currency} })
 		return JobChangeList{Next: next, Items: each(changes, func(c *journal.Balance) JobChange {
 			return JobChange{Account: c.Account, Currency: c.Currency, Change: c.Net()}

@@ -75,7 +75,7 @@ func answer(w http.ResponseWriter, r *http.Request, status int, do func(context.
 // read replies from one snapshot of the database.
 func (s *Server) read(w http.ResponseWriter, r *http.Request, do func(context.Context, pgx.Tx) (any, error)) {
 	answer(w, r, http.StatusOK, func(ctx context.Context) (body any, err error) {
-		err = postgres.Snapshot(ctx, s.Booker.Pool, func(tx pgx.Tx) (err error) {
+		err = postgres.Snapshot(ctx, s.Pool, func(tx pgx.Tx) (err error) {
 			body, err = do(ctx, tx)
 			return err
 		})
@@ -86,7 +86,7 @@ func (s *Server) read(w http.ResponseWriter, r *http.Request, do func(context.Co
 // change replies once a transaction has committed.
 func (s *Server) change(w http.ResponseWriter, r *http.Request, status int, do func(context.Context, pgx.Tx) (any, error)) {
 	answer(w, r, status, func(ctx context.Context) (body any, err error) {
-		err = pgx.BeginFunc(ctx, s.Booker.Pool, func(tx pgx.Tx) (err error) {
+		err = pgx.BeginFunc(ctx, s.Pool, func(tx pgx.Tx) (err error) {
 			body, err = do(ctx, tx)
 			return err
 		})

@@ -14,11 +14,14 @@ import (
 
 	"github.com/go-chi/chi/v5"
 	"github.com/go-chi/chi/v5/middleware"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"ledger/internal/book"
 	"ledger/internal/ops/metrics"
 	"ledger/internal/ops/status"
 	"ledger/internal/publish/outbox"
+	"ledger/internal/service/circuit"
+	"ledger/internal/store/rulebooks"
 	"ledger/migrations"
 )
 
@@ -35,6 +38,9 @@ const (
 
 // Server answers the routes of openapi.yaml.
 type Server struct {
+	Pool    *pgxpool.Pool
+	Circuit *circuit.Breaker // of Postgres
+	Rules   *rulebooks.Cache
 	Booker  *book.Booker
 	Status  status.Reader
 	Metrics *metrics.Metrics
@@ -96,7 +102,7 @@ func (s *Server) observe(next http.Handler) http.Handler {
 func (s *Server) checkDatabaseCircuit(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		needsDatabase := r.URL.Path == "/readyz" || strings.HasPrefix(r.URL.Path, "/v1/") && r.URL.Path != eventsPath
-		if err := s.Booker.Circuit.Check(); err != nil && needsDatabase {
+		if err := s.Circuit.Check(); err != nil && needsDatabase {
 			fail(w, r, err)
 			return
 		}
@@ -127,7 +133,7 @@ func (s *Server) GetHealth(w http.ResponseWriter, _ *http.Request) {
 func (s *Server) GetReadiness(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
 	defer cancel()
-	if err := migrations.Check(ctx, s.Booker.Pool); err != nil || !closed(s.Started) || closed(s.Stopping) {
+	if err := migrations.Check(ctx, s.Pool); err != nil || !closed(s.Started) || closed(s.Stopping) {
 		fail(w, r, problem(http.StatusServiceUnavailable, "the service is starting or stopping, or cannot use Postgres: its log says which"))
 		return
 	}

@@ -46,6 +46,6 @@ func showUnsettledTotal(t *totals.UnsettledTotal) UnsettledTotal {
 func showUnsettled(p *totals.Stored) UnsettledPayment {
 	return UnsettledPayment{
 		PaymentID: p.Subject.ID, MerchantID: p.MerchantID, Processor: p.Processor, Currency: p.Currency,
-		Unsettled: p.Unsettled, UnsettledSince: p.UnsettledSince.UTC(),
+		Unsettled: p.Unsettled(), UnsettledSince: p.UnsettledSince.UTC(),
 	}
 }

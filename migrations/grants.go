@@ -35,6 +35,7 @@ var Writes = map[string][]string{
 	"destinations":      {"INSERT", "UPDATE (seq, history_id)"},
 	"partitions":        {"INSERT", "UPDATE (start_offset, next_offset, leader_epoch, lineage)"},
 	"gaps":              {"INSERT", "UPDATE (acknowledged_at)"},
+	"rulebooks":         {"INSERT"},
 	"settings":          {"INSERT", "UPDATE (value)"},
 	"schema_migrations": nil,
 }

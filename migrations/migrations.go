@@ -1,8 +1,7 @@
 // Package migrations holds the schema, and brings a database up to date with it.
 //
-// A migration can declare that the previous binary still works with it, which allows a rolling upgrade. For migration 2:
-//
-//	INSERT INTO settings VALUES ('schema_also_fits', '1') ON CONFLICT (name) DO UPDATE SET value = excluded.value;
+// A migration can declare that the previous binary still works with it, which allows a rolling upgrade. It does so by
+// storing that binary's schema version in the setting schema_also_fits.
 package migrations
 
 import (
@@ -18,16 +17,17 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"ledger/internal/store/postgres"
+	"ledger/internal/store/rulebooks"
 )
 
 //go:embed *.sql
 var files embed.FS
 
 // Version is the schema that this binary needs.
-const Version = 1
+const Version = 2
 
-// Up applies the missing migrations, and grants the roles the privileges that `serve` needs. It is one transaction, so it
-// is safe to kill and to run concurrently.
+// Up applies the missing migrations, brings the stored rules up to date with the shipped ones, and grants the roles the
+// privileges that `serve` needs. It is one transaction, so it is safe to kill and to run concurrently.
 func Up(ctx context.Context, pool *pgxpool.Pool, servingRoles ...string) error {
 	source, err := iofs.New(files, ".")
 	if err != nil {
@@ -52,6 +52,9 @@ func Up(ctx context.Context, pool *pgxpool.Pool, servingRoles ...string) error {
 		}
 		if err := migrator.Up(); err != nil && !errors.Is(err, migrate.ErrNoChange) {
 			return err
+		}
+		if err := rulebooks.Update(ctx, tx, "ledger migrate"); err != nil {
+			return fmt.Errorf("bring the stored rules up to date: %w", err)
 		}
 		for _, role := range servingRoles {
 			if err := grant(ctx, tx, role); err != nil {

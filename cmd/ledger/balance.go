@@ -40,13 +40,13 @@ func (c balanceCommand) Run(ctx context.Context) error {
 	if len(named) > 0 {
 		list.Items = named
 	}
-	return c.show(list, err, func() { printBalances(list.Items) })
+	return c.showMoney(ctx, list, err, func(assets ledger.Assets) { printBalances(list.Items, assets) })
 }
 
-func printBalances(balances []api.Balance) {
+func printBalances(balances []api.Balance, assets ledger.Assets) {
 	t := newTable("ACCOUNT", "CURRENCY", ">DEBITS", ">CREDITS", ">BALANCE")
 	for _, b := range balances {
-		t.add(b.Account, b.Currency, ledger.Major(b.Debits, b.Currency), ledger.Major(b.Credits, b.Currency), ledger.Major(b.Balance, b.Currency))
+		t.add(b.Account, b.Currency, assets.Major(b.Debits, b.Currency), assets.Major(b.Credits, b.Currency), assets.Major(b.Balance, b.Currency))
 	}
 	t.print("No balances.")
 }

@@ -27,72 +27,131 @@ type checkCommand struct {
 	MaxRetries uint16   `default:"6" help:"Further tries for an event that may succeed later. They are made at the end."`
 	readingFlags
 	registryFlags
+	rulesFlag
+	Against string `group:"Rules" placeholder:"RULES" help:"Also show how the result differs from that under these rules, by outcome and by account."`
 	policyFlags
 	outputFlags
 }
 
-// mends says what to do about each reason that a check can find.
-var mends = map[ledger.Reason]string{
+// fixes says what to do about each reason that a check can find.
+var fixes = map[ledger.Reason]string{
 	ledger.Malformed:         "Send one JSON object in each message, or Avro with --schema-registry-url.",
 	ledger.TooLarge:          "Keep an event within 256 KiB, 32 levels, 1,000 lines and 10^15 minor units.",
 	ledger.Invalid:           "Correct the field, or say where and how you send it with --mapping, --amount-unit or --time-zone.",
-	ledger.UnknownType:       "Name the type in --mapping, or pass over it with --ignore-types.",
+	ledger.UnknownType:       "Name the type in --mapping, declare it in --rules, or pass over it with --ignore-types.",
 	ledger.Conflict:          "Give each event its own id and reference, or point --mapping at the id that is unique.",
 	ledger.Mismatch:          "Keep to one currency, merchant and processor in each payment.",
 	ledger.OutOfOrder:        "Begin earlier with --start-at, send payment.imported for older payments, or set --default-merchant.",
 	ledger.Exceeds:           "Look for a missing or repeated event of the payment; --overcapture-percent allows for tips.",
 	ledger.InsufficientFunds: `Post opening balances with journal.posted, or send "if_short":"overdraw".`,
+	ledger.RuleFailed:        "Correct the rule that the error names, and add this event to its examples.",
 }
 
 // findings is the document that --json prints.
 type findings struct {
-	Messages int                    `json:"messages"`
-	Outcomes map[ledger.Outcome]int `json:"outcomes"`
-	Reasons  []*finding             `json:"reasons"` // the most frequent first
-	Balances []api.Balance          `json:"balances"`
+	Messages    int                    `json:"messages"`
+	Outcomes    map[ledger.Outcome]int `json:"outcomes"`
+	Reasons     []*finding             `json:"reasons"` // the most frequent first
+	Balances    []api.Balance          `json:"balances"`
+	Differences *comparison            `json:"differences,omitzero"`
+
+	assets ledger.Assets
 }
 
 type finding struct {
 	Reason  ledger.Reason `json:"reason"`
 	Count   int           `json:"count"`
 	Example example       `json:"example"`
-	Mend    string        `json:"mend"`
+	Fix     string        `json:"mend"`
 }
 
-// example is the first message that died for a reason. It has a line, or else a place on a topic.
+// example is the first message that died for a reason.
 type example struct {
+	place
+	EventID string `json:"event_id,omitzero"`
+	Error   string `json:"error"`
+}
+
+// place is where a message is: on a line, or else on a topic.
+type place struct {
 	Line      int64  `json:"line,omitzero"`
 	Topic     string `json:"topic,omitzero"`
 	Partition *int32 `json:"partition,omitzero"`
 	Offset    *int64 `json:"offset,omitzero"`
-	EventID   string `json:"event_id,omitzero"`
-	Error     string `json:"error"`
+}
+
+func placeOf(origin dlq.Origin) place {
+	if origin.Topic == "" {
+		return place{Line: origin.Offset}
+	}
+	return place{Topic: origin.Topic, Partition: &origin.Partition, Offset: &origin.Offset}
+}
+
+func (p place) String() string {
+	if p.Topic == "" {
+		return fmt.Sprint("line ", p.Line)
+	}
+	return fmt.Sprintf("%s, partition %d, offset %d", p.Topic, *p.Partition, *p.Offset)
+}
+
+// run is the records booked in memory under one rulebook.
+type run struct {
+	rules  *ledger.Rulebook
+	memory *book.Memory
+	book.Report
+}
+
+// runs prepares one for --rules, and one for --against if that is given.
+func (c checkCommand) runs() ([]*run, error) {
+	decoder, decoderErr := c.decoderUnder(c.Rules)
+	schemas, registryErr := c.registry()
+	flags, policyErr := c.flags()
+	if err := cmp.Or(decoderErr, registryErr, policyErr); err != nil {
+		return nil, err
+	}
+	settings := book.Settings{Decoder: decoder, Registry: schemas, Flags: flags, Schedule: dlq.Schedule{MaxRetries: int(c.MaxRetries)}}
+	runs := []*run{{rules: decoder.Rules, memory: book.NewMemory(settings, decoder.Rules)}}
+	if c.Against == "" {
+		return runs, nil
+	}
+	against, err := readRules(c.Against)
+	if err != nil {
+		return nil, err
+	}
+	return append(runs, &run{rules: against, memory: book.NewMemory(settings, against)}), nil
 }
 
 func (c checkCommand) Run(ctx context.Context) error {
-	decoder, decoderErr := c.decoder()
-	schemas, registryErr := c.registry()
-	policy, policyErr := c.policy()
+	runs, runsErr := c.runs()
 	startAt, startErr := api.ParseMoment("--start-at", c.StartAt)
-	err := cmp.Or(decoderErr, registryErr, policyErr, startErr)
-	if err != nil {
+	if err := cmp.Or(runsErr, startErr); err != nil {
 		return usage("%w", err)
 	}
-
-	memory := book.NewMemory(book.Settings{Decoder: decoder, Registry: schemas, Policy: policy, MaxRetries: int(c.MaxRetries)})
-	read := func(record book.Record) error { return cmp.Or(ctx.Err(), memory.Read(ctx, record)) }
-	if c.File == nil {
-		err = c.scanTopics(ctx, startAt, read)
-	} else {
-		err = jsonl.Each(c.File, func(number int, line []byte) error {
-			return read(book.Record{Message: broker.Message{Value: line}, Origin: dlq.Origin{Offset: int64(number)}})
-		})
+	var origins []dlq.Origin
+	err := c.eachRecord(ctx, startAt, func(record book.Record) error {
+		if len(runs) > 1 {
+			origins = append(origins, record.Origin)
+		}
+		for _, r := range runs {
+			if err := r.memory.Read(ctx, record); err != nil {
+				return err
+			}
+		}
+		return ctx.Err()
+	})
+	for _, r := range runs {
+		if err == nil {
+			r.Report, err = r.memory.Finish()
+		}
 	}
 	if err != nil {
 		return err
 	}
 
-	found := findingsOf(memory.Finish())
+	found := findingsOf(runs[0])
+	if len(runs) > 1 {
+		found.Differences = compare(runs[1], runs[0], origins)
+	}
 	if err := c.show(found, nil, found.print); err != nil {
 		return err
 	}
@@ -102,39 +161,22 @@ func (c checkCommand) Run(ctx context.Context) error {
 	return nil
 }
 
-func findingsOf(report book.Report) findings {
-	found := findings{Outcomes: report.Outcomes}
-	for _, count := range report.Outcomes {
-		found.Messages += count
-	}
+func findingsOf(r *run) findings {
+	found := findings{Messages: len(r.Fates), Outcomes: r.Outcomes(), assets: r.rules.Assets}
 	byReason := map[ledger.Reason]*finding{}
-	for _, letter := range report.Dead {
+	for _, letter := range r.Dead {
 		if byReason[letter.Reason] == nil {
-			byReason[letter.Reason] = &finding{Reason: letter.Reason, Example: exampleOf(letter), Mend: mends[letter.Reason]}
+			first := example{placeOf(letter.Origin), letter.Key.ID, letter.Error}
+			byReason[letter.Reason] = &finding{Reason: letter.Reason, Example: first, Fix: fixes[letter.Reason]}
 			found.Reasons = append(found.Reasons, byReason[letter.Reason])
 		}
 		byReason[letter.Reason].Count++
 	}
 	slices.SortStableFunc(found.Reasons, func(a, b *finding) int { return b.Count - a.Count })
-	for _, b := range report.Balances {
-		found.Balances = append(found.Balances,
-			api.Balance{Account: b.Account, Currency: b.Currency, Debits: &b.Debits, Credits: &b.Credits, Balance: b.Net()})
+	for _, balance := range r.Balances {
+		found.Balances = append(found.Balances, api.ShowBalance(balance))
 	}
 	return found
-}
-
-func exampleOf(letter *dlq.Letter) example {
-	if letter.Topic == "" {
-		return example{Line: letter.Offset, EventID: letter.Key.ID, Error: letter.Error}
-	}
-	return example{Topic: letter.Topic, Partition: &letter.Partition, Offset: &letter.Offset, EventID: letter.Key.ID, Error: letter.Error}
-}
-
-func (e example) place() string {
-	if e.Topic == "" {
-		return fmt.Sprint("line ", e.Line)
-	}
-	return fmt.Sprintf("%s, partition %d, offset %d", e.Topic, *e.Partition, *e.Offset)
 }
 
 func (f findings) print() {
@@ -147,13 +189,22 @@ func (f findings) print() {
 	outcomes.print("No messages.")
 	for _, found := range f.Reasons {
 		fmt.Printf("\n%s: %s\n  %s: %s\n  %s\n", found.Reason, plural(found.Count, "message"),
-			found.Example.place(), printable(found.Example.Error), found.Mend)
+			found.Example.place, printable(found.Example.Error), found.Fix)
 	}
 	fmt.Println()
-	printBalances(f.Balances)
+	printBalances(f.Balances, f.assets)
+	if f.Differences != nil {
+		f.Differences.print()
+	}
 }
 
-func (c checkCommand) scanTopics(ctx context.Context, since time.Time, visit func(book.Record) error) error {
+// eachRecord reads the file, or else the topics.
+func (c checkCommand) eachRecord(ctx context.Context, since time.Time, visit func(book.Record) error) error {
+	if c.File != nil {
+		return jsonl.Each(c.File, func(number int, line []byte) error {
+			return visit(book.Record{Message: broker.Message{Value: line}, Origin: dlq.Origin{Offset: int64(number)}})
+		})
+	}
 	logs, err := c.cluster().Readable(ctx, c.Topic, since)
 	if err != nil {
 		return fmt.Errorf("give a file, or see --kafka-brokers and --topic: %w", err)

@@ -117,7 +117,7 @@ func (c devCommand) prepare(ctx context.Context, config service.Config) error {
 	if err := local.CreateTopics(ctx, cluster, devPartitions, topics...); err != nil || !c.Demo {
 		return err
 	}
-	_, err := publish(ctx, cluster, topics[0], &decode.Settings{Shapes: ledger.Shapes()}, strings.NewReader(demoEvents))
+	_, err := publish(ctx, cluster, topics[0], &decode.Settings{Rules: ledger.Standard()}, strings.NewReader(demoEvents))
 	return err
 }
 

@@ -29,6 +29,7 @@ type dlqCommand struct {
 type filterFlags struct {
 	Reason     string `group:"Filter" help:"Only this reason."`
 	PaymentID  string `group:"Filter" aliases:"payment" placeholder:"ID" help:"Only this payment's."`
+	Subject    string `group:"Filter" placeholder:"KIND:ID" help:"Only this subject's, such as gift_card:G1."`
 	MerchantID string `group:"Filter" aliases:"merchant" placeholder:"ID" help:"Only this merchant's."`
 	Since      string `group:"Filter" placeholder:"TIME" help:"Only those received from then on: a time, a date, or how long ago (48h)."`
 	Until      string `group:"Filter" placeholder:"TIME" help:"Only those received before then."`
@@ -36,7 +37,8 @@ type filterFlags struct {
 
 func (f filterFlags) query(state string) client.Query {
 	return client.Query{
-		"state": state, "reason": f.Reason, "payment_id": f.PaymentID, "merchant_id": f.MerchantID, "since": f.Since, "until": f.Until,
+		"state": state, "reason": f.Reason, "payment_id": f.PaymentID, "subject": f.Subject, "merchant_id": f.MerchantID,
+		"since": f.Since, "until": f.Until,
 	}
 }
 
@@ -51,16 +53,17 @@ func (c dlqListCommand) Run(ctx context.Context) error {
 	summary, summaryErr := client.Get[api.Summary](ctx, c.client(), client.Path("dlq", "summary"), c.query(c.State))
 	list, err := client.GetAll[api.Letter](ctx, c.client(), client.Path("dlq"), c.query(c.State), c.Limit)
 	document := map[string]any{"summary": summary.Items, "items": list.Items, "next": list.Next}
-	return c.show(document, cmp.Or(summaryErr, err), func() {
+	return c.showMoney(ctx, document, cmp.Or(summaryErr, err), func(assets ledger.Assets) {
 		if len(list.Items) == 0 {
 			fmt.Printf("No %s letters.\n", strings.ToLower(c.State))
 			return
 		}
-		printSummary(summary)
+		printSummary(summary, assets)
 		fmt.Println()
 		t := newTable("ID", "RECEIVED", "REASON", "EVENT", "PAYMENT", ">AMOUNT", "ERROR")
 		for _, l := range list.Items {
-			t.add(l.ID, l.ReceivedAt, l.Reason, l.EventID, l.PaymentID+l.PayoutID, money(l.Amount, l.Currency), shorten(l.Error, 70))
+			t.add(l.ID, l.ReceivedAt, l.Reason, l.EventID, l.PaymentID+l.PayoutID+l.Subject.ID,
+				money(assets, l.Amount, l.Currency), shorten(l.Error, 70))
 		}
 		t.print("")
 		fmt.Println("\n`ledger dlq show ID` gives one's whole error and its message.")
@@ -70,12 +73,12 @@ func (c dlqListCommand) Run(ctx context.Context) error {
 	})
 }
 
-func printSummary(summary api.Summary) {
+func printSummary(summary api.Summary, assets ledger.Assets) {
 	t := newTable("REASON", ">COUNT", "OLDEST", "MONEY")
 	for _, item := range summary.Items {
 		var stuck []string
 		for _, currency := range slices.Sorted(maps.Keys(item.Stuck)) {
-			stuck = append(stuck, ledger.Major(item.Stuck[currency], currency)+" "+currency)
+			stuck = append(stuck, assets.Major(item.Stuck[currency], currency)+" "+currency)
 		}
 		t.add(item.Reason, item.Count, item.Oldest, strings.Join(stuck, ", "))
 	}
@@ -100,11 +103,12 @@ func (c dlqShowCommand) Run(ctx context.Context) error {
 		return err
 	}
 	l, err := client.Get[api.Letter](ctx, c.client(), client.Path("dlq", c.ID), nil)
-	return c.show(l, err, func() {
+	return c.showMoney(ctx, l, err, func(assets ledger.Assets) {
 		pairs := []any{
 			"Letter", l.ID, "State", l.State, "Reason", l.Reason, "Error", l.Error, "Next try", l.NextTryAt, "Event", l.EventID,
-			"Source", l.Source, "Type", l.Type, "Payment", l.PaymentID, "Payout", l.PayoutID, "Merchant", l.MerchantID,
-			"Amount", money(l.Amount, l.Currency), "Read at", fmt.Sprintf("%s, partition %d, offset %d", l.Topic, l.Partition, l.Offset),
+			"Source", l.Source, "Type", l.Type, "Payment", l.PaymentID, "Payout", l.PayoutID, heading(l.Subject.Kind), l.Subject.ID,
+			"Merchant", l.MerchantID, "Amount", money(assets, l.Amount, l.Currency),
+			"Read at", fmt.Sprintf("%s, partition %d, offset %d", l.Topic, l.Partition, l.Offset),
 			"Key", bytesText(l.Key),
 		}
 		for _, header := range l.Headers {
@@ -128,11 +132,17 @@ func bytesText(b api.Bytes) string {
 
 func printConflict(c *api.Conflict) {
 	fields := func(e api.Event) map[string]any {
-		return map[string]any{
+		all := map[string]any{
 			"type": e.Type, "payment_id": e.PaymentID, "payout_id": e.PayoutID, "merchant_id": e.MerchantID, "processor": e.Processor,
 			"currency": e.Currency, "reference": e.Reference, "from": e.From, "to": e.To, "amount": e.Amount, "fee": e.Fee,
-			"unsettled": e.Unsettled, "lines": e.Lines,
+			"unsettled": e.Unsettled, "lines": e.Lines, e.Subject.Kind + "_id": e.Subject.ID,
 		}
+		for _, name := range c.Fields {
+			if _, listed := all[name]; !listed {
+				all[name] = e.Fields.Text(name)
+			}
+		}
+		return all
 	}
 	t := newTable("DIFFERS IN", "BOOKED AS "+printable(c.Booked.ID), "THIS LETTER")
 	for _, field := range c.Fields {

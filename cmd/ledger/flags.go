@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -72,8 +73,9 @@ type readingFlags struct {
 	IgnoreTypes []string `group:"Reading" placeholder:"GLOB" help:"Types to pass over, such as customer.*."`
 }
 
+// decoder leaves the rules to the caller.
 func (f readingFlags) decoder() (decode.Settings, error) {
-	settings := decode.Settings{Shapes: ledger.Shapes(), MajorUnits: f.AmountUnit == "major"}
+	settings := decode.Settings{MajorUnits: f.AmountUnit == "major"}
 	var err error
 	if settings.Zone, err = time.LoadLocation(f.TimeZone); err != nil {
 		return settings, usage("--time-zone is %q: give a name such as Europe/Paris", f.TimeZone)
@@ -89,9 +91,29 @@ func (f readingFlags) decoder() (decode.Settings, error) {
 	}
 	text, err := os.ReadFile(f.Mapping)
 	if err == nil {
-		settings.Mapping, err = decode.ParseMapping(text, settings.Shapes)
+		settings.Mapping, err = decode.ParseMapping(text)
 	}
 	if err != nil {
+		return settings, usage("--mapping: %w", err)
+	}
+	return settings, nil
+}
+
+// rulesFlag is for the commands that read messages without the books.
+type rulesFlag struct {
+	Rules string `group:"Rules" default:"standard" placeholder:"RULES" help:"The rulebook that says which types there are: a shipped name or a file."`
+}
+
+// decoderUnder is decoder, with some rules.
+func (f readingFlags) decoderUnder(rules string) (decode.Settings, error) {
+	settings, err := f.decoder()
+	if err != nil {
+		return settings, err
+	}
+	if settings.Rules, err = readRules(cmp.Or(rules, "standard")); err != nil {
+		return settings, err
+	}
+	if err := settings.Mapping.Check(settings.Rules); err != nil {
 		return settings, usage("--mapping: %w", err)
 	}
 	return settings, nil
@@ -113,20 +135,20 @@ func (f registryFlags) registry() (*registry.Client, error) {
 	return client, nil
 }
 
-// policyFlags are the choices that a team has in the rules.
+// policyFlags are those that a rulebook can read.
 type policyFlags struct {
 	DefaultMerchant    string `group:"Rules" placeholder:"ID" help:"The merchant of payments whose events name none."`
 	OvercapturePercent int64  `group:"Rules" default:"0" help:"How far captures may pass the authorized amount."`
 }
 
-func (f policyFlags) policy() (ledger.Policy, error) {
+func (f policyFlags) flags() (ledger.Flags, error) {
 	if f.OvercapturePercent < 0 || f.OvercapturePercent > 1000 {
-		return ledger.Policy{}, usage("--overcapture-percent is %d: give 0 to 1000", f.OvercapturePercent)
+		return ledger.Flags{}, usage("--overcapture-percent is %d: give 0 to 1000", f.OvercapturePercent)
 	}
 	if len(f.DefaultMerchant) > ledger.MaxIDBytes || printable(f.DefaultMerchant) != f.DefaultMerchant {
-		return ledger.Policy{}, usage("--default-merchant is at most %d bytes, without control characters", ledger.MaxIDBytes)
+		return ledger.Flags{}, usage("--default-merchant is at most %d bytes, without control characters", ledger.MaxIDBytes)
 	}
-	return ledger.Policy{DefaultMerchant: f.DefaultMerchant, OvercapturePercent: f.OvercapturePercent}, nil
+	return ledger.Flags{DefaultMerchant: f.DefaultMerchant, OvercapturePercent: f.OvercapturePercent}, nil
 }
 
 func listen(flag, address string) (net.Listener, error) {

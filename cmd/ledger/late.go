@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"ledger/api"
+	"ledger/internal/ledger"
 	"ledger/internal/service/client"
 )
 
@@ -17,12 +18,12 @@ type lateCommand struct {
 func (c lateCommand) Run(ctx context.Context) error {
 	list, err := client.GetAll[api.Entry](ctx, c.client(), client.Path("journal", "late"),
 		client.Query{"effective_at": c.EffectiveAt, "through_seq": c.ThroughSeq}, 0)
-	return c.show(list, err, func() {
+	return c.showMoney(ctx, list, err, func(assets ledger.Assets) {
 		t := newTable(">SEQ", "OCCURRED", "BOOKED", "TYPE", "OF", "ACCOUNT", ">DEBIT", ">CREDIT")
 		for _, e := range list.Items {
 			about := []any{e.Seq, e.OccurredAt, e.BookedAt, e.Type, cmp.Or(e.PaymentID, e.PayoutID, e.EventID)}
 			for _, line := range e.Lines {
-				t.add(append(about, line.Account, money(line.Debit, line.Currency), money(line.Credit, line.Currency))...)
+				t.add(append(about, line.Account, money(assets, line.Debit, line.Currency), money(assets, line.Credit, line.Currency))...)
 				about = []any{"", "", "", "", ""}
 			}
 		}

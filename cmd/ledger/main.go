@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"ledger/internal/service"
 	"log"
 	"os"
 	"os/signal"
@@ -30,8 +31,10 @@ type commands struct {
 	Check   checkCommand   `cmd:"" group:"Run" help:"Show the outcomes and balances that a file or a topic would give. Writes nothing."`
 	Version versionCommand `cmd:"" group:"Run" help:"Show this binary's version, and the schema that it needs."`
 
+	Rules rulesCommand `cmd:"" group:"Run" help:"Show, test and apply the rules that say what each event books."`
+
 	Balance balanceCommand `cmd:"" group:"Ask" help:"Show balances."`
-	Payment paymentCommand `cmd:"" group:"Ask" help:"Show a payment's totals and history."`
+	Payment paymentCommand `cmd:"" group:"Ask" help:"Show the totals and history of a payment, or of another subject."`
 	Status  statusCommand  `cmd:"" group:"Ask" help:"Show whether the books are complete."`
 
 	Verify    verifyCommand    `cmd:"" group:"Prove" help:"Recompute and verify the ledger, and report the first fault."`
@@ -89,6 +92,9 @@ func main() {
 		return
 	}
 	fmt.Fprintln(os.Stderr, "ledger:", printable(err.Error(), '\n'))
+	if _, wrongFlag := errors.AsType[service.FlagError](err); wrongFlag {
+		os.Exit(exitUsage)
+	}
 	if exit, chosen := errors.AsType[exitError](err); chosen {
 		os.Exit(exit.status)
 	}

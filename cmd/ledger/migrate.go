@@ -10,18 +10,20 @@ import (
 
 type migrateCommand struct {
 	databaseFlags
-	GrantTo []string `placeholder:"ROLE" help:"Give an existing role what serving takes, and no more."`
+	GrantTo []string `placeholder:"ROLE" help:"Give an existing role the privileges that serve needs, and no more."`
 }
 
 func (c migrateCommand) Run(ctx context.Context) error {
 	if err := migrate(ctx, c.DatabaseURL, c.GrantTo...); postgres.Denied(err) {
 		return fmt.Errorf("migrate as the database's owner: %w", err)
+	} else if postgres.LockTimedOut(err) {
+		return fmt.Errorf("a long query, such as `ledger verify`, holds a table, so nothing was changed; try again when it has ended: %w", err)
 	} else if err != nil {
 		return err
 	}
 	fmt.Printf("The schema is up to date for this binary, which needs version %d.\n", migrations.Version)
 	for _, role := range c.GrantTo {
-		fmt.Printf("The role %q has what serving takes.\n", role)
+		fmt.Printf("The role %q has the privileges that `serve` needs.\n", role)
 	}
 	return nil
 }

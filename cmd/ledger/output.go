@@ -1,6 +1,8 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"math/big"
 	"net/http"
@@ -47,6 +49,18 @@ type apiFlags struct {
 
 func (f apiFlags) client() client.Client {
 	return client.Client{URL: f.URL, Token: f.Token, Transport: f.CA.trusting}
+}
+
+// showMoney is show for a document with amounts. Their decimals may be those of an asset in the rulebook.
+func (f apiFlags) showMoney(ctx context.Context, document any, err error, forPeople func(ledger.Assets)) error {
+	var rules api.Rules
+	if err == nil && !f.JSON {
+		rules, err = client.Get[api.Rules](ctx, f.client(), client.Path("rules"), nil)
+		if problem, answered := errors.AsType[*api.Problem](err); answered && problem.Status == http.StatusNotFound {
+			err = nil // an instance that has not been upgraded yet
+		}
+	}
+	return f.show(document, err, func() { forPeople(rules.Assets) })
 }
 
 // privateCA is a flag that names a CA's file.
@@ -141,11 +155,17 @@ func facts(pairs ...any) {
 }
 
 // money shows minor units as a decimal, and zero as nothing.
-func money(minor int64, currency string) string {
+func money(assets ledger.Assets, minor int64, currency string) string {
 	if minor == 0 {
 		return ""
 	}
-	return strings.TrimSpace(ledger.Major(big.NewInt(minor), currency) + " " + currency)
+	return strings.TrimSpace(assets.Major(big.NewInt(minor), currency) + " " + currency)
+}
+
+// heading turns a name of the rulebook's, such as gift_card, into "Gift card".
+func heading(name string) string {
+	first := min(len(name), 1)
+	return strings.ToUpper(name[:first]) + strings.ReplaceAll(name[first:], "_", " ")
 }
 
 func shorten(text string, most int) string {

@@ -4,20 +4,27 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"ledger/api"
+	"ledger/internal/ledger"
 	"ledger/internal/service/client"
 )
 
 type paymentCommand struct {
 	ID     string `arg:"" help:"The payment's id."`
 	Payout bool   `help:"The id is a payout's."`
+	Of     string `placeholder:"KIND" help:"The id is that of this kind of subject in your rulebook, such as gift_card."`
 	apiFlags
 }
 
 func (c paymentCommand) Run(ctx context.Context) error {
 	path := client.Path("payments", c.ID)
-	if c.Payout {
+	if c.Of != "" {
+		path = client.Path("subjects", strings.ToLower(c.Of), c.ID)
+	} else if c.Payout {
 		path = client.Path("payouts", c.ID)
 	}
 	p, err := client.Get[api.Payment](ctx, c.client(), path, client.Query{"limit": "1000"})
@@ -26,18 +33,45 @@ func (c paymentCommand) Run(ctx context.Context) error {
 		p, err = client.Get[api.Payment](ctx, c.client(), path, client.Query{"limit": "1000", "cursor": *p.Next})
 		p.History = append(earlier, p.History...)
 	}
-	return c.show(p, err, func() {
-		in := func(minor int64) string { return money(minor, p.Currency) }
-		facts("Payment", p.PaymentID, "Payout", p.PayoutID, "Merchant", p.MerchantID, "Processor", p.Processor,
-			"Authorized", in(p.Authorized), "Captured", in(p.Captured), "Refunded", in(p.Refunded), "Refunds failed", in(p.RefundFailed),
-			"Disputed", in(p.Disputed), "Disputes won", in(p.DisputeWon), "Paid by processor", in(p.Paid), "Taken back", in(p.TakenBack),
-			"Sent", in(p.Sent), "Returned", in(p.Returned), "Fees", in(p.Fees), "Unsettled", in(p.Unsettled))
+	return c.showMoney(ctx, p, err, func(assets ledger.Assets) {
+		facts(factsOf(p, assets)...)
 		fmt.Println()
 		t := newTable("EVENT", "TYPE", ">AMOUNT", ">FEE", "OUTCOME", "REASON", "LETTER")
 		for _, e := range p.History {
 			currency := cmp.Or(e.Currency, p.Currency)
-			t.add(e.ID, e.Type, money(e.Amount, currency), money(e.Fee, currency), e.Outcome, e.Reason, e.LetterID)
+			t.add(e.ID, e.Type, money(assets, e.Amount, currency), money(assets, e.Fee, currency), e.Outcome, e.Reason, e.LetterID)
 		}
 		t.print("")
 	})
+}
+
+func factsOf(p api.Payment, assets ledger.Assets) []any {
+	pairs := []any{
+		"Payment", p.PaymentID, "Payout", p.PayoutID, heading(p.Subject.Kind), p.Subject.ID, "Merchant", p.MerchantID, "Processor", p.Processor,
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Fields)) {
+		pairs = append(pairs, heading(name), p.Fields.Text(name))
+	}
+	own := maps.Clone(p.Totals)
+	if p.Subject.ID == "" {
+		for _, total := range []struct {
+			name, heading string
+			amount        int64
+		}{
+			{"authorized", "Authorized", p.Authorized}, {"captured", "Captured", p.Captured}, {"refunded", "Refunded", p.Refunded},
+			{"refund_failed", "Refunds failed", p.RefundFailed}, {"disputed", "Disputed", p.Disputed},
+			{"dispute_won", "Disputes won", p.DisputeWon}, {"paid", "Paid by processor", p.Paid}, {"taken_back", "Taken back", p.TakenBack},
+			{"sent", "Sent", p.Sent}, {"returned", "Returned", p.Returned}, {"fees", "Fees", p.Fees}, {"unsettled", "Unsettled", p.Unsettled},
+		} {
+			pairs = append(pairs, total.heading, money(assets, total.amount, p.Currency))
+			delete(own, total.name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(own)) {
+		pairs = append(pairs, heading(name), money(assets, own[name], p.Currency))
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Counts)) {
+		pairs = append(pairs, heading(name), p.Counts[name])
+	}
+	return pairs
 }

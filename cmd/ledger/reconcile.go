@@ -23,6 +23,9 @@ import (
 // shownRows keeps the table short enough to read. --csv and --json have every row.
 const shownRows = 200
 
+// A processor's report has no assets of a rulebook.
+var currenciesOnly ledger.Assets
+
 type reconcileCommand struct {
 	File      *os.File `arg:"" help:"A report of Stripe or Adyen, or a plain CSV; - reads standard input."`
 	IDColumn  string   `name:"id-column" placeholder:"NAME" help:"The column that holds our payment id. The default is the one that names the most known payments."`
@@ -76,12 +79,12 @@ func printReconciliation(reply io.Reader) error {
 
 	rows := newTable("RESULT", ">ROW", "PAYMENT", "TYPE", ">REPORT", ">NET", ">LEDGER", "")
 	for _, row := range result.Items[:min(shownRows, len(result.Items))] {
-		line, reported := strconv.FormatInt(row.Row, 10), money(row.Amount, row.Currency)
+		line, reported := strconv.FormatInt(row.Row, 10), money(currenciesOnly, row.Amount, row.Currency)
 		if row.Row == 0 {
 			line, reported = "", ""
 		}
-		rows.add(words(row.Result), line, row.PaymentID, row.Type, reported, money(row.Net, row.NetCurrency),
-			money(row.BookedAmount, row.BookedCurrency), remark(row))
+		rows.add(words(row.Result), line, row.PaymentID, row.Type, reported, money(currenciesOnly, row.Net, row.NetCurrency),
+			money(currenciesOnly, row.BookedAmount, row.BookedCurrency), remark(row))
 	}
 	if rows.print(""); len(result.Items) > shownRows {
 		fmt.Println("… and more: --csv lists every row.")
@@ -92,7 +95,7 @@ func printReconciliation(reply io.Reader) error {
 
 	totals := newTable("CURRENCY", "RESULT", ">ROWS", ">AMOUNT", ">NET")
 	add := func(t api.ReconciledTotal) {
-		totals.add(t.Currency, words(t.Result), t.Count, ledger.Major(t.Amount, t.Currency), ledger.Major(t.Net, t.Currency))
+		totals.add(t.Currency, words(t.Result), t.Count, currenciesOnly.Major(t.Amount, t.Currency), currenciesOnly.Major(t.Net, t.Currency))
 	}
 	var file api.ReconciledTotal
 	for i, t := range result.Totals {
@@ -138,7 +141,7 @@ func emitSettlements(reply io.Reader) error {
 				count++
 				_, err = events.Write(append(row.Settlement, '\n'))
 			} else if row.Row > 0 {
-				fmt.Fprintln(os.Stderr, printable(fmt.Sprintf("row %d, %s of %s, %s: %s", row.Row, money(row.Amount, row.Currency),
+				fmt.Fprintln(os.Stderr, printable(fmt.Sprintf("row %d, %s of %s, %s: %s", row.Row, money(currenciesOnly, row.Amount, row.Currency),
 					row.PaymentID, words(row.Result), remark(row))))
 			}
 		}

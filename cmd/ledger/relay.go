@@ -23,11 +23,12 @@ type relayCommand struct {
 	Mapping    string        `group:"Outbox" placeholder:"FILE" help:"Where payloads keep their id and their payment's, as for serve."`
 	Poll       time.Duration `group:"Outbox" default:"100ms" help:"The pause after a poll that finds no rows."`
 	PruneAfter time.Duration `group:"Outbox" placeholder:"DURATION" help:"Delete rows this long after they were published; by default they stay."`
+	rulesFlag
 	rabbitFlags
 }
 
 func (c relayCommand) Run(ctx context.Context) error {
-	decoder, decoderErr := readingFlags{Mapping: c.Mapping}.decoder()
+	decoder, decoderErr := readingFlags{Mapping: c.Mapping}.decoderUnder(c.Rules)
 	server, rabbitErr := c.rabbit()
 	switch err := cmp.Or(decoderErr, rabbitErr); {
 	case err != nil:

@@ -53,13 +53,13 @@ func (c dlqReplayCommand) Run(ctx context.Context) error {
 		}
 	}
 	result, err := client.Call[api.ReplayResult](ctx, c.client(), http.MethodPost, client.Path("dlq", c.ID, "replay"), nil, request)
-	if err := c.show(result, err, func() { printReplay(result) }); err != nil || result.Reason == nil {
+	if err := c.showMoney(ctx, result, err, func(assets ledger.Assets) { printReplay(result, assets) }); err != nil || result.Reason == nil {
 		return err
 	}
 	return fmt.Errorf("not booked (%s): %s", *result.Reason, result.Error)
 }
 
-func printReplay(result api.ReplayResult) {
+func printReplay(result api.ReplayResult, assets ledger.Assets) {
 	switch {
 	case !result.Replayed:
 		fmt.Printf("The letter was already resolved as %s. Nothing was booked now.\n", result.Outcome)
@@ -85,12 +85,12 @@ func printReplay(result api.ReplayResult) {
 			remark = fmt.Sprint("reverses entry ", entry.Reverses)
 		}
 		for _, line := range entry.Lines {
-			lines.add(entry.EventID, line.Account, money(line.Debit, line.Currency), money(line.Credit, line.Currency), remark)
+			lines.add(entry.EventID, line.Account, money(assets, line.Debit, line.Currency), money(assets, line.Credit, line.Currency), remark)
 		}
 	}
 	balances := newTable("ACCOUNT", "CURRENCY", ">BEFORE", ">AFTER")
 	for _, b := range result.Balances {
-		balances.add(b.Account, b.Currency, ledger.Major(b.Before, b.Currency), ledger.Major(b.After, b.Currency))
+		balances.add(b.Account, b.Currency, assets.Major(b.Before, b.Currency), assets.Major(b.After, b.Currency))
 	}
 	for _, t := range []*table{lines, balances} {
 		fmt.Println()
@@ -113,7 +113,7 @@ func (c dlqReplayCommand) replayMany(ctx context.Context) error {
 		until = summary.AsOf
 	}
 	job, err := client.Call[api.Job](ctx, c.client(), http.MethodPost, client.Path("replays"), nil, api.JobRequest{
-		Reason: ledger.Reason(c.Reason), PaymentID: c.PaymentID, MerchantID: c.MerchantID, Since: c.Since,
+		Reason: ledger.Reason(c.Reason), PaymentID: c.PaymentID, Subject: c.Subject, MerchantID: c.MerchantID, Since: c.Since,
 		Until: until.Format(time.RFC3339Nano), DryRun: c.DryRun, Rate: c.Rate, Note: c.Note,
 	})
 	if err != nil {
@@ -177,7 +177,7 @@ func followJob(ctx context.Context, flags apiFlags, job api.Job) error {
 		api.Job
 		Changes []api.JobChange `json:"changes"`
 	}{job, changes.Items}
-	return flags.show(document, err, func() {
+	return flags.showMoney(ctx, document, err, func(assets ledger.Assets) {
 		if job.DryRun {
 			fmt.Println("Dry run: nothing was changed.")
 		}
@@ -189,7 +189,7 @@ func followJob(ctx context.Context, flags apiFlags, job api.Job) error {
 		fmt.Println()
 		t := newTable("ACCOUNT", "CURRENCY", ">NET CHANGE")
 		for _, change := range changes.Items {
-			t.add(change.Account, change.Currency, ledger.Major(change.Change, change.Currency))
+			t.add(change.Account, change.Currency, assets.Major(change.Change, change.Currency))
 		}
 		t.print("No money moves.")
 	})

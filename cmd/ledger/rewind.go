@@ -71,7 +71,7 @@ func (c rewindCommand) audited(ctx context.Context, since time.Time, move func([
 		if err == nil && !c.DryRun {
 			err = history.Append(ctx, tx, history.Step{
 				At: time.Now(), Action: history.Rewind, Target: "groups/" + c.Group,
-				Actor: cmp.Or(os.Getenv("USER"), pool.Config().ConnConfig.User),
+				Actor: actorOf(pool),
 				Note:  strings.TrimSpace(fmt.Sprintf("%s (to %s)", c.Note, since.UTC().Format(time.RFC3339))),
 			})
 		}

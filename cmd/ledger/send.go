@@ -25,10 +25,11 @@ type sendCommand struct {
 	Topic string `default:"payment-events" help:"The topic to publish to."`
 	Force bool   `help:"Send lines that are not JSON too. They become dead letters."`
 	readingFlags
+	rulesFlag
 }
 
 func (c sendCommand) Run(ctx context.Context) error {
-	decoder, err := c.decoder()
+	decoder, err := c.decoderUnder(c.Rules)
 	if err != nil {
 		return err
 	}
@@ -65,10 +66,18 @@ func (c sendCommand) validateLines(file io.Reader, decoder *decode.Settings) err
 			return fmt.Errorf("line %d: %s (write one event on each line, or use --force)", number, reading.Refusal.Message)
 		case warnings < mostWarnings:
 			warnings++
-			fmt.Fprintf(os.Stderr, "line %d will be a dead letter: %s\n", number, printable(reading.Refusal.Message))
+			fmt.Fprintf(os.Stderr, "line %d will be a dead letter%s: %s\n", number, unless(reading), printable(reading.Refusal.Message))
 		}
 		return nil
 	})
+}
+
+// unless qualifies a warning. This command does not see the books, whose rules may have more types.
+func unless(reading decode.Reading) string {
+	if reading.Refusal.Reason == ledger.UnknownType {
+		return ", unless the books have other rules (give those with --rules, to keep related events in order)"
+	}
+	return ""
 }
 
 // publish sends each line as it is, under the record key that keeps its payment's events in order.

@@ -10,6 +10,7 @@ import (
 	"ledger/internal/book"
 	"ledger/internal/consume"
 	"ledger/internal/dlq"
+	"ledger/internal/ledger"
 	"ledger/internal/service"
 )
 
@@ -29,7 +30,8 @@ type serviceFlags struct {
 
 	readingFlags
 	registryFlags
-	AcceptKeyChange bool `group:"Reading" help:"Start even if --mapping now selects different idempotency keys. Events read again may be booked twice."`
+	AcceptKeyChange bool   `group:"Reading" help:"Start even if --mapping now selects different idempotency keys. Events read again may be booked twice."`
+	Rules           string `group:"Rules" placeholder:"RULES" help:"A shipped name or a file. It is stored on first use, and must later be a stored version. By default the database's rules hold."`
 	policyFlags
 }
 
@@ -38,12 +40,21 @@ const (
 	maxWorkers   = 64
 )
 
+// rules is nil without the flag.
+func (f serviceFlags) rules() (*ledger.Rulebook, error) {
+	if f.Rules == "" {
+		return nil, nil
+	}
+	return readRules(f.Rules)
+}
+
 func (f serviceFlags) config(amqp rabbitFlags) (service.Config, error) {
 	server, rabbitErr := amqp.rabbit()
 	publishTo, publishErr := destination(f.PublishTo, server != nil)
 	decoder, decoderErr := f.decoder()
 	schemas, registryErr := f.registry()
-	policy, policyErr := f.policy()
+	flags, policyErr := f.flags()
+	rules, rulesErr := f.rules()
 	tokens, tokensErr := api.ParseTokens(f.Tokens)
 	startAt, startErr := api.ParseMoment("--start-at", f.StartAt)
 	topics := slices.Compact(slices.Sorted(slices.Values(f.Topic)))
@@ -51,14 +62,17 @@ func (f serviceFlags) config(amqp rabbitFlags) (service.Config, error) {
 		Consumer: consume.Consumer{
 			Topics: topics, Group: f.Group, StartAt: startAt, BatchSize: f.BatchSize, Workers: f.Workers, SessionTimeout: f.SessionTimeout,
 		},
-		Booking:         book.Settings{Decoder: decoder, Registry: schemas, Policy: policy, MaxRetries: f.MaxRetries, RetryBackoff: f.RetryBackoff},
+		Booking: book.Settings{
+			Decoder: decoder, Registry: schemas, Flags: flags, Schedule: dlq.Schedule{MaxRetries: f.MaxRetries, RetryBackoff: f.RetryBackoff},
+		},
+		Rules:           rules,
 		AcceptKeyChange: f.AcceptKeyChange,
 		Tokens:          tokens,
 		Rabbit:          server,
 		Queue:           amqp.AMQPQueue,
 		PublishTo:       publishTo,
 	}
-	switch err := cmp.Or(decoderErr, registryErr, policyErr, tokensErr, startErr, rabbitErr, publishErr); {
+	switch err := cmp.Or(decoderErr, registryErr, policyErr, rulesErr, tokensErr, startErr, rabbitErr, publishErr); {
 	case err != nil:
 		return config, usage("%w", err)
 	case startAt.After(time.Now()):

@@ -19,10 +19,10 @@ type unsettledCommand struct {
 func (c unsettledCommand) Run(ctx context.Context) error {
 	list, err := client.Get[api.UnsettledList](ctx, c.client(), client.Path("payments"),
 		client.Query{"unsettled_for": c.For, "limit": strconv.Itoa(c.Limit)})
-	return c.show(list, err, func() {
+	return c.showMoney(ctx, list, err, func(assets ledger.Assets) {
 		payments := newTable("PAYMENT", "MERCHANT", "PROCESSOR", "SINCE", ">UNSETTLED")
 		for _, p := range list.Items {
-			payments.add(p.PaymentID, p.MerchantID, p.Processor, p.UnsettledSince, money(p.Unsettled, p.Currency))
+			payments.add(p.PaymentID, p.MerchantID, p.Processor, p.UnsettledSince, money(assets, p.Unsettled, p.Currency))
 		}
 		payments.print("No payment has been unsettled for that long.")
 		if list.Next != nil {
@@ -31,7 +31,7 @@ func (c unsettledCommand) Run(ctx context.Context) error {
 		fmt.Println()
 		totals := newTable(">DAYS OR MORE", "PROCESSOR", ">PAYMENTS", ">UNSETTLED")
 		for _, total := range list.Totals {
-			totals.add(total.AgeDays, total.Processor, total.Count, ledger.Major(total.Unsettled, total.Currency)+" "+total.Currency)
+			totals.add(total.AgeDays, total.Processor, total.Count, assets.Major(total.Unsettled, total.Currency)+" "+total.Currency)
 		}
 		totals.print("")
 	})

@@ -16,8 +16,7 @@ import (
 
 	"ledger/internal/book"
 	"ledger/internal/finance/verify"
-	"ledger/internal/store/postgres"
-	"ledger/migrations"
+	"ledger/internal/store/rulebooks"
 )
 
 type verifyCommand struct {
@@ -51,15 +50,19 @@ func (c verifyCommand) Run(ctx context.Context) error {
 	if err := cmp.Or(decoderErr, registryErr, expectErr); err != nil {
 		return err
 	}
-	pool, err := postgres.Open(ctx, c.DatabaseURL, 0)
+	pool, err := openBooks(ctx, c.DatabaseURL)
 	if err != nil {
 		return err
 	}
 	defer pool.Close()
-	if err := migrations.Check(ctx, pool); postgres.Denied(err) {
-		return fmt.Errorf("this role cannot read the books; see `ledger migrate --grant-to`: %w", err)
-	} else if err != nil {
-		return err
+	if c.Mapping != "" {
+		rules, err := new(rulebooks.Cache).Current(ctx, pool)
+		if err != nil {
+			return err
+		}
+		if err := decoder.Mapping.Check(rules); err != nil {
+			return usage("--mapping: %w", err)
+		}
 	}
 
 	var shown progress

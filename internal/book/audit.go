@@ -1,36 +1,45 @@
 package book
 
 import (
-	"cmp"
 	"context"
+	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"ledger/internal/dedup"
-	"ledger/internal/ledger"
+	"ledger/internal/dlq"
+	"ledger/internal/store/rulebooks"
 )
 
-// WithoutOutcome gives the first of some records that reading again would not find redelivered, or nil. It writes nothing.
-func (settings *Settings) WithoutOutcome(ctx context.Context, tx pgx.Tx, records []Record) (*Record, error) {
-	s := newState(settings, mode{alone: true, noFollowers: true}, len(records))
-	if err := s.fetchSchemas(ctx, records); err != nil {
+// WithoutOutcome gives the first of some records that the books know nothing of, or nil. It writes nothing.
+func WithoutOutcome(ctx context.Context, tx pgx.Tx, settings Settings, rules *rulebooks.Cache, records []Record) (*Record, error) {
+	current, err := rules.Current(ctx, tx)
+	if err != nil {
 		return nil, err
 	}
-	inputs := s.decode(records)
-	for _, in := range inputs {
-		in.reread = true
-	}
-	if err := s.load(ctx, tx, inputs, nil); err != nil {
+	l := loader{Snapshot: newSnapshot(settings, current, len(records)), tx: tx, rules: rules, work: new(Work)}
+	l.skipFollowers = true
+	inputs, err := l.decode(ctx, records)
+	if err != nil {
 		return nil, err
 	}
-	for _, in := range inputs {
-		if s.read(in) == Redelivered {
+	for i := range inputs {
+		inputs[i].Reread = true
+	}
+	decision, err := l.decide(ctx, Batch{Inputs: inputs}, func() (time.Time, error) { return time.Now(), nil })
+	if err != nil {
+		return nil, err
+	}
+	pending := func(id string) bool { return l.letters[id].Pending() }
+	for i, verdict := range decision.Verdicts {
+		// A letter is an outcome, though newer rules may be able to book its message.
+		if verdict.Outcome == Redelivered || slices.ContainsFunc(l.filed[dlq.Lookup{By: dlq.ByDigest, Value: inputs[i].Digest()}], pending) {
 			continue
 		}
 		// Being ignored is an outcome too, though it is judged afresh at each reading.
-		ignored, err := dedup.FindIgnored(ctx, tx, ledger.Key{ID: cmp.Or(in.reading.ID, in.Digest()), Source: in.reading.Source})
-		if err != nil || ignored == nil {
-			return in.Record, err
+		if ignored, err := dedup.FindIgnored(ctx, tx, inputs[i].ignoredKey()); err != nil || ignored == nil {
+			return inputs[i].Record, err
 		}
 	}
 	return nil, nil

@@ -11,10 +11,9 @@ import (
 	"ledger/internal/broker"
 	"ledger/internal/broker/kafka"
 	"ledger/internal/consume/offsets"
-	"ledger/internal/decode"
 	"ledger/internal/dlq"
-	"ledger/internal/ledger"
 	"ledger/internal/store/history"
+	"ledger/internal/store/rulebooks"
 	"ledger/test/testkit"
 )
 
@@ -38,8 +37,8 @@ type partition struct {
 func newBooks(t *testing.T) *books {
 	t.Parallel()
 	db := testkit.NewDatabase(t, testkit.SharedPostgres(t))
-	settings := book.Settings{Decoder: decode.Settings{Shapes: ledger.Shapes()}, MaxRetries: maxRetries}
-	return (&books{Database: db, t: t, booker: &book.Booker{Pool: db.Pool, Settings: settings}}).another()
+	settings := book.Settings{Schedule: dlq.Schedule{MaxRetries: maxRetries}}
+	return (&books{Database: db, t: t, booker: &book.Booker{Pool: db.Pool, Rules: new(rulebooks.Cache), Settings: settings}}).another()
 }
 
 // another is the same ledger, fed by a further partition.

@@ -2,84 +2,104 @@ package book
 
 import (
 	"context"
-	"strings"
 
 	"ledger/internal/decode"
 	"ledger/internal/dedup"
+	"ledger/internal/dlq"
+	"ledger/internal/ledger"
 )
 
-// input is a message on its way through the transaction.
-type input struct {
+// Input is a message, with what it says under the rules in force.
+type Input struct {
 	*Record
-	reading  decode.Reading
+	Reading  decode.Reading
+	Reread   bool // its offset had been passed before
 	defaults decode.Defaults
-	reread   bool // its offset had been passed before
 }
 
-// fetchSchemas comes before decode, which does no I/O.
-func (s *state) fetchSchemas(ctx context.Context, records []Record) error {
+// decode reads records. It first fetches their schemas, so that they can be read again later without I/O.
+func (s *Snapshot) decode(ctx context.Context, records []Record) ([]Input, error) {
+	inputs := make([]Input, len(records))
 	for i := range records {
 		if err := s.Registry.Prepare(ctx, &s.Decoder, &records[i].Message); err != nil {
-			return err
+			return nil, err
 		}
+		inputs[i] = Input{Record: &records[i], Reading: s.Decoder.Decode(&records[i].Message)}
 	}
-	return nil
+	return inputs, nil
 }
 
-func (s *state) decode(records []Record) []*input {
-	inputs, pointers := make([]input, len(records)), make([]*input, len(records))
-	for i := range records {
-		inputs[i] = input{Record: &records[i], reading: s.Decoder.Decode(&records[i].Message)}
-		pointers[i] = &inputs[i]
-	}
-	return pointers
+// inputOf reads a letter's message under today's settings and rules.
+func (s *Snapshot) inputOf(letter *dlq.Letter) *Input {
+	return &Input{Record: &Record{letter.Message, letter.Origin}, Reading: s.Decoder.Decode(&letter.Message)}
 }
 
-// inputOf reads a letter's message under today's settings.
-func (s *state) inputOf(letter *heldLetter) *input {
+func (d *decider) inputOf(letter *heldLetter) *Input {
 	if letter.input == nil {
-		letter.input = s.decode([]Record{{letter.Message, letter.Origin}})[0]
+		letter.input = d.snapshot.inputOf(&letter.Letter)
 	}
 	return letter.input
 }
 
-// correct reads a correction in place of a letter's value. The original's record key and headers still speak, except
+// correct reads a correction in place of a letter's value. The original's record key and headers still count, except
 // that the correction may name another type.
-func (s *state) correct(letter *heldLetter, correction []byte) *input {
-	original := s.inputOf(letter).reading
-	in := &input{Record: &Record{letter.Message, letter.Origin}, defaults: decode.Defaults{Key: original.Key, Type: original.Type}}
-	in.Value, in.Headers = correction, s.Decoder.WithoutType(in.Headers)
-	in.reading = s.Decoder.DecodeWith(&in.Message, in.defaults)
+func (d *decider) correct(letter *heldLetter, correction []byte) *Input {
+	original, decoder := d.inputOf(letter).Reading, &d.snapshot.Decoder
+	in := &Input{Record: &Record{letter.Message, letter.Origin}, defaults: decode.Defaults{Key: original.Key, Type: original.Type}}
+	in.Value, in.Headers = correction, decoder.WithoutType(in.Headers)
+	in.Reading = decoder.DecodeWith(&in.Message, in.defaults)
 	return in
 }
 
-// meaning is the input's reading, completed with its payment's currency if its amounts need that.
-func (s *state) meaning(in *input) *decode.Reading {
-	if p := s.payments[in.reading.Subject]; in.reading.NeedsCurrency() && p != nil && p.Currency != "" {
-		defaults := in.defaults
-		defaults.Currency = p.Currency
-		return new(s.Decoder.DecodeWith(&in.Message, defaults))
+// meaning gives the record that holds an input's key, if any, and the reading of the input that counts.
+func (d *decider) meaning(in *Input) (*decode.Reading, *dedup.Record) {
+	record := d.record(in.Reading.Key)
+	return d.readBeside(in, record), record
+}
+
+// readBeside reads an input to compare it with a record, which may be nil. That is done under the record's own version
+// of the rules, so that a field that was added or dropped since then makes no difference.
+func (d *decider) readBeside(in *Input, record *dedup.Record) *decode.Reading {
+	if record != nil && record.RulesVersion != d.snapshot.Decoder.Rules.Version {
+		then := d.snapshot.Decoder
+		then.Rules = d.rulesOf(record)
+		if reading := d.withCurrency(in, &then, new(then.DecodeWith(&in.Message, in.defaults))); reading.Readable() {
+			return reading
+		}
 	}
-	return &in.reading
+	return d.withCurrency(in, &d.snapshot.Decoder, &in.Reading)
+}
+
+// withCurrency reads an input again if its amounts need its subject's currency.
+func (d *decider) withCurrency(in *Input, decoder *decode.Settings, reading *decode.Reading) *decode.Reading {
+	if !reading.NeedsCurrency() || d.subject(reading.Subject).Currency == "" {
+		return reading
+	}
+	defaults := in.defaults
+	defaults.Currency = d.subject(reading.Subject).Currency
+	return new(decoder.DecodeWith(&in.Message, defaults))
 }
 
 // mayBook reports whether the input can be booked without being read differently.
-func (in *input) mayBook() bool { return in.reading.Readable() || in.reading.NeedsCurrency() }
+func (in *Input) mayBook() bool { return in.Reading.Readable() || in.Reading.NeedsCurrency() }
 
 // letterID is the id that the input's letter has or would have: by key and content, or else by its bytes.
-func (in *input) letterID() string {
-	if in.reading.Readable() {
-		return in.reading.Digest()
+func (in *Input) letterID() string {
+	if in.Reading.Readable() {
+		return in.Reading.Digest()
 	}
 	return in.Digest()
 }
 
-// A `changed` letter has an id of its own, since another record with the same key and content is only a conflict.
-const repairSuffix = "-changed"
+// ignoredKey is what an ignored input is noted under.
+func (in *Input) ignoredKey() ledger.Key {
+	if in.Reading.ID == "" {
+		return ledger.Key{ID: in.Digest(), Source: in.Reading.Source}
+	}
+	return in.Reading.Key
+}
 
-func (l *heldLetter) repairs() bool { return strings.HasSuffix(l.ID, repairSuffix) }
-
-// repeats reports whether a reading is the event that already owns its key.
-func repeats(reading *decode.Reading, owner *dedup.Record) bool {
-	return owner != nil && reading.Readable() && len(reading.Differences(&owner.Content)) == 0
+// repeats reports whether a reading is the event of a record, which may be nil.
+func repeats(reading *decode.Reading, record *dedup.Record) bool {
+	return record != nil && reading.Repeats(&record.Content)
 }

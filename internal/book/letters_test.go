@@ -79,7 +79,7 @@ func TestACorrectionKeepsItsID(t *testing.T) {
 	b.replay(1, `e2 refunded 5`)
 	b.feed(`e1 captured 75`, `e2 refunded 5`)
 	b.expect(70)
-	if denied := b.replay(0, `e1 captured 76`).Denied; !errors.Is(denied, book.ErrResolved) {
+	if denied := b.replay(0, `e1 captured 76`).Denied; !errors.Is(denied, dlq.ErrResolved) {
 		t.Errorf("a second, different correction: %v", denied)
 	}
 	b.rewindChangesNothing()
@@ -101,7 +101,7 @@ func TestDiscardIsForGood(t *testing.T) {
 	b.discard(0, false)
 	b.discard(1, true)
 	b.feed(`e1 captured 70`, `e2 refunded 20`, `e3 captured "secret"`)
-	if denied := b.replay(0, "").Denied; !errors.Is(denied, book.ErrDiscarded) {
+	if denied := b.replay(0, "").Denied; !errors.Is(denied, dlq.ErrDiscarded) {
 		t.Errorf("replay after discard: %v", denied)
 	}
 	b.expect(70)
@@ -194,7 +194,7 @@ func TestALetterFollowsAsSoonAsItsPaymentCanBeRead(t *testing.T) {
 	b := newBooks(t)
 	b.feed(`e2 refunded 30 "payment_id":null,"charge":"p1"`, `e1 captured 100 "payment_id":null,"charge":"p1"`)
 	var err error
-	b.booker.Decoder.Mapping, err = decode.ParseMapping([]byte(`{"fields": {"payment_id": "/charge"}}`), nil)
+	b.booker.Decoder.Mapping, err = decode.ParseMapping([]byte(`{"fields": {"payment_id": "/charge"}}`))
 	testkit.Check(t, err)
 	_, err = b.booker.Book(t.Context(), book.Work{Commands: []book.Command{
 		{LetterID: b.letter(0), Action: history.Replay}, {LetterID: b.letter(1), Action: history.Replay},
@@ -222,7 +222,7 @@ func TestWhatOperatorsDecidedOutlivesOtherSettings(t *testing.T) {
 	b.discard(1, false)
 
 	var err error
-	b.booker.Decoder.Mapping, err = decode.ParseMapping([]byte(`{"fields": {"id": "/uuid"}}`), nil)
+	b.booker.Decoder.Mapping, err = decode.ParseMapping([]byte(`{"fields": {"id": "/uuid"}}`))
 	testkit.Check(t, err)
 	b.booker.Decoder.MajorUnits = true
 	b.feed(keyless, `e3 captured 100`)
@@ -247,7 +247,7 @@ func TestALetterIsFoundAfterItsKeyReadOtherwise(t *testing.T) {
 	const transfer = `t1 transfer 5 "uuid":"u1"`
 	b.feed(transfer)
 	var err error
-	b.booker.Decoder.Mapping, err = decode.ParseMapping([]byte(`{"fields": {"id": "/uuid"}}`), nil)
+	b.booker.Decoder.Mapping, err = decode.ParseMapping([]byte(`{"fields": {"id": "/uuid"}}`))
 	testkit.Check(t, err)
 	b.exhaustRetries()
 	b.booker.Decoder.Mapping = decode.Mapping{}

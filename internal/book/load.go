@@ -3,7 +3,9 @@ package book
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -12,229 +14,195 @@ import (
 	"ledger/internal/ledger"
 	"ledger/internal/store/journal"
 	"ledger/internal/store/postgres"
+	"ledger/internal/store/rulebooks"
 	"ledger/internal/store/totals"
 )
 
-const maxLetterBytes = 16 << 20
+const (
+	maxLetterBytes = 16 << 20
+	maxRounds      = 20
+)
 
-var errOversized = errors.New("the work touches more letters than one transaction should hold")
+var errOversized = errors.New("the work reads more than one transaction should hold")
 
-// load reads all that deciding the work can touch, a query for each kind of thing.
-func (s *state) load(ctx context.Context, tx pgx.Tx, inputs []*input, commands []Command) error {
-	// After a rewind nearly every record is booked already, and then its key is all there is to read.
-	var reread []string
-	for _, in := range inputs {
-		if in.reread {
-			reread = append(reread, in.reading.ID)
-		}
-	}
-	if len(reread) > 0 {
-		if err := s.loadOwners(ctx, tx, reread); err != nil {
-			return err
-		}
-		inputs = slices.DeleteFunc(slices.Clone(inputs), func(in *input) bool { return repeats(&in.reading, s.owners[in.reading.Key]) })
-	}
-
-	var err error
-	if len(commands) > 0 {
-		inputs, err = s.loadOrdered(ctx, tx, commands)
-	} else if len(inputs) > 0 {
-		s.anyCorrected, err = dlq.AnyCorrected(ctx, tx)
-	}
-	if err != nil {
-		return err
-	}
-	// Letters that may follow an input in are inputs themselves.
-	for len(inputs) > 0 {
-		if err := s.loadBooks(ctx, tx, inputs); err != nil {
-			return err
-		}
-		letters, err := s.loadLetters(ctx, tx, s.wantedLetters(inputs))
-		if err != nil {
-			return err
-		}
-		inputs = nil
-		for _, letter := range letters {
-			if letter.Follows {
-				inputs = append(inputs, s.inputOf(letter))
-			}
-		}
-	}
-	for _, letters := range s.followers {
-		slices.SortFunc(letters, func(a, b *heldLetter) int { return int(a.Arrival - b.Arrival) })
-	}
-	return s.loadStanding(ctx, tx, commands)
+// loader fills a snapshot from Postgres, with one query for each kind of thing.
+type loader struct {
+	*Snapshot
+	strategy
+	tx    pgx.Tx
+	rules *rulebooks.Cache
+	work  *Work
 }
 
-func (s *state) loadOrdered(ctx context.Context, tx pgx.Tx, commands []Command) ([]*input, error) {
-	_, err := s.loadLetters(ctx, tx, dlq.Wanted{IDs: postgres.Column(commands, func(o Command) string { return o.LetterID })})
-	var inputs []*input
-	for _, command := range commands {
-		if letter := s.letters[command.LetterID]; letter != nil {
-			inputs = append(inputs, s.inputOf(letter))
-			if command.Correction != nil {
-				inputs = append(inputs, s.correct(letter, command.Correction))
-			}
-		}
-	}
-	return inputs, err
-}
-
-// loadBooks reads payments and funds before keys. Each query sees what has committed by then, and in this order an
-// event that another transaction books meanwhile is never counted in the totals while its key still seems free.
-func (s *state) loadBooks(ctx context.Context, tx pgx.Tx, inputs []*input) error {
-	subjects, keys := make([]string, 0, len(inputs)), make([]string, 0, len(inputs))
-	var senders []journal.BalanceKey
-	for _, in := range inputs {
-		e := &in.reading
-		if e.Subject.ID != "" && s.payments[e.Subject] == nil {
-			subjects = append(subjects, e.Subject.ID)
-		}
-		if e.ID != "" && s.owners[e.Key] == nil {
-			keys = append(keys, e.ID)
-		}
-		if e.From != "" {
-			senders = append(senders, journal.BalanceKey{Account: ledger.MerchantAccount(e.From), Currency: e.Currency})
-		}
-	}
-
-	if s.presumeNew {
-		subjects, keys = nil, nil
-	}
-	payments, err := totals.Load(ctx, tx, subjects)
-	if err != nil {
-		return err
-	}
-	for _, p := range payments {
-		if s.payments[p.Subject] == nil {
-			s.payments[p.Subject] = &heldPayment{Stored: *p}
-		}
-	}
-	funds, err := journal.Balances(ctx, tx, senders)
-	if err != nil {
-		return err
-	}
-	for key, balance := range funds {
-		s.funds[key], s.opening[key] = balance, balance.Net()
-	}
-	if err := s.loadOwners(ctx, tx, keys); err != nil {
-		return err
-	}
-	return s.loadReferences(ctx, tx, inputs)
-}
-
-func (s *state) loadOwners(ctx context.Context, tx pgx.Tx, ids []string) error {
-	owners, err := dedup.Load(ctx, tx, ids)
-	for _, owner := range owners {
-		s.keepOwner(owner)
-	}
-	return err
-}
-
-// keepOwner holds one copy of each owner, so that a repair is seen by key and by reference alike.
-func (s *state) keepOwner(owner *dedup.Record) *dedup.Record {
-	if s.owners[owner.Key] == nil {
-		s.owners[owner.Key] = owner
-	}
-	return s.owners[owner.Key]
-}
-
-func (s *state) loadReferences(ctx context.Context, tx pgx.Tx, inputs []*input) error {
-	var numbers []int64
-	var names []string
-	for _, in := range inputs {
-		e := &in.reading
-		if p := s.payments[e.Subject]; p != nil && ledger.OwnsReference(&e.Content) && s.owners[e.Key] == nil {
-			numbers, names = append(numbers, p.Number), append(names, e.Reference)
-		}
-	}
-	owners, err := dedup.LoadReferenced(ctx, tx, numbers, names)
-	for _, owner := range owners {
-		s.references[referenceOf(&owner.Content)] = s.keepOwner(owner)
-	}
-	return err
-}
-
-// wantedLetters asks by key where the key is free or under repair, which spares working out digests. Under a key that
-// is owned there may be a million conflicts, so there it asks for the input's own letter.
-func (s *state) wantedLetters(inputs []*input) dlq.Wanted {
-	wanted := dlq.Wanted{EventIDs: make([]string, 0, len(inputs))}
-	for _, in := range inputs {
-		owner := s.owners[in.reading.Key]
-		reading := s.meaning(in)
-		if repeats(reading, owner) {
-			continue
-		}
-		byKey := in.mayBook() && (owner == nil || s.underRepair(in))
-		if byKey {
-			wanted.EventIDs = append(wanted.EventIDs, in.reading.ID)
-		}
-		// If its letter is not found by key after all, writing it again fails as a race, and this runs alone.
-		if !reading.Ignored && (!byKey || s.alone) {
-			wanted.IDs = append(wanted.IDs, in.letterID(), in.letterID()+repairSuffix)
-			if reading.Readable() {
-				wanted.ContentHashes = append(wanted.ContentHashes, reading.ContentHash())
-			}
-		}
-		if s.mayKnowBytes(in) {
-			wanted.Digests = append(wanted.Digests, in.Digest())
-		}
-		if in.mayBook() && s.payments[in.reading.Subject] != nil {
-			wanted.Following = append(wanted.Following, in.reading.Subject.ID)
-		}
-	}
-	return wanted
-}
-
-func (s *state) underRepair(in *input) bool {
-	return slices.ContainsFunc(s.lettersByKey[in.reading.Key], (*heldLetter).repairs)
-}
-
-// loadLetters returns the letters that were not held before.
-func (s *state) loadLetters(ctx context.Context, tx pgx.Tx, wanted dlq.Wanted) ([]*heldLetter, error) {
-	ids, bytes, err := dlq.Choose(ctx, tx, wanted)
-	if err != nil {
+// decide loads what a batch is likely to read, and decides. If that reads more, it loads more and decides again.
+func (l *loader) decide(ctx context.Context, batch Batch, clock func() (time.Time, error)) (*Decision, error) {
+	if err := l.loadLikely(ctx, batch); err != nil {
 		return nil, err
 	}
-	if bytes > maxLetterBytes && s.divisible {
-		return nil, errOversized
-	}
-	letters, err := dlq.Load(ctx, tx, slices.DeleteFunc(ids, func(id string) bool { return s.letters[id] != nil }))
-	var fresh []*heldLetter
-	for _, letter := range letters {
-		if err := s.Registry.Prepare(ctx, &s.Decoder, &letter.Message); err != nil {
+	for round := 1; round <= maxRounds || !l.work.divisible(); round++ {
+		now, err := clock()
+		if err != nil {
 			return nil, err
 		}
-		fresh = append(fresh, s.hold(letter))
+		decision, err := Decide(l.Snapshot, batch, now)
+		missing, incomplete := errors.AsType[*NotLoaded](err)
+		if !incomplete {
+			return decision, err
+		}
+		if err := l.loadMissing(ctx, missing); err != nil {
+			return nil, err
+		}
 	}
-	return fresh, err
+	return nil, errOversized
 }
 
-// loadStanding reads the entries that repairs would reverse, and the authorizations that could become the highest.
-func (s *state) loadStanding(ctx context.Context, tx pgx.Tx, commands []Command) error {
-	var numbers, authorized []int64
-	for _, command := range commands {
-		if letter := s.letters[command.LetterID]; letter != nil && letter.repairs() && s.owners[letter.Key] != nil {
-			owner := s.owners[letter.Key]
-			if numbers = append(numbers, owner.Number); owner.Type == ledger.Authorization {
-				authorized = append(authorized, owner.PaymentNumber)
+func (l *loader) loadMissing(ctx context.Context, missing *NotLoaded) error {
+	if len(missing.subjects)+len(missing.funds) > 0 { // see load: keys must be read after these
+		for key, record := range l.records {
+			if record == nil {
+				missing.keys = append(missing.keys, key)
 			}
 		}
 	}
-	authorizations, err := dedup.LoadOfType(ctx, tx, authorized, ledger.Authorization)
+	return l.load(ctx, missing)
+}
+
+// load reads subjects and funds before keys. Each query sees what has committed by then, and in this order an event
+// that another transaction books meanwhile is never counted in the totals while its key still seems free.
+func (l *loader) load(ctx context.Context, wanted *NotLoaded) error {
+	for _, step := range []func(context.Context, *NotLoaded) error{
+		l.loadSubjects, l.loadFunds, l.loadKeys, l.loadReferences, l.loadApplied, l.loadStanding, l.loadLetters, l.loadVersions,
+	} {
+		if err := step(ctx, wanted); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// markAbsent notes that some things were looked for. The caller then adds those that it found.
+func markAbsent[K comparable, V any](table map[K]V, keys []K) {
+	var absent V
+	for _, key := range keys {
+		if _, loaded := table[key]; !loaded {
+			table[key] = absent
+		}
+	}
+}
+
+func (l *loader) loadSubjects(ctx context.Context, wanted *NotLoaded) error {
+	if markAbsent(l.subjects, wanted.subjects); l.optimistic {
+		return nil
+	}
+	found, err := totals.Load(ctx, l.tx, postgres.Column(wanted.subjects, ledger.Subject.StoredID))
+	for _, p := range found {
+		if l.subjects[p.Subject] == nil {
+			l.subjects[p.Subject] = p
+		}
+	}
+	return err
+}
+
+func (l *loader) loadFunds(ctx context.Context, wanted *NotLoaded) error {
+	funds, err := journal.Balances(ctx, l.tx, wanted.funds)
+	if maps.Copy(l.funds, funds); err != nil || len(funds) == 0 || l.work.Job == nil || !l.work.DryRun {
+		return err
+	}
+	// The earlier parts of a dry run were rolled back.
+	posted, err := l.work.Job.PostedSoFar(ctx, l.tx, slices.Collect(maps.Keys(funds)))
+	for _, more := range posted {
+		l.assumed[more.BalanceKey] = more.Net()
+	}
+	return err
+}
+
+func (l *loader) loadKeys(ctx context.Context, wanted *NotLoaded) error {
+	if markAbsent(l.records, wanted.keys); l.optimistic {
+		return nil
+	}
+	found, err := dedup.Load(ctx, l.tx, postgres.Column(wanted.keys, func(key ledger.Key) string { return key.ID }))
+	for _, record := range found {
+		l.addRecord(record, wanted)
+	}
+	return err
+}
+
+// addRecord keeps one copy of each record, however it was found, and has its version of the rules loaded.
+func (l *loader) addRecord(record *dedup.Record, wanted *NotLoaded) *dedup.Record {
+	if l.versions[record.RulesVersion] == nil {
+		wanted.versions = append(wanted.versions, record.RulesVersion)
+	}
+	if earlier := l.records[record.Key]; earlier != nil {
+		return earlier
+	}
+	l.records[record.Key] = record
+	return record
+}
+
+func (l *loader) loadReferences(ctx context.Context, wanted *NotLoaded) error {
+	markAbsent(l.references, wanted.references)
+	found, err := dedup.LoadReferenced(ctx, l.tx, wanted.references)
+	for _, record := range found {
+		// There are several if the type was not `once` under earlier rules. The first stands.
+		if first := l.references[record.Movement()]; first == nil || record.Number < first.Number {
+			l.references[record.Movement()] = l.addRecord(record, wanted)
+		}
+	}
+	return err
+}
+
+func (l *loader) loadApplied(ctx context.Context, wanted *NotLoaded) error {
+	markAbsent(l.applied, wanted.applied)
+	found, err := dedup.LoadApplied(ctx, l.tx, wanted.applied)
+	for _, record := range found {
+		l.applied[record.PaymentNumber] = append(l.applied[record.PaymentNumber], l.addRecord(record, wanted))
+	}
+	return err
+}
+
+func (l *loader) loadStanding(ctx context.Context, wanted *NotLoaded) error {
+	markAbsent(l.standing, wanted.standing)
+	standing, err := journal.Standing(ctx, l.tx, wanted.standing)
+	maps.Copy(l.standing, standing)
+	return err
+}
+
+func (l *loader) loadLetters(ctx context.Context, wanted *NotLoaded) error {
+	if wanted.anyCorrected {
+		found, err := dlq.AnyCorrected(ctx, l.tx)
+		if l.anyCorrected = &found; err != nil {
+			return err
+		}
+	}
+	lookups := wanted.letters
+	for _, lookup := range lookups {
+		l.asked[lookup] = true
+	}
+	if l.skipFollowers {
+		lookups = slices.DeleteFunc(lookups, func(lookup dlq.Lookup) bool { return lookup.By == dlq.BySubject })
+	}
+	ids, bytes, err := dlq.Choose(ctx, l.tx, lookups)
 	if err != nil {
 		return err
 	}
-	for _, owner := range authorizations {
-		s.keepOwner(owner)
+	if bytes > maxLetterBytes && l.work.divisible() {
+		return errOversized
 	}
-	entries, err := journal.OfEvents(ctx, tx, numbers)
-	for _, entry := range entries {
-		standing := s.standing[entry.EventNumber]
-		if entry.Reverses == 0 {
-			standing = append(standing, entry)
+	letters, err := dlq.Load(ctx, l.tx, slices.DeleteFunc(ids, func(id string) bool { return l.letters[id] != nil }))
+	for _, letter := range letters {
+		if err := l.Registry.Prepare(ctx, &l.Decoder, &letter.Message); err != nil {
+			return err
 		}
-		s.standing[entry.EventNumber] = slices.DeleteFunc(standing, func(e *journal.Entry) bool { return e.Seq == entry.Reverses })
+		l.addLetter(letter)
+	}
+	return err
+}
+
+func (l *loader) loadVersions(ctx context.Context, wanted *NotLoaded) (err error) {
+	for _, number := range wanted.versions {
+		if l.versions[number] == nil && err == nil {
+			l.versions[number], err = l.rules.Version(ctx, l.tx, number)
+		}
 	}
 	return err
 }

@@ -1,7 +1,6 @@
 package book
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -13,71 +12,109 @@ import (
 	"ledger/internal/store/journal"
 )
 
-// Memory is a ledger without a database: one state that is never written, and so holds every key and payment.
-type Memory struct {
-	state    *state
-	outcomes map[ledger.Outcome]int // of the messages that did not become letters
-	letters  []*dlq.Letter          // in the order of their arrival
-}
+const memoryBatch = 500
 
-// Report is what some records come to.
-type Report struct {
-	Outcomes map[ledger.Outcome]int // one for each record
-	Dead     []*dlq.Letter          // in the order of their arrival
-	Balances []*journal.Balance     // by account and currency
+// Memory is a ledger without a database: a snapshot that is whole, and that takes in each decision.
+// It is for records that are each read once, and keeps nothing for repairs.
+type Memory struct {
+	books    *Snapshot
+	now      time.Time
+	pending  []Input
+	verdicts []Verdict
+	letters  []string // in the order of their arrival
 }
 
 // NewMemory makes an empty ledger.
-func NewMemory(settings Settings) *Memory {
-	s := newState(&settings, mode{}, 0)
-	s.now, s.holdsAllFunds = time.Now(), true
-	return &Memory{state: s, outcomes: map[ledger.Outcome]int{}}
+func NewMemory(settings Settings, rules *ledger.Rulebook) *Memory {
+	books := newSnapshot(settings, rules, 0)
+	books.whole = true
+	return &Memory{books: books, now: time.Now()}
 }
 
-// Read decides the next record. It fails only if the schema registry does.
+// Read takes the next record. It fails only if the schema registry does.
 func (m *Memory) Read(ctx context.Context, record Record) error {
-	records := []Record{record}
-	if err := m.state.fetchSchemas(ctx, records); err != nil {
+	inputs, err := m.books.decode(ctx, []Record{record})
+	if m.pending = append(m.pending, inputs...); err != nil || len(m.pending) < memoryBatch {
 		return err
 	}
-	if outcome := m.state.read(m.state.decode(records)[0]); outcome != ledger.Waiting && outcome != ledger.Dead {
-		m.outcomes[outcome]++
+	return m.flush()
+}
+
+func (m *Memory) flush() error {
+	batch := Batch{Inputs: m.pending}
+	m.pending = nil
+	return m.book(batch)
+}
+
+// book decides a batch, and stores the result as the transaction would.
+func (m *Memory) book(batch Batch) error {
+	d, err := Decide(m.books, batch, m.now)
+	if err != nil {
+		return err
 	}
-	m.dropWrites()
+	books := m.books
+	books.lastNumber, m.verdicts = books.lastNumber+numberBlock, append(m.verdicts, d.Verdicts...)
+	for _, p := range d.Subjects {
+		p.Version++
+		books.subjects[p.Subject] = p
+	}
+	for _, record := range d.Records {
+		record.Metadata = nil // a slice of its message, which it would keep alive
+		if books.records[record.Key] = record; record.Outcome == ledger.Applied && record.Reference != "" {
+			books.references[record.Movement()] = record
+		}
+	}
+	for _, entry := range d.Entries {
+		for i, account := range entry.Accounts {
+			key := ledger.BalanceKey{Account: account, Currency: entry.Currency}
+			if books.funds[key] == nil {
+				books.funds[key] = &journal.Balance{BalanceKey: key}
+			}
+			books.funds[key].Add(entry.Amounts[i])
+		}
+	}
+	for _, letter := range d.Letters {
+		if letter.Version++; letter.Version == 1 {
+			m.letters = append(m.letters, letter.ID)
+			letter.Arrival = int64(len(m.letters))
+		}
+		books.addLetter(new(*letter)) // a copy, which keeps no input alive
+	}
 	return nil
 }
 
-// dropWrites lets go of what a transaction would store. A letter is among the writes only once, as it stays dirty.
-func (m *Memory) dropWrites() {
-	s := m.state
-	m.letters = append(m.letters, s.writes.letters...)
-	for _, owner := range s.writes.owners {
-		owner.Metadata = nil // a slice of its message, which it would keep alive
+// Finish gives the waiting events all their retries, and reports.
+func (m *Memory) Finish() (Report, error) {
+	if err := m.flush(); err != nil {
+		return Report{}, err
 	}
-	s.writes, s.fundsChecks, s.receipt.Died = writes{}, nil, nil
+	for retries := m.retries(); len(retries) > 0; retries = m.retries() {
+		m.now = m.now.Add(dlq.LongestDelay)
+		for commands := range slices.Chunk(retries, memoryBatch) {
+			if err := m.book(Batch{Commands: commands, ReadThrough: m.now}); err != nil {
+				return Report{}, err
+			}
+		}
+	}
+
+	report := Report{Fates: make([]Fate, len(m.verdicts))}
+	for i, verdict := range m.verdicts {
+		report.Fates[i] = Fate{Outcome: verdict.Outcome}
+		if letter := m.books.letters[verdict.LetterID]; letter != nil {
+			if report.Fates[i] = (Fate{letter.Outcome(), letter.PendingReason()}); letter.Pending() {
+				report.Dead = append(report.Dead, letter)
+			}
+		}
+	}
+	report.Balances = slices.SortedFunc(maps.Values(m.books.funds), func(a, b *journal.Balance) int { return a.Compare(b.BalanceKey) })
+	return report, nil
 }
 
-// Finish gives the waiting events all their retries, and reports.
-func (m *Memory) Finish() Report {
-	s := m.state
-	for waiting := slices.Clone(m.letters); len(waiting) > 0; {
-		s.now = s.now.Add(longestDelay)
-		for _, letter := range waiting {
-			s.obey(Command{LetterID: letter.ID, Action: history.Retry}, s.now)
-			m.dropWrites()
-		}
-		waiting = slices.DeleteFunc(waiting, func(letter *dlq.Letter) bool { return letter.State != dlq.Waiting })
-	}
-
-	report := Report{Outcomes: maps.Clone(m.outcomes)}
-	for _, letter := range m.letters {
-		report.Outcomes[letter.Outcome()]++
-		if letter.Pending() {
-			report.Dead = append(report.Dead, letter)
+func (m *Memory) retries() (commands []Command) {
+	for _, id := range m.letters {
+		if m.books.letters[id].State == dlq.Waiting {
+			commands = append(commands, Command{LetterID: id, Action: history.Retry})
 		}
 	}
-	report.Balances = slices.SortedFunc(maps.Values(s.funds), func(a, b *journal.Balance) int {
-		return cmp.Or(cmp.Compare(a.Account, b.Account), cmp.Compare(a.Currency, b.Currency))
-	})
-	return report
+	return commands
 }

@@ -6,7 +6,6 @@ import (
 
 	"ledger/internal/book"
 	"ledger/internal/broker"
-	"ledger/internal/decode"
 	"ledger/internal/dlq"
 	"ledger/internal/ledger"
 	"ledger/test/testkit"
@@ -17,7 +16,7 @@ func TestMemoryAgreesWithTheModel(t *testing.T) {
 	t.Parallel()
 	const size = 2000
 	for seed := range uint64(20) {
-		memory := book.NewMemory(book.Settings{Decoder: decode.Settings{Shapes: ledger.Shapes()}, MaxRetries: maxRetries})
+		memory := book.NewMemory(book.Settings{Schedule: dlq.Schedule{MaxRetries: maxRetries}}, ledger.Standard())
 		model, next := traffic.NewModel(), traffic.Chaos(seed, size)
 		for offset := range int64(size) {
 			e := next()
@@ -28,7 +27,8 @@ func TestMemoryAgreesWithTheModel(t *testing.T) {
 			model.Retry()
 		}
 
-		report := memory.Finish()
+		report, err := memory.Finish()
+		testkit.Check(t, err)
 		balances, dead, counted := map[string]int64{}, []string{}, 0
 		for _, b := range report.Balances {
 			if net := b.Net().Int64(); net != 0 {
@@ -38,12 +38,12 @@ func TestMemoryAgreesWithTheModel(t *testing.T) {
 		for _, letter := range report.Dead {
 			dead = append(dead, string(letter.Reason))
 		}
-		for _, count := range report.Outcomes {
+		for _, count := range report.Outcomes() {
 			counted += count
 		}
 		slices.Sort(dead)
 		testkit.Equal(t, "balances", balances, model.Balances())
 		testkit.Equal(t, "dead letters", dead, model.Unbooked())
-		testkit.Equal(t, "outcomes, and those that are dead", []int{counted, report.Outcomes[ledger.Dead]}, []int{size, len(dead)})
+		testkit.Equal(t, "outcomes, and those that are dead", []int{counted, report.Outcomes()[ledger.Dead]}, []int{size, len(dead)})
 	}
 }

@@ -153,7 +153,7 @@ func TestBalancesNeverWrap(t *testing.T) {
 
 func TestPolicies(t *testing.T) {
 	b := newBooks(t)
-	b.booker.Policy.OvercapturePercent, b.booker.Policy.DefaultMerchant = 15, "m1"
+	b.booker.Flags.OvercapturePercent, b.booker.Flags.DefaultMerchant = 15, "m1"
 	b.feed(`e1 authorized 100 "merchant_id":null`, `e2 captured 115 "merchant_id":null`, `e3 captured 1`)
 	b.exhaustRetries()
 	b.expect(115, "exceeds")

@@ -16,6 +16,7 @@ import (
 	"ledger/internal/store/history"
 	"ledger/internal/store/journal"
 	"ledger/internal/store/postgres"
+	"ledger/internal/store/rulebooks"
 	"ledger/internal/store/totals"
 )
 
@@ -28,28 +29,26 @@ const (
 // Every statement here looks rows up by key. The planner is held to that, because it keeps the plan that it made
 // when a table was empty, and because planning anew for each array of 2,000 keys costs more than the lookups.
 const begin = `BEGIN ISOLATION LEVEL READ COMMITTED;
-	SET LOCAL application_name = 'ledger booking'; SET LOCAL lock_timeout = '6s';
+	SET LOCAL application_name = 'ledger booking'; SET LOCAL ledger.reads_rules = on; SET LOCAL lock_timeout = '6s';
 	SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL jit = off;
 	SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off;`
 
+var errRulesChanged = errors.New("the books have another version of the rules")
+
 // transact is the one transaction. It decides without locks, and is then held to what it read: by the unique index
-// for keys, by a version for payments and letters, and by a second look for funds. If one of them fails, it raced.
-func (b *Booker) transact(ctx context.Context, work Work, mode mode) (*Receipt, error) {
+// for keys, by a version for subjects and letters, and by a second look for funds. If one of them fails, it raced.
+func (b *Booker) transact(ctx context.Context, work Work, how strategy) (*Receipt, error) {
 	started := time.Now()
-	s := newState(&b.Settings, mode, len(work.Records))
-	s.divisible = work.divisible()
-	if err := s.fetchSchemas(ctx, work.Records); err != nil {
+	snapshot := newSnapshot(b.Settings, b.Rules.Last(), len(work.Records))
+	inputs, err := snapshot.decode(ctx, work.Records)
+	if err != nil {
 		return nil, err
 	}
-	inputs := s.decode(work.Records)
+	batch := Batch{Inputs: inputs, Commands: work.Commands, ReadThrough: work.ReadThrough, Unstorable: work.unstorable}
+
 	ctx, cancel := context.WithTimeout(ctx, transactionTimeout)
 	defer cancel()
-
-	company := `LOCK head IN ROW SHARE MODE`
-	if mode.alone {
-		company = `LOCK head IN EXCLUSIVE MODE`
-	}
-	tx, err := b.Pool.BeginTx(ctx, pgx.TxOptions{BeginQuery: begin + company})
+	tx, err := b.Pool.BeginTx(ctx, pgx.TxOptions{BeginQuery: begin + `LOCK head IN ` + string(how.lock) + ` MODE`})
 	if err != nil {
 		return nil, err
 	}
@@ -59,112 +58,95 @@ func (b *Booker) transact(ctx context.Context, work Work, mode mode) (*Receipt, 
 	if err != nil {
 		return nil, err
 	}
-	for _, in := range inputs {
-		in.reread = in.Offset < readBefore[in.PartitionID]
+	for i := range inputs {
+		inputs[i].Reread = inputs[i].Offset < readBefore[inputs[i].PartitionID]
 	}
-	if err := s.load(ctx, tx, inputs, work.Commands); err != nil {
+	loader := loader{Snapshot: snapshot, strategy: how, tx: tx, rules: b.Rules, work: &work}
+	decision, err := loader.decide(ctx, batch, func() (time.Time, error) { return prepare(ctx, tx, snapshot) })
+	if err != nil {
 		return nil, err
 	}
-	if work.Assume != nil && len(s.funds) > 0 {
-		assumed, err := work.Assume(ctx, tx, slices.Collect(maps.Keys(s.funds)))
-		if err != nil {
-			return nil, err
-		}
-		for _, more := range assumed {
-			s.funds[more.BalanceKey].Merge(more)
-		}
-	}
-	// Drawn after the reads, so that a payment's later events have the higher numbers.
-	if err := tx.QueryRow(ctx, `SELECT nextval('number_blocks'), clock_timestamp()`).Scan(&s.number, &s.now); err != nil {
-		return nil, err
-	}
-	lastNumber := s.number + numberBlock
-
-	for _, in := range inputs {
-		s.receipt.Outcomes[s.read(in)]++
-	}
-	for _, command := range work.Commands {
-		s.receipt.Results = append(s.receipt.Results, s.obey(command, work.ReadThrough))
-	}
-	if len(inputs) > 0 {
-		allNew := s.allNew(len(inputs))
-		if b.streak.note(len(inputs), allNew); s.presumeNew && !allNew {
-			return nil, postgres.ErrRaced
-		}
-	}
-	if s.number >= lastNumber {
-		return nil, errors.New("one transaction cannot book a million events")
+	if allNew := b.optimism.note(decision, len(inputs)); how.optimistic && !allNew {
+		return nil, postgres.ErrRaced
 	}
 
-	if err := s.write(ctx, tx); err != nil {
+	receipt := &decision.Receipt
+	if receipt.Changes, err = write(ctx, tx, decision); err != nil {
 		return nil, err
 	}
-	if work.Also != nil {
-		if err := work.Also(ctx, tx, s.receipt); err != nil {
+	if work.Job != nil && !work.DryRun {
+		if err := work.Job.Record(ctx, tx, receipt.Letters(), receipt.Changes); err != nil {
 			return nil, err
 		}
 	}
 	if !work.DryRun {
 		err = tx.Commit(ctx)
 	}
-	s.receipt.Size, s.receipt.Took = len(work.Records)+len(work.Commands), time.Since(started)
-	return s.receipt, err
+	receipt.Size, receipt.Took = len(work.Records)+len(work.Commands), time.Since(started)
+	return receipt, err
 }
 
-func (s *state) write(ctx context.Context, tx pgx.Tx) error {
+// prepare gives a decision its time and its numbers, and checks its rules. Numbers are drawn after the reads, so that
+// a subject's later events have the higher ones. The rules cannot change while the transaction has its lock on head.
+func prepare(ctx context.Context, tx pgx.Tx, snapshot *Snapshot) (now time.Time, err error) {
+	var rules rulebooks.Stamp
+	err = tx.QueryRow(ctx, `SELECT nextval('number_blocks'), clock_timestamp(), * FROM (`+rulebooks.LatestStamp+`) AS rules`).
+		Scan(&snapshot.lastNumber, &now, &rules.Number, &rules.Digest)
+	if err == nil && !rules.Of(snapshot.Decoder.Rules) {
+		err = errRulesChanged
+	}
+	return now, err
+}
+
+// write stores a decision, and gives the balances that it changed.
+func write(ctx context.Context, tx pgx.Tx, d *Decision) ([]journal.Change, error) {
 	// Most of the cost is in these indexes, so they are written while other transactions still run.
-	if err := totals.Save(ctx, tx, s.writes.payments); err != nil {
-		return err
+	if err := totals.Save(ctx, tx, d.Subjects); err != nil {
+		return nil, err
 	}
-	if err := dedup.Insert(ctx, tx, s.writes.owners); err != nil {
-		return err
+	if err := dedup.Insert(ctx, tx, d.Records); err != nil {
+		return nil, err
 	}
-	if err := dedup.Amend(ctx, tx, s.writes.repaired); err != nil {
-		return err
+	if err := dedup.Amend(ctx, tx, d.Repairs); err != nil {
+		return nil, err
 	}
-	if err := dedup.InsertIgnored(ctx, tx, s.writes.ignored); err != nil {
-		return err
+	if err := dedup.InsertIgnored(ctx, tx, d.Ignored); err != nil {
+		return nil, err
 	}
-	unsettled := totals.TallyOf(s.writes.payments)
-	if len(s.writes.entries)+len(s.writes.letters)+len(s.fundsChecks)+len(unsettled) == 0 {
-		return nil
+	unsettled := totals.TallyOf(d.Subjects)
+	if len(d.Entries)+len(d.Letters)+len(d.Funds)+len(unsettled) == 0 {
+		return nil, nil
 	}
 
 	// From here to the commit, one transaction at a time.
 	head, err := journal.Lock(ctx, tx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	funds, err := journal.Balances(ctx, tx, postgres.Column(s.fundsChecks, func(c fundsCheck) journal.BalanceKey { return c.key }))
+	funds, err := journal.Balances(ctx, tx, slices.Collect(maps.Keys(d.Funds)))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if !s.fundsChecksHold(funds) {
-		return postgres.ErrRaced
+	for key, allowed := range d.Funds {
+		if !allowed.holds(funds[key].Net()) {
+			return nil, postgres.ErrRaced
+		}
 	}
-	if s.receipt.Changes, err = journal.Post(ctx, tx, head, s.writes.entries); err != nil {
-		return err
+	changes, err := journal.Post(ctx, tx, head, d.Entries)
+	if err != nil {
+		return nil, err
 	}
 	if err := unsettled.Save(ctx, tx); err != nil {
-		return err
+		return nil, err
 	}
-	if err := dlq.Save(ctx, tx, s.writes.letters); err != nil {
-		return err
+	if err := dlq.Save(ctx, tx, d.Letters); err != nil {
+		return nil, err
 	}
-	if err := history.Erase(ctx, tx, s.writes.redacted); err != nil {
-		return err
+	if err := history.Erase(ctx, tx, d.Redacted); err != nil {
+		return nil, err
 	}
-	if err := history.Append(ctx, tx, s.writes.steps...); err != nil {
-		return err
+	if err := history.Append(ctx, tx, d.Steps...); err != nil {
+		return nil, err
 	}
-	return outbox.Add(ctx, tx, s.writes.outgoing)
-}
-
-// evictStalled ends bookings whose process has gone quiet while it holds locks: frozen, or cut off.
-// Postgres's own timeouts miss one that stalls in the middle of a COPY.
-func (b *Booker) evictStalled(ctx context.Context) (evicted bool, err error) {
-	err = b.Pool.QueryRow(ctx, `SELECT count(pg_terminate_backend(pid)) > 0 FROM pg_stat_activity
-		WHERE datname = current_database() AND usename = session_user AND application_name = 'ledger booking'
-			AND wait_event_type = 'Client' AND state_change < clock_timestamp() - interval '5 seconds'`).Scan(&evicted)
-	return evicted, err
+	return changes, outbox.Add(ctx, tx, d.Outgoing)
 }

@@ -54,10 +54,7 @@ func showAccount(req *request) error {
 	if err != nil {
 		return err
 	}
-	page := accountPage{Account: account}
-	if id, isMerchant := strings.CutPrefix(name, merchantPrefix); isMerchant {
-		page.MerchantID = id
-	}
+	page := accountPage{Account: account, MerchantID: req.rules().Merchant().IDIn(name)}
 	if len(account.Balances) == 0 {
 		return req.show("account", page, nil)
 	}
@@ -81,7 +78,7 @@ func showAccount(req *request) error {
 		return new(big.Int), err
 	})
 	if err == nil {
-		page.Chart = balanceChart(span, balances, page.Currency)
+		page.Chart = req.rules.balanceChart(span, balances, page.Currency)
 	}
 	return req.show("account", page, err)
 }

@@ -124,7 +124,7 @@ func TestHostileTextStaysTextAndFitsAPhone(t *testing.T) {
 		addresses = append(addresses, letterLink(letter.ID))
 	}
 	for _, id := range []string{strings.Repeat("w", 255), "..", script} {
-		addresses = append(addresses, link("/search", "q", id), link("/account", "name", merchantPrefix+id), link("/payment", "id", id))
+		addresses = append(addresses, link("/search", "q", id), link("/account", "name", "liabilities:merchants:"+id), link("/payment", "id", id))
 	}
 	b.do(chromedp.EmulateViewport(360, 740))
 	for _, address := range addresses {

@@ -71,8 +71,9 @@ func (req *request) startBulk(filter url.Values, stated string, dryRun bool) err
 			counted(summary.Count, "letter", "letters"), stated)
 	}
 	job, err := post[api.Job](req, "/v1/replays", api.JobRequest{
-		Reason: ledger.Reason(filter.Get("reason")), PaymentID: filter.Get("payment_id"), MerchantID: filter.Get("merchant_id"),
-		Since: filter.Get("since"), Until: filter.Get("until"), DryRun: dryRun, Note: req.form.Get("note"),
+		Reason: ledger.Reason(filter.Get("reason")), PaymentID: filter.Get("payment_id"), Subject: filter.Get("subject"),
+		MerchantID: filter.Get("merchant_id"),
+		Since:      filter.Get("since"), Until: filter.Get("until"), DryRun: dryRun, Note: req.form.Get("note"),
 	})
 	if err != nil {
 		return err

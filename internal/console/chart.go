@@ -117,18 +117,18 @@ func bookingChart(s span, seqs []sample) *chart {
 }
 
 // balanceChart has a line through samples of a balance. Its scale includes zero, so a small change looks small.
-func balanceChart(s span, balances []sample, currency string) *chart {
+func (r rulebook) balanceChart(s span, balances []sample, currency string) *chart {
 	values := []*big.Int{new(big.Int)}
 	for _, balance := range balances {
 		values = append(values, balance.value)
 	}
 	c, low, high := newChart(s, balances), slices.MinFunc(values, (*big.Int).Cmp), slices.MaxFunc(values, (*big.Int).Cmp)
-	c.High, c.Low, c.Label = figure(high, currency), figure(low, currency), "Balance in "+currency+" over the last "+s.phrase
+	c.High, c.Low, c.Label = r.figure(high, currency), r.figure(low, currency), "Balance in "+currency+" over the last "+s.phrase
 	var points []string
 	for i, balance := range balances {
 		points = append(points, fmt.Sprintf("%d,%d", i*stepWidth, chartHeight-heightOf(balance.value, low, high)))
 		if i > 0 {
-			c.Marks = append(c.Marks, mark{X: (i - 1) * stepWidth, Title: "By " + moment(balance.at) + ": " + money(balance.value, currency)})
+			c.Marks = append(c.Marks, mark{X: (i - 1) * stepWidth, Title: "By " + moment(balance.at) + ": " + r.money(balance.value, currency)})
 		}
 	}
 	c.Line = strings.Join(points, " ")

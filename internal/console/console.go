@@ -4,11 +4,13 @@ package console
 
 import (
 	"embed"
+	"html/template"
 	"net/http"
 	"slices"
 	"strings"
 
 	"ledger/api"
+	"ledger/internal/ledger"
 )
 
 //go:embed pages static
@@ -20,16 +22,18 @@ const securityPolicy = "default-src 'none'; style-src 'self'; script-src 'self';
 var crossOrigin = http.NewCrossOriginProtection()
 
 type console struct {
-	routes http.Handler
-	tokens api.Tokens
+	routes    http.Handler
+	tokens    api.Tokens
+	rules     rulebook
+	templates map[string]*template.Template
 }
 
 // handler answers one request. If it returns an error it has written nothing, and an error page is shown.
 type handler func(*request) error
 
 // Around serves the console, and passes all other requests to the API.
-func Around(routes http.Handler, tokens api.Tokens) http.Handler {
-	c := &console{routes, tokens}
+func Around(routes http.Handler, tokens api.Tokens, rules func() *ledger.Rulebook) http.Handler {
+	c := &console{routes, tokens, rules, parseTemplates(rules)}
 	pages := c.pages()
 	notFound := c.guard(signedIn(func(*request) error { return refuse(http.StatusNotFound, "the console has no such page") }))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -70,8 +74,9 @@ func (c *console) pages() *http.ServeMux {
 		"GET /accounts":         signedIn(showAccounts),
 		"GET /account":          signedIn(showAccount),
 		"GET /exports/{report}": signedIn(downloadExport),
-		"GET /payment":          signedIn(showPayment("payments")),
-		"GET /payout":           signedIn(showPayment("payouts")),
+		"GET /payment":          signedIn(showSubject(ledger.PaymentKind)),
+		"GET /payout":           signedIn(showSubject(ledger.PayoutKind)),
+		"GET /subject":          signedIn(showSubject("")),
 		"GET /event":            signedIn(showEvent),
 		"GET /unsettled":        signedIn(showUnsettled),
 		"GET /reconcile":        signedIn(showReconcile),

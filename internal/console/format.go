@@ -13,51 +13,24 @@ import (
 	"ledger/internal/ledger"
 )
 
+// functions are those of the templates that do not depend on the rules.
 var functions = template.FuncMap{
-	"link":            link,
-	"figure":          figure,
-	"money":           money,
-	"count":           count,
-	"plain":           plain,
-	"counted":         counted,
-	"moment":          moment,
-	"ago":             func(then time.Time) string { return age(time.Since(then)) },
-	"clip":            clip,
-	"sentence":        sentence,
-	"words":           func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
-	"hasPrefix":       strings.HasPrefix,
-	"segments":        func(account string) []string { return strings.SplitAfter(account, ":") },
-	"change":          change,
-	"payload":         showPayload,
-	"metadata":        showJSON,
-	"merchantAccount": ledger.MerchantAccount,
-	"mend":            func(reason ledger.Reason) string { return mends[reason] },
-	"difference":      func(before, after *big.Int) *big.Int { return new(big.Int).Sub(after, before) },
-}
-
-// figure writes minor units, an int64 or a *big.Int, in major units with thousands separators.
-func figure(minor any, currency string) string {
-	total, isTotal := minor.(*big.Int)
-	if !isTotal {
-		total = big.NewInt(minor.(int64))
-	}
-	return group(ledger.Major(total, currency))
-}
-
-// money is a figure with its currency. Without one, where the decimal point goes is not known.
-func money(minor any, currency string) string {
-	if currency == "" {
-		return figure(minor, "") + " minor units"
-	}
-	return figure(minor, currency) + "\u00a0" + currency
-}
-
-// change is money with its sign.
-func change(minor *big.Int, currency string) string {
-	if minor.Sign() > 0 {
-		return "+" + money(minor, currency)
-	}
-	return money(minor, currency)
+	"link":       link,
+	"count":      count,
+	"plain":      plain,
+	"counted":    counted,
+	"moment":     moment,
+	"ago":        func(then time.Time) string { return age(time.Since(then)) },
+	"clip":       clip,
+	"sentence":   sentence,
+	"words":      func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
+	"label":      label,
+	"hasPrefix":  strings.HasPrefix,
+	"segments":   func(account string) []string { return strings.SplitAfter(account, ":") },
+	"payload":    showPayload,
+	"metadata":   showJSON,
+	"fix":        func(reason ledger.Reason) string { return fixes[reason] },
+	"difference": func(before, after *big.Int) *big.Int { return new(big.Int).Sub(after, before) },
 }
 
 func count(whole any) string {
@@ -113,6 +86,11 @@ func sentence(message string) string {
 		message = string(unicode.ToUpper(first)) + message[size:]
 	}
 	return strings.TrimSuffix(message, ".") + "."
+}
+
+// label turns a name of the rulebook's, such as gift_card, into a heading.
+func label(name string) string {
+	return strings.TrimSuffix(sentence(strings.ReplaceAll(name, "_", " ")), ".")
 }
 
 // plain writes a number for an address.

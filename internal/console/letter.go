@@ -41,7 +41,7 @@ func (req *request) getLetter(id string) (api.Letter, error) {
 
 func (req *request) loadLetter() (*letterPage, error) {
 	letter, err := req.getLetter(req.r.PathValue("id"))
-	return &letterPage{Letter: letter, Draft: draft(letter.Value), Sides: sidesOf(letter.Conflict)}, err
+	return &letterPage{Letter: letter, Draft: draft(letter.Value), Sides: req.rules.sidesOf(letter.Conflict)}, err
 }
 
 func showLetter(req *request) error {
@@ -147,37 +147,43 @@ type side struct {
 	Field, Booked, Sent string
 }
 
-func sidesOf(conflict *api.Conflict) (sides []side) {
+func (r rulebook) sidesOf(conflict *api.Conflict) (sides []side) {
 	if conflict == nil {
 		return nil
 	}
-	sent := contentOf(conflict.Sent)
-	for i, booked := range contentOf(conflict.Booked) {
-		if booked.text != "" || sent[i].text != "" {
-			sides = append(sides, side{booked.name, booked.text, sent[i].text})
+	place := map[string]int{}
+	for i, e := range []api.Event{conflict.Booked, conflict.Sent} {
+		for _, f := range r.contentOf(e) {
+			if _, listed := place[f.Name]; !listed {
+				place[f.Name], sides = len(sides), append(sides, side{Field: f.Name})
+			}
+			if i == 0 {
+				sides[place[f.Name]].Booked = f.Text
+			} else {
+				sides[place[f.Name]].Sent = f.Text
+			}
 		}
 	}
-	return sides
+	return slices.DeleteFunc(sides, func(s side) bool { return s.Booked == "" && s.Sent == "" })
 }
 
-type field struct{ name, text string }
-
-// contentOf returns the same fields in the same order for every event.
-func contentOf(e api.Event) []field {
+// contentOf returns the fields that every event has, in one order, and then its own.
+func (r rulebook) contentOf(e api.Event) []field {
 	amount := func(minor int64) string {
 		if minor == 0 {
 			return ""
 		}
-		return money(minor, e.Currency)
+		return r.money(minor, e.Currency)
 	}
 	var lines []string
 	for _, line := range e.Lines {
-		lines = append(lines, line.Account+" "+money(line.Debit-line.Credit, line.Currency))
+		lines = append(lines, line.Account+" "+r.money(line.Debit-line.Credit, line.Currency))
 	}
-	return []field{
-		{"id", e.ID}, {"type", e.Type}, {"payment_id", e.PaymentID}, {"payout_id", e.PayoutID}, {"merchant_id", e.MerchantID},
+	return append([]field{
+		{"id", e.ID}, {"type", e.Type}, {"payment_id", e.PaymentID}, {"payout_id", e.PayoutID}, {e.Subject.Kind + "_id", e.Subject.ID},
+		{"merchant_id", e.MerchantID},
 		{"processor", e.Processor}, {"reference", e.Reference}, {"from", e.From}, {"to", e.To}, {"if_short", e.IfShort},
 		{"currency", e.Currency}, {"amount", amount(e.Amount)}, {"fee", amount(e.Fee)}, {"unsettled", amount(e.Unsettled)},
 		{"lines", strings.Join(lines, "\n")},
-	}
+	}, r.ownFields(e)...)
 }

@@ -8,12 +8,12 @@ import (
 	"ledger/internal/ledger"
 )
 
-// mends says what to do about each reason. docs/runbook.md has the longer form.
-var mends = map[ledger.Reason]string{
+// fixes says what to do about each reason. docs/runbook.md has the longer form.
+var fixes = map[ledger.Reason]string{
 	ledger.Malformed:         "Correct it if it is a real money movement. Otherwise discard it.",
 	ledger.TooLarge:          "Download it, take out what is too large, and replay the rest as a correction.",
 	ledger.Invalid:           "Correct it, or have the producer send it again under the same id. If many are alike, fix the settings and replay in bulk.",
-	ledger.UnknownType:       "Add the type to --mapping or --ignore-types, restart, and replay in bulk.",
+	ledger.UnknownType:       "Add the type to your rulebook, or to --mapping or --ignore-types. Then replay in bulk.",
 	ledger.Conflict:          "The booked event stays. If this is a second real event, have it sent under a new id; if the first was wrong, adjust it with journal.posted. Then discard this letter.",
 	ledger.Mismatch:          "Its payment shows the right currency, merchant and processor. Correct it.",
 	ledger.Changed:           "The booked record now reads with other amounts. A replay reverses the first booking and books these.",
@@ -21,10 +21,11 @@ var mends = map[ledger.Reason]string{
 	ledger.Exceeds:           "Its payment shows the totals. Send what is missing and replay it, or discard it if it repeats another.",
 	ledger.InsufficientFunds: `Replay it once the sender is funded, or correct it with "if_short": "overdraw".`,
 	ledger.Storage:           "The error quotes Postgres. Remove the constraint or trigger at fault, and replay it.",
+	ledger.RuleFailed:        "The error names the line of the rulebook. Apply a corrected rulebook and replay it, or correct the event.",
 }
 
 // filterFields are the letter filters. The console's URLs and the API use the same names.
-var filterFields = []string{"reason", "payment_id", "merchant_id", "since", "until"}
+var filterFields = []string{"reason", "payment_id", "subject", "merchant_id", "since", "until"}
 
 type lettersPage struct {
 	api.LetterList

@@ -116,7 +116,7 @@ func TestARunningBulkReplayCanBeCanceled(t *testing.T) {
 
 func TestEveryReasonHasAFix(t *testing.T) {
 	for _, reason := range ledger.Reasons {
-		if mends[reason] == "" {
+		if fixes[reason] == "" {
 			t.Errorf("%s has none", reason)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"ledger/api"
+	"ledger/internal/ledger"
 	"ledger/test/testkit"
 )
 
@@ -43,7 +44,7 @@ func TestHostileTextBreaksNoPage(t *testing.T) {
 
 	for _, id := range awkwardIDs {
 		found := u.get(link("/search", "q", id)).expect(200).all(`<a class="id" href="([^"]*)"`)
-		testkit.Equal(t, "matches", found, []string{link("/payment", "id", id), link("/event", "id", id), link("/account", "name", merchantPrefix+id)})
+		testkit.Equal(t, "matches", found, []string{link("/payment", "id", id), link("/event", "id", id), link("/account", "name", "liabilities:merchants:"+id)})
 		for _, address := range found {
 			u.get(address).expect(200, strings.TrimSpace(id), "10,000,000,000,000.00")
 		}
@@ -110,7 +111,7 @@ func TestAGapIsAcknowledged(t *testing.T) {
 func TestTheOverviewNamesABrokenDependency(t *testing.T) {
 	status := api.Status{AMQPError: "connection refused", Unpublished: new(int64(1200)), Circuits: map[string]string{"postgres": "closed", "rabbitmq": "open"}}
 	recorder := httptest.NewRecorder()
-	v := &request{w: recorder, r: httptest.NewRequest(http.MethodGet, "/", nil)}
+	v := &request{console: &console{templates: parseTemplates(ledger.Standard)}, w: recorder, r: httptest.NewRequest(http.MethodGet, "/", nil)}
 	v.render("overview", overviewPage{Status: status, Concerns: concernsOf(status)}, nil)
 	page := seen{t: t, status: recorder.Code, body: recorder.Body.String()}
 	page.expect(200, "need attention", "connection refused", "The circuit to rabbitmq is open", "Lag unknown", "Unpublished 1,200", "postgres closed")
@@ -121,6 +122,7 @@ func TestTheOverviewNamesABrokenDependency(t *testing.T) {
 
 func TestAmountsKeepEveryDigit(t *testing.T) {
 	huge, _ := new(big.Int).SetString("-123456789012345678901234567", 10)
+	figure, money := rulebook(ledger.Standard).figure, rulebook(ledger.Standard).money
 	for got, want := range map[string]string{
 		figure(int64(5), "USD"): "0.05", figure(int64(-12345), "USD"): "-123.45", figure(int64(100000), "JPY"): "100,000",
 		figure(int64(1234567), "KWD"): "1,234.567", figure(huge, "EUR"): "-1,234,567,890,123,456,789,012,345.67",

@@ -1,9 +1,11 @@
 package console
 
 import (
+	"cmp"
 	"net/http"
 
 	"ledger/api"
+	"ledger/internal/ledger"
 	"ledger/internal/service/client"
 )
 
@@ -15,33 +17,50 @@ func (req *request) needs(name string) (string, error) {
 	return req.query.Get(name), nil
 }
 
-type paymentPage struct {
+type subjectPage struct {
 	api.Payment
-	Totals []total
+	Kind, ID string
+	Tiles    []tile
 }
 
-type total struct {
-	Name   string
-	Amount int64
-}
+// tile is one total. A count has no unit.
+type tile struct{ Name, Figure, Unit string }
 
-// showPayment serves "payments" or "payouts", which the API gives in one shape.
-func showPayment(collection string) handler {
+// totalNames are for the totals whose names in the rulebook do not say enough.
+var totalNames = map[string]string{"paid": "paid by processor"}
+
+// showSubject serves one kind of subject. Without a kind, the address names it.
+func showSubject(fixedKind string) handler {
 	return func(req *request) error {
+		kind := cmp.Or(fixedKind, req.query.Get("kind"), ledger.PaymentKind)
 		id, err := req.needs("id")
 		if err != nil {
 			return err
 		}
-		p, err := get[api.Payment](req, client.Path(collection, id), pick(req.query, "cursor")...)
+		p, err := get[api.Payment](req, client.Path("subjects", kind, id), pick(req.query, "cursor")...)
 		if err != nil {
 			return err
 		}
-		return req.show("payment", paymentPage{p, []total{
-			{"Authorized", p.Authorized}, {"Captured", p.Captured}, {"Refunded", p.Refunded}, {"Refund failed", p.RefundFailed},
-			{"Disputed", p.Disputed}, {"Dispute won", p.DisputeWon}, {"Paid by processor", p.Paid}, {"Taken back", p.TakenBack},
-			{"Sent", p.Sent}, {"Returned", p.Returned}, {"Fees", p.Fees}, {"Unsettled", p.Unsettled},
-		}}, nil)
+		return req.show("payment", subjectPage{p, kind, id, req.tilesOf(req.rules().Kind(kind), p)}, nil)
 	}
+}
+
+func (req *request) tilesOf(kind *ledger.Kind, p api.Payment) (tiles []tile) {
+	if kind == nil {
+		return nil
+	}
+	for _, total := range kind.Totals {
+		name := total.Name
+		if kind.Name == ledger.PaymentKind {
+			name = cmp.Or(totalNames[name], name)
+		}
+		if amount := p.Totals[total.Name]; amount != 0 {
+			tiles = append(tiles, tile{name, req.rules.figure(amount, p.Currency), p.Currency})
+		} else if times := p.Counts[total.Name]; times != 0 {
+			tiles = append(tiles, tile{name, count(times), ""})
+		}
+	}
+	return tiles
 }
 
 func showEvent(req *request) error {

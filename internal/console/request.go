@@ -36,16 +36,16 @@ func hasStatus(err error, status int) bool {
 	return ok && problem.Status == status
 }
 
-// templates holds each page, joined with the layout and the parts that pages share.
-var templates = func() map[string]*template.Template {
-	shared := template.Must(template.New("layout.html").Funcs(functions).ParseFS(files, "pages/shared/*.html"))
+// parseTemplates joins each page with the layout and the parts that pages share.
+func parseTemplates(rules rulebook) map[string]*template.Template {
+	shared := template.Must(template.New("layout.html").Funcs(functions).Funcs(rules.functions()).ParseFS(files, "pages/shared/*.html"))
 	names, _ := fs.Glob(files, "pages/*.html") // fails only for a bad pattern
 	pages := map[string]*template.Template{}
 	for _, name := range names {
 		pages[strings.TrimSuffix(path.Base(name), ".html")] = template.Must(template.Must(shared.Clone()).ParseFS(files, name))
 	}
 	return pages
-}()
+}
 
 // frame is what a template is given.
 type frame struct {
@@ -96,7 +96,7 @@ func (req *request) render(name string, page any, refusal error) {
 		status = f.Problem.Status
 	}
 	var html bytes.Buffer
-	if err := templates[name].Execute(&html, f); err != nil {
+	if err := req.templates[name].Execute(&html, f); err != nil {
 		http.Error(req.w, req.problemOf(err).Detail, http.StatusInternalServerError)
 		return
 	}

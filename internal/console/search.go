@@ -10,8 +10,6 @@ import (
 	"ledger/internal/service/client"
 )
 
-var merchantPrefix = ledger.MerchantAccount("")
-
 // match is something that an id names.
 type match struct {
 	Kind, Name, Link string
@@ -33,21 +31,36 @@ func search(req *request) error {
 	return req.show("search", nil, nil)
 }
 
+// candidate is a match if its route of the API answers.
+type candidate struct {
+	match
+	route string
+}
+
+func (req *request) candidates(id, source string) (candidates []candidate) {
+	add := func(kind, name, page, route string) {
+		candidates = append(candidates, candidate{match{kind, name, page}, route})
+	}
+	for _, kind := range req.rules().Kinds {
+		page := link("/"+kind.Name, "id", id)
+		if (ledger.Subject{Kind: kind.Name, ID: id}).IsOwn() {
+			page = link("/subject", "kind", kind.Name, "id", id)
+		}
+		add(label(kind.Name), id, page, link(client.Path("subjects", kind.Name, id), "limit", "1"))
+	}
+	add("Event", id, link("/event", "id", id, "source", source), link(client.Path("events", id), "source", source))
+	if merchant := req.rules().Merchant().Name(id); merchant != "" {
+		add("Merchant", merchant, link("/account", "name", merchant), client.Path("accounts", merchant))
+	}
+	add("Account", id, link("/account", "name", id), client.Path("accounts", id))
+	return candidates
+}
+
 func (req *request) find(id, source string) (matches []match, err error) {
 	if id == "" {
 		return nil, nil
 	}
-	merchant := merchantPrefix + id
-	for _, candidate := range []struct {
-		match
-		route string
-	}{
-		{match{"Payment", id, link("/payment", "id", id)}, link(client.Path("payments", id), "limit", "1")},
-		{match{"Payout", id, link("/payout", "id", id)}, link(client.Path("payouts", id), "limit", "1")},
-		{match{"Event", id, link("/event", "id", id, "source", source)}, link(client.Path("events", id), "source", source)},
-		{match{"Merchant", merchant, link("/account", "name", merchant)}, client.Path("accounts", merchant)},
-		{match{"Account", id, link("/account", "name", id)}, client.Path("accounts", id)},
-	} {
+	for _, candidate := range req.candidates(id, source) {
 		if _, err := req.send(getting(candidate.route), ""); err == nil {
 			matches = append(matches, candidate.match)
 		} else if !hasStatus(err, http.StatusNotFound) {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -44,6 +45,7 @@ type Consumer struct {
 	BatchSize      int
 	Workers        int
 	SessionTimeout time.Duration
+	Pool           *pgxpool.Pool
 	Booker         *book.Booker
 }
 

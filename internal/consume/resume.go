@@ -57,7 +57,7 @@ type assigned struct {
 // adopt updates the stored offsets of some partitions to match what Kafka holds.
 func (s *session) adopt(ctx context.Context, wanted map[string]map[int32]kgo.Offset) ([]assigned, error) {
 	// Postgres before Kafka: see offsets.Log.
-	stored, err := offsets.List(ctx, s.Booker.Pool, s.Topics)
+	stored, err := offsets.List(ctx, s.Pool, s.Topics)
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +90,7 @@ func (s *session) adopt(ctx context.Context, wanted map[string]map[int32]kgo.Off
 		}
 		var gaps []offsets.Gap
 		options := pgx.TxOptions{BeginQuery: `BEGIN; SET LOCAL idle_in_transaction_session_timeout = '10s'`}
-		if err := pgx.BeginTxFunc(ctx, s.Booker.Pool, options, func(tx pgx.Tx) (err error) {
+		if err := pgx.BeginTxFunc(ctx, s.Pool, options, func(tx pgx.Tx) (err error) {
 			p.stored, gaps, err = offsets.Adopt(ctx, tx, log, p.stored)
 			return err
 		}); err != nil {
@@ -128,7 +128,7 @@ func (s *session) checkPositions(ctx context.Context) (bool, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	stored, err := offsets.List(ctx, s.Booker.Pool, s.Topics)
+	stored, err := offsets.List(ctx, s.Pool, s.Topics)
 	if err != nil {
 		return false, err
 	}

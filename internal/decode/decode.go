@@ -3,7 +3,6 @@ package decode
 
 import (
 	"cmp"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -17,8 +16,8 @@ import (
 
 // Settings say how a team's messages are read.
 type Settings struct {
-	Shapes      map[string]ledger.Shape // the types that can be booked
-	IgnoreTypes []string                // globs
+	Rules       *ledger.Rulebook // which types there are, and their fields
+	IgnoreTypes []string         // globs
 	Mapping     Mapping
 	MajorUnits  bool
 	Zone        *time.Location // for times that name none; nil is UTC
@@ -30,12 +29,26 @@ type Reading struct {
 	ledger.Event
 	Refusal *ledger.Refusal
 	Ignored bool
+	Rule    *ledger.Type // that it was read by; nil when Ignored
+}
+
+// PartitionKey is the record key that keeps related events in order.
+func (r Reading) PartitionKey() string {
+	if r.Rule == nil {
+		return r.ID
+	}
+	return cmp.Or(r.Subject.ID, r.Text(r.Rule.Key), r.ID)
+}
+
+// Repeats reports whether the message gave the same event as some booked content.
+func (r *Reading) Repeats(booked *ledger.Content) bool {
+	return r.Readable() && len(r.Rule.Differences(&r.Content, booked)) == 0
 }
 
 // Readable reports whether the message gave a whole event.
 func (r *Reading) Readable() bool { return r.Refusal == nil && !r.Ignored }
 
-// NeedsCurrency reports whether the amounts can be read only once the payment's currency is known.
+// NeedsCurrency reports whether the amounts can be read only once the subject's currency is known.
 func (r *Reading) NeedsCurrency() bool {
 	return r.Refusal != nil && r.Refusal.Reason == ledger.OutOfOrder
 }
@@ -44,7 +57,7 @@ func (r *Reading) NeedsCurrency() bool {
 type Defaults struct {
 	Key      ledger.Key // a correction keeps the key of its original
 	Type     string     // and its type, unless it names another
-	Currency string     // the payment's, which scales amounts in major units
+	Currency string     // the subject's, which scales amounts in major units
 }
 
 // Decode reads a message.
@@ -65,13 +78,13 @@ func (s *Settings) DecodeWith(m *broker.Message, defaults Defaults) Reading {
 		return Reading{Event: e, Ignored: true}
 	}
 
-	shape, known := s.Shapes[e.Type]
+	rule := cmp.Or(s.Rules.Types[e.Type], s.Rules.Fallback)
 	switch {
 	case e.Type == "":
 		r.invalid(bodyType, "name the event's type in the body or in a header")
-	case !known:
-		r.refuse(ledger.UnknownType, "type is %q: send one of %s; or name it in --mapping or --ignore-types",
-			e.Type, strings.Join(slices.Sorted(maps.Keys(s.Shapes)), ", "))
+	case rule == s.Rules.Fallback:
+		r.refuse(ledger.UnknownType, "type is %q: send one of %.1500s; or name it in --mapping, --ignore-types or your rulebook",
+			e.Type, s.Rules.TypeNames())
 	}
 	if e.ID == "" {
 		r.invalid(bodyID, "give each event its own id, and the same one every time it is sent")
@@ -81,22 +94,14 @@ func (s *Settings) DecodeWith(m *broker.Message, defaults Defaults) Reading {
 	}
 
 	r.majorUnits = r.inMajorUnits()
-	switch shape {
-	case ledger.Transfer:
-		r.readTransfer(&e)
-	case ledger.Journal:
-		r.readJournal(&e)
-		e.PostedBy = r.id(postedBy)
-	default:
-		r.readPayment(&e, shape, m.Key, defaults.Currency)
-		if s.Mapping.idIsSubject() && e.ID == e.Subject.ID && s.Mapping.places["id"] != "/id" {
-			r.refuse(ledger.Invalid, "id %q names the %s, so two equal events of it would be booked as one: give each event its own id, "+
-				"and give a relay the same --mapping", e.ID, e.Subject.Noun())
-		}
+	r.readContent(&e, rule, m.Key, defaults.Currency)
+	if rule.Kind != nil && e.ID == e.Subject.ID && s.Mapping.idIsSubject(s.Rules) && s.Mapping.places["id"] != "/id" {
+		r.refuse(ledger.Invalid, "id %q names the %s, so two equal events of it would be booked as one: give each event its own id, "+
+			"and give a relay the same --mapping", e.ID, rule.Kind.Name)
 	}
 	e.OccurredAt = r.occurredAt(m.Time)
 	e.Metadata = r.metadata()
-	return Reading{Event: e, Refusal: r.refusal}
+	return Reading{Event: e, Rule: rule, Refusal: r.refusal}
 }
 
 func (r *reader) readMessage(m *broker.Message) {
@@ -110,7 +115,7 @@ func (r *reader) readMessage(m *broker.Message) {
 	default:
 		var body []byte
 		if body, r.refusal = r.settings.unframe("message", m.Value); r.refusal == nil {
-			objects, r.refusal = r.readBody(body, nil)
+			objects, r.refusal = r.readBody(body)
 		}
 	}
 	r.settings.Mapping.apply(&r.fields, objects, m.Headers)
@@ -136,7 +141,7 @@ func (r *reader) key(fallback ledger.Key) ledger.Key {
 func (r *reader) eventType() string {
 	var ours, foreign string
 	for _, f := range [...]field{cloudEventType, typeHeader, bodyType} {
-		for _, value := range [...]jsontext.Value{r.values[f], r.rivals[f]} {
+		for _, value := range [...]jsontext.Value{r.get(f).value, r.get(f).rival} {
 			if value == nil {
 				continue
 			}
@@ -145,7 +150,7 @@ func (r *reader) eventType() string {
 				name = []byte(show(name))
 			}
 			translated := r.settings.Mapping.translate(string(name))
-			switch _, known := r.settings.Shapes[translated]; {
+			switch _, known := r.settings.Rules.Types[translated]; {
 			case !known:
 				foreign = cmp.Or(foreign, string(name))
 			case ours != "" && ours != translated:
@@ -160,9 +165,9 @@ func (r *reader) eventType() string {
 
 func (r *reader) occurredAt(sent time.Time) time.Time {
 	moment := r.time(r.first(occurredAt, timestamp, cloudEventTime))
-	if r.values[occurredAt] != nil && r.values[timestamp] != nil && !moment.Equal(r.time(timestamp)) {
+	if r.has(occurredAt) && r.has(timestamp) && !moment.Equal(r.time(timestamp)) {
 		r.refuse(ledger.Invalid, "occurred_at is %s but timestamp is %s: send one, or choose with --mapping",
-			show(r.values[occurredAt]), show(r.values[timestamp]))
+			show(r.get(occurredAt).value), show(r.get(timestamp).value))
 	}
 	if moment.IsZero() {
 		return sent.UTC().Truncate(time.Microsecond)

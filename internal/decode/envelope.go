@@ -2,6 +2,7 @@ package decode
 
 import (
 	"bytes"
+	"cmp"
 
 	"ledger/internal/ledger"
 
@@ -15,7 +16,7 @@ var byteOrderMark = []byte("\uFEFF")
 
 // readBody notes the fields of a body and of the envelopes around it. It returns each object that it opened,
 // outermost first.
-func (fs *fields) readBody(body []byte, objects []jsontext.Value) ([]jsontext.Value, *ledger.Refusal) {
+func (r *reader) readBody(body []byte) (objects []jsontext.Value, refusal *ledger.Refusal) {
 	body = bytes.TrimPrefix(body, byteOrderMark)
 	for range maxEnvelopes {
 		if tooDeep(body) {
@@ -31,18 +32,18 @@ func (fs *fields) readBody(body []byte, objects []jsontext.Value) ([]jsontext.Va
 		}
 
 		var object fields
-		if err := object.readObject(value); err != nil {
+		if err := object.readObject(value, r.settings.Rules); err != nil {
 			return objects, ledger.Refuse(ledger.Malformed, "the message is not valid JSON: %v", err)
 		}
 		objects = append(objects, value)
-		body = object.values[nestedBody]
+		body = object.get(nestedBody).value
 		// An object that states an amount is the event itself, and its "data" is just a field that we do not know.
 		isEnvelope := object.first(amount, lines) == noField && holdsObject(body)
-		fs.absorb(&object, isEnvelope)
+		r.absorb(&object, isEnvelope)
 		if !isEnvelope {
 			return objects, nil
 		}
-		if holdsObject(object.rivals[nestedBody]) {
+		if holdsObject(object.get(nestedBody).rival) {
 			return objects, ledger.Refuse(ledger.Invalid, `the message has two bodies, under "data" or "payload": send one`)
 		}
 	}
@@ -68,25 +69,23 @@ var (
 func (fs *fields) absorb(object *fields, isEnvelope bool) {
 	var ranks map[field]field
 	switch {
-	case object.values[specVersion] != nil:
+	case object.has(specVersion):
 		ranks = cloudEventRanks
 	case isEnvelope:
 		ranks = envelopeRanks
 	}
-	for f, value := range &object.values {
-		if value == nil || field(f) == nestedBody {
+	for i := range object.count {
+		s := object.at(i)
+		if s.field == nestedBody {
 			continue
 		}
-		rank, moved := ranks[field(f)]
-		if !moved {
-			rank = field(f)
-		}
-		fs.set(rank, value)
-		fs.set(rank, object.rivals[field(f)])
+		rank := cmp.Or(ranks[s.field], s.field)
+		fs.set(rank, s.value)
+		fs.set(rank, s.rival)
 	}
 }
 
-// readRecordKey takes the payment or payout from a record's key, which may be framed, quoted, in Kafka Connect's
+// readRecordKey takes a subject's id from a record's key, which may be framed, quoted, in Kafka Connect's
 // envelope, or an object that names it.
 func (r *reader) readRecordKey(subject field, key []byte, eventID string) {
 	key, refusal := r.settings.unframe("record's key", key)
@@ -100,16 +99,16 @@ func (r *reader) readRecordKey(subject field, key []byte, eventID string) {
 	}
 	for range maxEnvelopes {
 		var object fields
-		if value.Kind() != '{' || object.readObject(value) != nil {
+		if value.Kind() != '{' || object.readObject(value, r.settings.Rules) != nil {
 			break
 		}
 		inner := object.first(subject, nestedBody)
-		if inner == noField || object.rivals[inner] != nil {
+		if inner == noField || object.get(inner).rival != nil {
 			break
 		}
-		value = object.values[inner]
+		value = object.get(inner).value
 	}
-	// A producer that keys its records by event id has not named a payment.
+	// A producer that keys its records by event id has not named a subject.
 	if string(unquote(value)) != eventID {
 		r.set(subject, value)
 	}

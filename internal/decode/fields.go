@@ -2,10 +2,6 @@ package decode
 
 import (
 	"bytes"
-	"cmp"
-	"errors"
-	"io"
-	"sync"
 
 	"ledger/internal/broker"
 	"ledger/internal/ledger"
@@ -13,112 +9,60 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// field is one thing that a message can say. Where several rank for one purpose, the first listed wins.
-type field int
+// field is one thing that a message can say, by the name that refusals give it. A rulebook declares those of content.
+type field string
 
+// What a message can say beside its content.
 const (
-	noField field = iota
-	idempotencyKey
-	idempotencyKeyHeader
-	eventID
-	eventIDHeader
-	cloudEventID
-	idHeader
-	bodyID
-	bodyType
-	typeHeader
-	cloudEventType
-	occurredAt
-	timestamp
-	cloudEventTime
-	cloudEventSource
-	paymentID
-	payoutID
-	merchantID
-	processor
-	currencyCode
-	reference
-	amount
-	fee
-	unsettled
-	amountUnit
-	from
-	to
-	ifShort
-	lines
-	metadata
-	postedBy
-	account
-	debit
-	credit
-	nestedBody
-	specVersion
-	envelopeSource
-	envelopeTime
-	fieldCount
+	noField              field = ""
+	idempotencyKey       field = "idempotency_key"
+	idempotencyKeyHeader field = "the header idempotency_key"
+	eventID              field = "event_id"
+	eventIDHeader        field = "the header event_id"
+	cloudEventID         field = "the header ce_id"
+	idHeader             field = "the header id"
+	bodyID               field = "id"
+	bodyType             field = "type"
+	typeHeader           field = "the header type"
+	cloudEventType       field = "the header ce_type"
+	occurredAt           field = "occurred_at"
+	timestamp            field = "timestamp"
+	cloudEventTime       field = "the header ce_time"
+	cloudEventSource     field = "the header ce_source"
+	amountUnit           field = "amount_unit"
+	ifShort              field = "if_short"
+	metadata             field = "metadata"
+	postedBy             field = "the header " + PostedByHeader
+	nestedBody           field = "payload"
+	specVersion          field = "specversion"
+	envelopeSource       field = "source"
+	envelopeTime         field = "time"
 )
 
-// spellings gives each field its names in a body and in headers. The first is the one that messages use.
-// Letter case, '_' and '-' do not count.
-var spellings = [fieldCount]struct{ body, header []string }{
-	idempotencyKey:       {body: []string{"idempotency_key"}},
-	idempotencyKeyHeader: {header: []string{"idempotency_key"}},
-	eventID:              {body: []string{"event_id"}},
-	eventIDHeader:        {header: []string{"event_id"}},
-	cloudEventID:         {header: []string{"ce_id"}},
-	idHeader:             {header: []string{"id"}},
-	bodyID:               {body: []string{"id"}},
-	bodyType:             {body: []string{"type", "event_type"}},
-	typeHeader:           {header: []string{"type", "event_type"}},
-	cloudEventType:       {header: []string{"ce_type"}},
-	occurredAt:           {body: []string{"occurred_at"}},
-	timestamp:            {body: []string{"timestamp"}},
-	cloudEventTime:       {header: []string{"ce_time"}},
-	cloudEventSource:     {header: []string{"ce_source"}},
-	paymentID:            {body: []string{"payment_id"}},
-	payoutID:             {body: []string{"payout_id"}},
-	merchantID:           {body: []string{"merchant_id"}},
-	processor:            {body: []string{"processor"}},
-	currencyCode:         {body: []string{"currency"}},
-	reference:            {body: []string{"reference"}},
-	amount:               {body: []string{"amount"}},
-	fee:                  {body: []string{"fee"}},
-	unsettled:            {body: []string{"unsettled"}},
-	amountUnit:           {body: []string{"amount_unit"}},
-	from:                 {body: []string{"from"}},
-	to:                   {body: []string{"to"}},
-	ifShort:              {body: []string{"if_short"}},
-	lines:                {body: []string{"lines"}},
-	metadata:             {body: []string{"metadata"}},
-	postedBy:             {header: []string{PostedByHeader}},
-	account:              {body: []string{"account"}},
-	debit:                {body: []string{"debit"}},
-	credit:               {body: []string{"credit"}},
-	nestedBody:           {body: []string{"payload", "data"}},
-	specVersion:          {body: []string{"specversion"}},
-	envelopeSource:       {body: []string{"source"}},
-	envelopeTime:         {body: []string{"time"}},
-}
+// The content that the decoder itself has to know.
+const (
+	currencyCode field = "currency"
+	amount       field = "amount"
+	lines        field = "lines"
+	account      field = "account"
+	debit        field = "debit"
+	credit       field = "credit"
+)
 
-var bodyFields, headerFields = func() (body, header map[string]field) {
-	body, header = map[string]field{}, map[string]field{}
-	for f, spelling := range spellings {
-		for _, name := range spelling.body {
-			body[string(fold(nil, name))] = field(f)
-		}
-		for _, name := range spelling.header {
-			header[string(fold(nil, name))] = field(f)
-		}
+// These find fields by their folded names.
+var (
+	bodyFields = map[string]field{
+		"idempotencykey": idempotencyKey, "eventid": eventID, "id": bodyID, "type": bodyType, "eventtype": bodyType,
+		"occurredat": occurredAt, "timestamp": timestamp, "amountunit": amountUnit, "ifshort": ifShort, "metadata": metadata,
+		"payload": nestedBody, "data": nestedBody, "specversion": specVersion, "source": envelopeSource, "time": envelopeTime,
+		"account": account, "debit": debit, "credit": credit,
 	}
-	return body, header
-}()
-
-func (f field) String() string {
-	if names := spellings[f].body; len(names) > 0 {
-		return names[0]
+	headerFields = map[string]field{
+		"idempotencykey": idempotencyKeyHeader, "eventid": eventIDHeader, "ceid": cloudEventID, "id": idHeader,
+		"type": typeHeader, "eventtype": typeHeader, "cetype": cloudEventType, "cetime": cloudEventTime,
+		"cesource": cloudEventSource, string(fold(nil, PostedByHeader)): postedBy,
 	}
-	return "the header " + spellings[f].header[0]
-}
+)
 
 // fold appends name in lower case and without separators, so that paymentId and PAYMENT_ID are one name.
 func fold[Text string | []byte](to []byte, name Text) []byte {
@@ -133,24 +77,68 @@ func fold[Text string | []byte](to []byte, name Text) []byte {
 	return to
 }
 
-// fields holds the raw JSON that a message gives for each field.
-type fields struct {
-	values [fieldCount]jsontext.Value
-	// rivals holds a second value that disagrees with the first. It matters only if the field is read.
-	rivals map[field]jsontext.Value
+// stated is the raw JSON that a message gives for one field.
+type stated struct {
+	field field
+	value jsontext.Value
+	rival jsontext.Value // a second value that disagrees with the first. It matters only if the field is read.
 }
+
+// fields holds what a message states. Most state few fields, and then it allocates nothing.
+type fields struct {
+	count int
+	few   [12]stated
+	more  []stated
+}
+
+func (fs *fields) at(i int) *stated {
+	if i < len(fs.few) {
+		return &fs.few[i]
+	}
+	return &fs.more[i-len(fs.few)]
+}
+
+func (fs *fields) find(f field) *stated {
+	for i := range fs.count {
+		if s := fs.at(i); s.field == f && s.value != nil {
+			return s
+		}
+	}
+	return nil
+}
+
+// get gives what is stated of a field, which may be nothing.
+func (fs *fields) get(f field) stated {
+	if s := fs.find(f); s != nil {
+		return *s
+	}
+	return stated{}
+}
+
+func (fs *fields) has(f field) bool { return fs.find(f) != nil }
 
 // set notes a value. Null and the empty string say nothing.
 func (fs *fields) set(f field, value jsontext.Value) {
-	switch earlier := fs.values[f]; {
-	case len(value) == 0 || string(value) == "null" || string(value) == `""`:
-	case earlier == nil:
-		fs.values[f] = value
-	case !sameValue(f, earlier, value):
-		if fs.rivals == nil {
-			fs.rivals = map[field]jsontext.Value{}
+	if len(value) == 0 || string(value) == "null" || string(value) == `""` {
+		return
+	}
+	if earlier := fs.find(f); earlier != nil {
+		if !sameValue(f, earlier.value, value) {
+			earlier.rival = value
 		}
-		fs.rivals[f] = value
+		return
+	}
+	if fs.count >= len(fs.few) {
+		fs.more = append(fs.more, stated{})
+	}
+	fs.count++
+	*fs.at(fs.count - 1) = stated{field: f, value: value}
+}
+
+// forget takes a field away.
+func (fs *fields) forget(f field) {
+	if s := fs.find(f); s != nil {
+		*s = stated{}
 	}
 }
 
@@ -165,7 +153,7 @@ func sameValue(f field, a, b jsontext.Value) bool {
 // first is the first of the candidates that has a value.
 func (fs *fields) first(candidates ...field) field {
 	for _, f := range candidates {
-		if fs.values[f] != nil {
+		if fs.has(f) {
 			return f
 		}
 	}
@@ -182,11 +170,14 @@ func (fs *fields) readHeaders(headers []broker.Header) {
 	}
 }
 
-// readObject notes the members of a JSON object that we know.
-func (fs *fields) readObject(object []byte) error {
+// readObject notes the members of a JSON object that we or the rules know.
+func (fs *fields) readObject(object []byte, rules *ledger.Rulebook) error {
 	var buffer [32]byte
 	return eachMember(object, func(name []byte, value jsontext.Value) {
-		if f, known := bodyFields[string(fold(buffer[:0], name))]; known {
+		name = fold(buffer[:0], name)
+		if declared, known := rules.FieldNames[string(name)]; known {
+			fs.set(field(declared), value)
+		} else if f, known := bodyFields[string(name)]; known {
 			fs.set(f, value)
 		}
 	})
@@ -202,86 +193,4 @@ func asJSON(text []byte) jsontext.Value {
 		return append(append([]byte{'"'}, text...), '"') // keeps the bad bytes, for the id check to refuse
 	}
 	return quoted
-}
-
-// unquote gives the text of a JSON string, and any other value as it is. Bad UTF-8 stays bad.
-func unquote(value jsontext.Value) []byte {
-	if len(value) < 2 || value[0] != '"' {
-		return value
-	}
-	if bytes.IndexByte(value, '\\') < 0 {
-		return value[1 : len(value)-1]
-	}
-	text, err := jsontext.AppendUnquote(nil, value)
-	if err != nil {
-		return []byte{0xff}
-	}
-	return text
-}
-
-// Text in metadata or in fields that we pass over must not hold up money, so the parser lets it through.
-// Our own fields are checked one by one.
-var lenient = []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
-
-type parser struct {
-	jsontext.Decoder
-	input bytes.Buffer
-}
-
-var parsers = sync.Pool{New: func() any { return new(parser) }}
-
-var errTrailing = errors.New("more follows the first JSON value")
-
-// eachMember visits the members of a JSON object, or the elements of an array with a nil name.
-// What it passes are slices of container.
-func eachMember(container []byte, visit func(name []byte, value jsontext.Value)) error {
-	p := parsers.Get().(*parser)
-	defer parsers.Put(p)
-	p.input = *bytes.NewBuffer(container)
-	p.Reset(&p.input, lenient...)
-	next := func() (jsontext.Value, error) {
-		value, err := p.ReadValue()
-		end := int(p.InputOffset())
-		return container[end-len(value) : end], err
-	}
-
-	opening, err := p.ReadToken()
-	if err != nil {
-		return err
-	}
-	named := opening.Kind() == '{'
-	for kind := p.PeekKind(); kind != '}' && kind != ']'; kind = p.PeekKind() {
-		var name jsontext.Value
-		if named {
-			if name, err = next(); err != nil {
-				return err
-			}
-		}
-		value, err := next()
-		if err != nil {
-			return err
-		}
-		visit(unquote(name), value)
-	}
-	if _, err := p.ReadToken(); err != nil {
-		return err
-	}
-	if _, err := p.ReadToken(); !errors.Is(err, io.EOF) {
-		return cmp.Or(err, errTrailing)
-	}
-	return nil
-}
-
-// tooDeep reports whether JSON nests past MaxDepth. It stops at the limit, however deep the text goes.
-func tooDeep(body []byte) bool {
-	if bytes.Count(body, []byte("{"))+bytes.Count(body, []byte("[")) <= ledger.MaxDepth {
-		return false
-	}
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(body), lenient...)
-	for decoder.StackDepth() <= ledger.MaxDepth {
-		if _, err := decoder.ReadToken(); err != nil {
-			return false
-		}
-	}
-	return true
 }

@@ -53,9 +53,9 @@ func (s sample) message() *broker.Message {
 func (s sample) settings(t testing.TB) *decode.Settings {
 	zone, err := time.LoadLocation(s.zone)
 	testkit.Check(t, err)
-	settings := &decode.Settings{Shapes: ledger.Shapes(), MajorUnits: s.major, Zone: zone}
+	settings := &decode.Settings{Rules: ledger.Standard(), MajorUnits: s.major, Zone: zone}
 	if s.mapping != "" {
-		settings.Mapping, err = decode.ParseMapping([]byte(s.mapping), settings.Shapes)
+		settings.Mapping, err = decode.ParseMapping([]byte(s.mapping))
 		testkit.Check(t, err)
 	}
 	return settings
@@ -112,12 +112,12 @@ var forms = map[string]sample{
 		"charge":{"id":"pay_1"},"parties":[{},{"a/b":"m_1"}],"total":{"value":10000,"code":"USD"},"timestamp":1772359200}`},
 }
 
-func entries(t *testing.T, policy ledger.Policy, reading decode.Reading) []ledger.Line {
+func entries(t *testing.T, flags ledger.Flags, reading decode.Reading) []ledger.Line {
 	t.Helper()
 	if reading.Refusal != nil {
 		t.Fatal(reading.Refusal)
 	}
-	booking, refusal := policy.Decide(ledger.Payment{}, &reading.Event, nil)
+	booking, refusal := reading.Rule.Decide(ledger.State{}, &reading.Event, flags, nil)
 	if refusal != nil {
 		t.Fatal(refusal)
 	}
@@ -126,13 +126,14 @@ func entries(t *testing.T, policy ledger.Policy, reading decode.Reading) []ledge
 
 func TestEveryFormGivesTheCleanEventsEntries(t *testing.T) {
 	want := ledger.Event{Key: ledger.Key{ID: "evt_1"}, OccurredAt: time.Date(2026, 3, 1, 10, 0, 0, 0, time.UTC), Content: ledger.Content{
-		Type: "payment.captured", Subject: ledger.Subject{ID: "pay_1"}, MerchantID: "m_1", Currency: "USD", Amount: 10000, Fee: 320,
+		Type: "payment.captured", Subject: ledger.Subject{Kind: "payment", ID: "pay_1"},
+		Fields: ledger.Fields{MerchantID: "m_1", Currency: "USD", Amount: 10000, Fee: 320},
 	}}
 	for name, form := range forms {
 		t.Run(name, func(t *testing.T) {
 			reading := form.read(t)
 			testkit.Equal(t, "event", reading.Event, want)
-			testkit.Equal(t, "entries", entries(t, ledger.Policy{}, reading), []ledger.Line{
+			testkit.Equal(t, "entries", entries(t, ledger.Flags{}, reading), []ledger.Line{
 				{Account: "assets:receivable", Currency: "USD", Amount: 10000},
 				{Account: "liabilities:merchants:m_1", Currency: "USD", Amount: -9680},
 				{Account: "revenue:fees", Currency: "USD", Amount: -320},
@@ -144,7 +145,8 @@ func TestEveryFormGivesTheCleanEventsEntries(t *testing.T) {
 func TestNumbersAreIdsLikeTheirDigits(t *testing.T) {
 	const large = "12345678901234567890123"
 	numbers := sample{value: with(`"evt_1"`, large, `"pay_1"`, "7", `"m_1"`, "8")}.read(t)
-	testkit.Equal(t, "event", numbers, decode.Reading{Event: sample{value: with("evt_1", large, "pay_1", "7", "m_1", "8")}.read(t).Event})
+	testkit.Equal(t, "event", numbers.Event, sample{value: with("evt_1", large, "pay_1", "7", "m_1", "8")}.read(t).Event)
+	testkit.Equal(t, "readable", numbers.Readable(), true)
 }
 
 func TestTheMostSpecificKeyWins(t *testing.T) {
@@ -167,9 +169,9 @@ func TestAGoOutboxPayloadNeedsAMerchantFromElsewhere(t *testing.T) {
 		value:   `{"PaymentID":"pay_abc123","Amount":10000,"Currency":"USD","Timestamp":"2026-03-01T10:00:00Z"}`,
 		headers: "id=evt_1 type=payment.captured",
 	}.read(t)
-	testkit.Equal(t, "entries", entries(t, ledger.Policy{DefaultMerchant: "m_1"}, reading),
-		entries(t, ledger.Policy{}, sample{value: with("320", "0")}.read(t)))
-	if _, refusal := (ledger.Policy{}).Decide(ledger.Payment{}, &reading.Event, nil); refusal == nil || !strings.Contains(refusal.Message, "--default-merchant") {
+	testkit.Equal(t, "entries", entries(t, ledger.Flags{DefaultMerchant: "m_1"}, reading),
+		entries(t, ledger.Flags{}, sample{value: with("320", "0")}.read(t)))
+	if _, refusal := reading.Rule.Decide(ledger.State{}, &reading.Event, ledger.Flags{}, nil); refusal == nil || !strings.Contains(refusal.Message, "--default-merchant") {
 		t.Error(refusal)
 	}
 }

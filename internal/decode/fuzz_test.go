@@ -33,7 +33,7 @@ func seeds() []sample {
 // readSoundly holds a reading to what the rest of the service relies on, whatever the message.
 func readSoundly(t *testing.T, settings *decode.Settings, s sample) decode.Reading {
 	r := settings.Decode(s.message())
-	texts := []string{r.ID, r.Source, r.Type, r.Subject.ID, r.MerchantID, r.Processor, r.Currency, r.Reference, r.From, r.To, string(r.IfShort)}
+	texts := []string{r.ID, r.Source, r.Type, r.Subject.ID, r.MerchantID, r.Processor, r.Currency, r.Reference, r.Text("from"), r.Text("to"), string(r.IfShort)}
 	for _, line := range r.Lines {
 		texts = append(texts, line.Account, line.Currency)
 	}
@@ -45,7 +45,7 @@ func readSoundly(t *testing.T, settings *decode.Settings, s sample) decode.Readi
 			t.Fatalf("%#v gives text that Postgres cannot store or index: %q", s, text)
 		}
 	}
-	if r.Readable() && (r.ID == "" || settings.Shapes[r.Type] == 0) || max(r.Amount, -r.Amount, r.Fee, -r.Fee) > ledger.MaxAmount {
+	if r.Readable() && (r.ID == "" || settings.Rules.Types[r.Type] == nil) || max(r.Amount, -r.Amount, r.Fee, -r.Fee) > ledger.MaxAmount {
 		t.Fatalf("%#v reads as %+v", s, r)
 	}
 	return r

@@ -1,8 +1,12 @@
 package decode
 
-import "ledger/internal/ledger"
+import (
+	"slices"
 
-// PostedByHeader names the token that posted a journal through the API.
+	"ledger/internal/ledger"
+)
+
+// PostedByHeader names the token that posted an event through the API, for a type that needs an operator.
 const PostedByHeader = "ledger_posted_by"
 
 // DownstreamSource is the CloudEvents source of what the ledger itself publishes, none of which may be booked.
@@ -12,20 +16,35 @@ const DownstreamSource = "urn:ledger:downstream"
 type Identity struct {
 	ledger.Key
 	Keyed   bool   // it has an id, though perhaps not one that can be read
-	Subject string // its payment, else its payout, else the sender of its transfer
+	Subject string // its subject's id, or else the field that keys its type's records
 	Timed   bool   // its envelope has a time
 }
 
 // Identify reads a body of any size or type, whether or not it can be booked.
 func (s *Settings) Identify(body []byte) Identity {
 	r := reader{settings: s}
-	objects, _ := r.readBody(body, nil) // what cannot be read says nothing
+	objects, _ := r.readBody(body) // what cannot be read says nothing
 	s.Mapping.apply(&r.fields, objects, nil)
-	if s.Mapping.idIsSubject() {
-		r.values[bodyID] = nil
+	if s.Mapping.idIsSubject(s.Rules) {
+		r.forget(bodyID)
 	}
 	return Identity{
-		Key: r.key(ledger.Key{}), Keyed: r.keyField() != noField, Subject: r.id(r.first(paymentID, payoutID, from)),
-		Timed: r.values[cloudEventTime] != nil,
+		Key: r.key(ledger.Key{}), Keyed: r.keyField() != noField, Subject: r.id(r.first(keyFields(s.Rules)...)),
+		Timed: r.has(cloudEventTime),
 	}
+}
+
+// keyFields are those that keep related events in one partition, the likeliest first.
+func keyFields(rules *ledger.Rulebook) (fields []field) {
+	for _, kind := range rules.Kinds {
+		fields = append(fields, field(kind.IDField()))
+	}
+	subjects := len(fields)
+	for _, t := range rules.Types {
+		if t.Key != "" {
+			fields = append(fields, field(t.Key))
+		}
+	}
+	slices.Sort(fields[subjects:])
+	return fields
 }

@@ -23,30 +23,26 @@ type Mapping struct {
 
 const headerPrefix = "header:"
 
-// mappable gives the fields that each name of ours replaces. The mapped value goes into the first.
-var mappable = map[string][]field{
+// replaces gives the fields that a mapped name takes the place of. The mapped value goes into the first.
+func replaces(name string) []field {
+	if fields := envelopeNames[name]; fields != nil {
+		return fields
+	}
+	return []field{field(name)}
+}
+
+// envelopeNames can be mapped beside the fields of the rulebook.
+var envelopeNames = map[string][]field{
 	"id":          {idempotencyKey},
 	"source":      {cloudEventSource},
 	"type":        {bodyType, typeHeader, cloudEventType},
 	"occurred_at": {occurredAt, timestamp},
-	"payment_id":  {paymentID},
-	"payout_id":   {payoutID},
-	"merchant_id": {merchantID},
-	"processor":   {processor},
-	"currency":    {currencyCode},
-	"reference":   {reference},
-	"amount":      {amount},
-	"fee":         {fee},
-	"unsettled":   {unsettled},
-	"from":        {from},
-	"to":          {to},
 	"if_short":    {ifShort},
-	"lines":       {lines},
 	"metadata":    {metadata},
 }
 
-// ParseMapping reads a mapping file: {"fields": {"amount": "/total/value"}, "types": {"Captured": "payment.captured"}}.
-func ParseMapping(text []byte, shapes map[string]ledger.Shape) (Mapping, error) {
+// ParseMapping reads a mapping file: {"fields": {"amount": "/total/value"}, "types": {"TheirName": "our.name"}}.
+func ParseMapping(text []byte) (Mapping, error) {
 	var file struct {
 		Fields map[string]string `json:"fields"`
 		Types  map[string]string `json:"types"`
@@ -56,9 +52,6 @@ func ParseMapping(text []byte, shapes map[string]ledger.Shape) (Mapping, error) 
 		return Mapping{}, fmt.Errorf(`a mapping is a JSON object with "fields" and "types": %w`, err)
 	}
 	for name, place := range file.Fields {
-		if mappable[name] == nil {
-			return Mapping{}, fmt.Errorf("%q is not a field: map %s", name, strings.Join(slices.Sorted(maps.Keys(mappable)), ", "))
-		}
 		if place == "" || !jsontext.Pointer(place).IsValid() && !strings.HasPrefix(place, headerPrefix) {
 			return Mapping{}, fmt.Errorf("%s is mapped to %q: give a JSON Pointer such as /total/value, or header:NAME", name, place)
 		}
@@ -66,9 +59,6 @@ func ParseMapping(text []byte, shapes map[string]ledger.Shape) (Mapping, error) 
 	mapping := Mapping{places: file.Fields, types: map[string]string{}}
 	for theirs, ours := range file.Types {
 		theirs, ours = strings.ToLower(theirs), strings.ToLower(ours)
-		if _, known := shapes[ours]; !known {
-			return Mapping{}, fmt.Errorf("%q is not a type: map to %s", ours, strings.Join(slices.Sorted(maps.Keys(shapes)), ", "))
-		}
 		if earlier, seen := mapping.types[theirs]; seen && earlier != ours {
 			return Mapping{}, fmt.Errorf("%q is mapped to both %s and %s: letter case does not count", theirs, earlier, ours)
 		}
@@ -82,9 +72,26 @@ func (m Mapping) KeySettings() string {
 	return fmt.Sprintf("id=%q source=%q", m.places["id"], m.places["source"])
 }
 
-// idIsSubject reports whether a body's "id" names its payment or payout, and not the event.
-func (m Mapping) idIsSubject() bool {
-	return m.places["payment_id"] == "/id" || m.places["payout_id"] == "/id"
+// Check refuses a mapping to a field or a type that some rules do not have.
+func (m Mapping) Check(rules *ledger.Rulebook) error {
+	known := slices.Concat(slices.Collect(maps.Keys(envelopeNames)), slices.Collect(maps.Values(rules.FieldNames)))
+	slices.Sort(known)
+	for name := range m.places {
+		if !slices.Contains(known, name) {
+			return fmt.Errorf("%q is not a field: map %s", name, strings.Join(known, ", "))
+		}
+	}
+	for _, ours := range m.types {
+		if rules.Types[ours] == nil {
+			return fmt.Errorf("%q is not a type: map to %s", ours, rules.TypeNames())
+		}
+	}
+	return nil
+}
+
+// idIsSubject reports whether a body's "id" names its subject, and not the event.
+func (m Mapping) idIsSubject(rules *ledger.Rulebook) bool {
+	return len(m.places) > 0 && slices.ContainsFunc(rules.Kinds, func(k *ledger.Kind) bool { return m.places[k.IDField()] == "/id" })
 }
 
 func (m Mapping) translate(eventType string) string {
@@ -100,7 +107,7 @@ func (m Mapping) translate(eventType string) string {
 func (m Mapping) apply(fs *fields, objects []jsontext.Value, headers []broker.Header) {
 	for name, place := range m.places {
 		var found fields
-		target := mappable[name][0]
+		target := replaces(name)[0]
 		if wanted, inHeader := strings.CutPrefix(place, headerPrefix); inHeader {
 			for _, header := range headers {
 				if strings.EqualFold(header.Name, wanted) {
@@ -110,20 +117,19 @@ func (m Mapping) apply(fs *fields, objects []jsontext.Value, headers []broker.He
 		} else {
 			steps := slices.Collect(jsontext.Pointer(place).Tokens())
 			for _, object := range objects {
-				if found.values[target] == nil {
+				if !found.has(target) {
 					follow(object, steps, func(value jsontext.Value) { found.set(target, value) })
 				}
 			}
 		}
-		if found.values[target] == nil {
+		if !found.has(target) {
 			continue
 		}
-		for _, replaced := range mappable[name] {
-			fs.values[replaced] = nil
-			delete(fs.rivals, replaced)
+		for _, replaced := range replaces(name) {
+			fs.forget(replaced)
 		}
-		fs.set(target, found.values[target])
-		fs.set(target, found.rivals[target])
+		fs.set(target, found.get(target).value)
+		fs.set(target, found.get(target).rival)
 	}
 }
 

@@ -1,6 +1,7 @@
 package decode_test
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 
@@ -93,7 +94,8 @@ func TestABadMappingNamesItsFault(t *testing.T) {
 		`{"types":{"A":"payment.taken"}}`:              "not a type",
 		`{"types":{"A":"transfer","a":"payout.sent"}}`: "mapped to both",
 	} {
-		if _, err := decode.ParseMapping([]byte(text), ledger.Shapes()); err == nil || !strings.Contains(err.Error(), want) {
+		mapping, err := decode.ParseMapping([]byte(text))
+		if err = cmp.Or(err, mapping.Check(ledger.Standard())); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", text, err)
 		}
 	}

@@ -3,6 +3,8 @@ package decode
 import (
 	"bytes"
 	"cmp"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -15,7 +17,7 @@ import (
 )
 
 // reader turns raw fields into values. It keeps the first refusal and reads on, so that a dead letter can still
-// be filed under its payment and merchant.
+// be filed under its subject and merchant.
 type reader struct {
 	fields
 	settings   *Settings
@@ -29,13 +31,13 @@ func (r *reader) refuse(reason ledger.Reason, format string, args ...any) {
 	}
 }
 
-// invalid refuses a field, naming its value and the mend.
-func (r *reader) invalid(f field, mend string) {
-	if r.values[f] == nil {
-		r.refuse(ledger.Invalid, "%s is missing: %s", f, mend)
+// invalid refuses a field, naming its value and the fix.
+func (r *reader) invalid(f field, fix string) {
+	if !r.has(f) {
+		r.refuse(ledger.Invalid, "%s is missing: %s", f, fix)
 		return
 	}
-	r.refuse(ledger.Invalid, "%s is %s: %s", f, show(r.values[f]), mend)
+	r.refuse(ledger.Invalid, "%s is %s: %s", f, show(r.get(f).value), fix)
 }
 
 // show quotes a value briefly and printably.
@@ -62,11 +64,11 @@ func printable(text []byte) bool {
 
 // value is a field's raw JSON, unless the message gives it twice and differently.
 func (r *reader) value(f field) jsontext.Value {
-	if rival := r.rivals[f]; rival != nil {
-		r.refuse(ledger.Invalid, "%s is given twice, as %s and as %s: send it once", f, show(r.values[f]), show(rival))
+	if rival := r.get(f).rival; rival != nil {
+		r.refuse(ledger.Invalid, "%s is given twice, as %s and as %s: send it once", f, show(r.get(f).value), show(rival))
 		return nil
 	}
-	return r.values[f]
+	return r.get(f).value
 }
 
 // id reads an identifier, which may have been sent as a whole number.
@@ -97,13 +99,43 @@ func allDigits(text []byte) bool {
 	return len(text) > 0 && !bytes.ContainsFunc(text, func(c rune) bool { return c < '0' || c > '9' })
 }
 
-func (r *reader) currency() string {
-	code := strings.ToUpper(strings.TrimSpace(r.id(currencyCode)))
-	if _, known := ledger.Exponent(code); code != "" && !known {
-		r.invalid(currencyCode, "send an ISO 4217 code such as USD")
+func (r *reader) currency(f field) string {
+	code := strings.ToUpper(strings.TrimSpace(r.id(f)))
+	if _, known := r.settings.Rules.Assets.Exponent(code); code != "" && !known {
+		r.invalid(f, r.currencyAdvice())
 		return ""
 	}
 	return code
+}
+
+func (r *reader) currencyAdvice() string {
+	if assets := r.settings.Rules.Assets; len(assets) > 0 {
+		return "send an ISO 4217 code such as USD, or " + strings.Join(slices.Sorted(maps.Keys(assets)), ", ")
+	}
+	return "send an ISO 4217 code such as USD"
+}
+
+// integer reads a whole number that is not money, and so has no unit.
+func (r *reader) integer(f field) int64 {
+	value := r.value(f)
+	if value == nil {
+		return 0
+	}
+	number, err := strconv.ParseInt(string(unquote(value)), 10, 64)
+	if err != nil || number > ledger.MaxAmount || number < -ledger.MaxAmount {
+		r.invalid(f, "send a whole number of at most 15 digits")
+		return 0
+	}
+	return number
+}
+
+func (r *reader) boolean(f field) bool {
+	value := unquote(r.value(f))
+	is := bytes.EqualFold(value, []byte("true"))
+	if value != nil && !is && !bytes.EqualFold(value, []byte("false")) {
+		r.invalid(f, "send true or false")
+	}
+	return is
 }
 
 // inMajorUnits lets an event say its own unit, so that it reads the same whatever the settings are or become.
@@ -132,7 +164,7 @@ func (r *reader) money(f field, currency string) int64 {
 	}
 
 	digits = whole
-	switch places, known := ledger.Exponent(currency); {
+	switch places, known := r.settings.Rules.Assets.Exponent(currency); {
 	case !r.majorUnits && hasPoint:
 		r.invalid(f, "send a whole number of minor units (1050 for 10.50), or run with --amount-unit major")
 		return 0
@@ -144,7 +176,7 @@ func (r *reader) money(f field, currency string) int64 {
 		r.invalid(f, currency+" has "+strconv.Itoa(places)+" decimal places")
 		return 0
 	default:
-		digits = bytes.Join([][]byte{whole, fraction, []byte("0000")}, nil)[:len(whole)+places]
+		digits = bytes.Join([][]byte{whole, fraction, bytes.Repeat([]byte("0"), places)}, nil)[:len(whole)+places]
 	}
 
 	minor, err := strconv.ParseInt(string(digits), 10, 64)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
 
 	"ledger/internal/ledger"
@@ -18,33 +17,23 @@ type Record struct {
 	Number        int64
 	PaymentNumber int64
 	Outcome       ledger.Outcome
+	RulesVersion  int32         // that its content is read and its lines are computed under
+	Inputs        ledger.Values // what its rule read from the books
 	DecidedAt     time.Time
 	PartitionID   int32
 	Offset        int64
 }
 
-// details are the fields that too few events have to deserve a column.
-type details struct {
-	From      string         `json:"from,omitempty"`
-	To        string         `json:"to,omitempty"`
-	IfShort   ledger.IfShort `json:"if_short,omitempty"`
-	Unsettled int64          `json:"unsettled,omitzero"`
-	Lines     []ledger.Line  `json:"lines,omitempty"`
-	PostedBy  string         `json:"posted_by,omitempty"`
-}
-
-func (o *Record) details() []byte {
-	if o.From == "" && o.Unsettled == 0 && len(o.Lines) == 0 {
-		return nil
-	}
-	text, _ := json.Marshal(details{o.From, o.To, o.IfShort, o.Unsettled, o.Lines, o.PostedBy}) // checked text and numbers cannot fail
-	return text
+// Reference names one movement of a subject.
+type Reference struct {
+	PaymentNumber int64
+	Type, Name    string
 }
 
 // Deciding needs the first of these lists. Showing an event needs both.
 const (
-	decidingColumns = "payment_number, number, record_offset, partition_id, id, source, outcome, type, payment_id, payout, " +
-		"merchant_id, processor, currency, reference, amount, fee, occurred_at, details"
+	decidingColumns = "payment_number, number, record_offset, partition_id, id, source, outcome, rules_version, type, payment_id, " +
+		"payout, merchant_id, processor, currency, reference, amount, fee, occurred_at, details"
 	allColumns = decidingColumns + ", decided_at, metadata"
 )
 
@@ -54,22 +43,21 @@ func query(ctx context.Context, db postgres.DB, sql string, args ...any) ([]*Rec
 		return nil, err
 	}
 	var (
-		o       Record
-		extra   *details
+		r       Record
+		details []byte
 		targets = []any{
-			&o.PaymentNumber, &o.Number, &o.Offset, &o.PartitionID, &o.ID, &o.Source, (*string)(&o.Outcome), &o.Type, &o.Subject.ID,
-			&o.Subject.Payout, &o.MerchantID, &o.Processor, &o.Currency, &o.Reference, &o.Amount, &o.Fee, &o.OccurredAt, &extra,
-			&o.DecidedAt, &o.Metadata,
+			&r.PaymentNumber, &r.Number, &r.Offset, &r.PartitionID, &r.ID, &r.Source, (*string)(&r.Outcome), &r.RulesVersion, &r.Type,
+			(*postgres.SubjectColumn)(&r.Subject), (*postgres.PayoutColumn)(&r.Subject), &r.MerchantID, &r.Processor, &r.Currency,
+			&r.Reference, &r.Amount, &r.Fee, &r.OccurredAt, &details, &r.DecidedAt, &r.Metadata,
 		}
 	)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (*Record, error) {
-		o, extra = Record{}, nil
+		r = Record{}
 		err := row.Scan(targets[:len(row.FieldDescriptions())]...)
-		if extra != nil {
-			o.From, o.To, o.IfShort, o.Unsettled, o.Lines = extra.From, extra.To, extra.IfShort, extra.Unsettled, extra.Lines
-			o.PostedBy = extra.PostedBy
+		if err == nil && details != nil {
+			err = r.readDetails(details)
 		}
-		return new(o), err
+		return new(r), err
 	})
 }
 
@@ -81,23 +69,27 @@ func Load(ctx context.Context, db postgres.DB, ids []string) ([]*Record, error) 
 	return query(ctx, db, `SELECT `+decidingColumns+` FROM events WHERE id = ANY($1)`, ids)
 }
 
-// LoadReferenced finds the applied events that have one of the pairs of payment and reference.
-func LoadReferenced(ctx context.Context, db postgres.DB, paymentNumbers []int64, references []string) ([]*Record, error) {
+// LoadReferenced finds the applied events that have the subject and name of one of some references, of any type.
+func LoadReferenced(ctx context.Context, db postgres.DB, references []Reference) ([]*Record, error) {
 	if len(references) == 0 {
 		return nil, nil
 	}
 	return query(ctx, db, `SELECT `+decidingColumns+`
 		FROM unnest($1::bigint[], $2::text[]) AS wanted (payment_number, reference)
-		JOIN events USING (payment_number, reference) WHERE events.reference <> '' AND outcome = 'applied'`, paymentNumbers, references)
+		JOIN events USING (payment_number, reference) WHERE events.reference <> '' AND outcome = 'applied'`,
+		postgres.Column(references, func(r Reference) int64 { return r.PaymentNumber }),
+		postgres.Column(references, func(r Reference) string { return r.Name }))
 }
 
-// LoadOfType finds some payments' applied events of one type.
-func LoadOfType(ctx context.Context, db postgres.DB, paymentNumbers []int64, eventType string) ([]*Record, error) {
+// Movement is the reference that the record has.
+func (r *Record) Movement() Reference { return Reference{r.PaymentNumber, r.Type, r.Reference} }
+
+// LoadApplied finds some subjects' applied events. It leaves out their metadata.
+func LoadApplied(ctx context.Context, db postgres.DB, paymentNumbers []int64) ([]*Record, error) {
 	if len(paymentNumbers) == 0 {
 		return nil, nil
 	}
-	return query(ctx, db, `SELECT `+decidingColumns+` FROM events WHERE payment_number = ANY($1) AND type = $2 AND outcome = 'applied'`,
-		paymentNumbers, eventType)
+	return query(ctx, db, `SELECT `+decidingColumns+` FROM events WHERE payment_number = ANY($1) AND outcome = 'applied'`, paymentNumbers)
 }
 
 // Find gives the record of a key, or nil.
@@ -113,18 +105,18 @@ func OfPayment(ctx context.Context, db postgres.DB, paymentNumber, after int64, 
 
 // Insert stores new records. If another transaction has taken one of their keys, the unique index refuses.
 func Insert(ctx context.Context, tx pgx.Tx, records []*Record) error {
-	return postgres.CopyRows(ctx, tx, "events", allColumns, records, func(o *Record, row *postgres.Row) {
-		row.Bigint(o.PaymentNumber).Bigint(o.Number).Bigint(o.Offset).Integer(o.PartitionID).Text(o.ID).Text(o.Source).
-			Text(string(o.Outcome)).Text(o.Type).Text(o.Subject.ID).Boolean(o.Subject.Payout).Text(o.MerchantID).Text(o.Processor).
-			Text(o.Currency).Text(o.Reference).Bigint(o.Amount).Bigint(o.Fee).Time(o.OccurredAt).Bytes(o.details()).
-			Time(o.DecidedAt).Bytes(o.Metadata)
+	return postgres.CopyRows(ctx, tx, "events", allColumns, records, func(r *Record, row *postgres.Row) {
+		row.Bigint(r.PaymentNumber).Bigint(r.Number).Bigint(r.Offset).Integer(r.PartitionID).Text(r.ID).Text(r.Source).
+			Text(string(r.Outcome)).Integer(r.RulesVersion).Text(r.Type).Text(r.Subject.StoredID()).Boolean(r.Subject.IsPayout()).
+			Text(r.MerchantID).Text(r.Processor).Text(r.Currency).Text(r.Reference).Bigint(r.Amount).Bigint(r.Fee).
+			Time(r.OccurredAt).Bytes(r.details()).Time(r.DecidedAt).Bytes(r.Metadata)
 	})
 }
 
-// Repair is an record whose amounts have changed.
+// Repair is a record whose amounts have changed.
 type Repair struct {
 	*Record
-	Was ledger.Content
+	Was *Record
 }
 
 // Amend stores the new amounts of repaired events, and fails with a race if one is no longer as it was read.
@@ -134,10 +126,9 @@ func Amend(ctx context.Context, tx pgx.Tx, repairs []Repair) error {
 	}
 	var batch pgx.Batch
 	for _, r := range repairs {
-		was := Record{Event: ledger.Event{Content: r.Was, IfShort: r.IfShort, PostedBy: r.PostedBy}}
 		batch.Queue(`UPDATE events SET amount = $2, fee = $3, details = $4
 			WHERE payment_number = $8 AND number = $1 AND amount = $5 AND fee = $6 AND details::jsonb IS NOT DISTINCT FROM $7`,
-			r.Number, r.Amount, r.Fee, r.details(), was.Amount, was.Fee, was.details(), r.PaymentNumber).Exec(postgres.RacedUnlessFound)
+			r.Number, r.Amount, r.Fee, r.details(), r.Was.Amount, r.Was.Fee, r.Was.details(), r.PaymentNumber).Exec(postgres.RacedUnlessFound)
 	}
 	return tx.SendBatch(ctx, &batch).Close()
 }

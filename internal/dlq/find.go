@@ -25,7 +25,8 @@ type Filter struct {
 	Reason       ledger.Reason
 	Key          ledger.Key
 	Subject      ledger.Subject
-	MerchantID   string
+	Account      string    // that the letter is known to concern
+	MerchantID   string    // with Account, a letter needs only one of the two
 	Since, Until time.Time // of receipt; Until is exclusive
 }
 
@@ -48,8 +49,9 @@ func (f Filter) Where(args []any) (string, []any) {
 	add(f.Unbooked, "state <> 'resolved'")
 	add(f.Reason != "", "reason = ?", f.Reason)
 	add(f.Key.ID != "", "event_id <> '' AND event_id = ? AND source = ?", f.Key.ID, f.Key.Source)
-	add(f.Subject.ID != "", "payment_id <> '' AND payment_id = ? AND payout = ?", f.Subject.ID, f.Subject.Payout)
-	add(f.MerchantID != "", "accounts @> ARRAY[?::text]", ledger.MerchantAccount(f.MerchantID))
+	add(f.Subject.ID != "", "payment_id <> '' AND payment_id = ? AND payout = ?", f.Subject.StoredID(), f.Subject.IsPayout())
+	add(f.Account != "" && f.MerchantID == "", "accounts @> ARRAY[?::text]", f.Account)
+	add(f.MerchantID != "", "(accounts @> ARRAY[?::text] OR merchant_id = ?)", f.Account, f.MerchantID)
 	add(!f.Since.IsZero(), "received_at >= ?", f.Since)
 	add(!f.Until.IsZero(), "received_at < ?", f.Until)
 	return strings.Join(conditions, " AND "), args
@@ -66,19 +68,6 @@ func Touching(ctx context.Context, db postgres.DB, account string) (count int64,
 	err = db.QueryRow(ctx, `SELECT count(*) FROM letters WHERE state IN ('waiting', 'open') AND accounts @> ARRAY[$1::text]`,
 		account).Scan(&count)
 	return count, err
-}
-
-// Due lists the waiting letters whose delay is over, as many as fit in maxBytes. A letter that has had lastTry
-// attempts is due only if it was received before the topic was readThrough.
-func Due(ctx context.Context, db postgres.DB, lastTry int, readThrough time.Time, limit, maxBytes int) ([]string, error) {
-	ids, err := postgres.Collect(ctx, db, func(id *string) []any { return []any{id} }, `
-		SELECT id FROM (
-			SELECT id, arrival, sum(size) OVER (ORDER BY arrival) - size AS bytes_before FROM (
-				SELECT id, arrival, size FROM letters
-				WHERE state = 'waiting' AND next_try_at <= now() AND (attempts < $1 OR received_at < $2)
-				ORDER BY next_try_at LIMIT $3) AS due) AS sized
-		WHERE bytes_before < $4 ORDER BY arrival`, lastTry, readThrough, limit, maxBytes)
-	return postgres.Column(ids, func(id *string) string { return *id }), err
 }
 
 // Total is the waiting or open letters of one reason and currency.

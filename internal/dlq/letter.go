@@ -1,4 +1,5 @@
-// Package dlq stores letters: messages that could not be booked, whether they still wait or are dead.
+// Package dlq holds letters: messages that could not be booked, whether they still wait or are dead.
+// states.go has a letter's states, and every move between them.
 package dlq
 
 import (
@@ -9,17 +10,6 @@ import (
 	"ledger/internal/broker"
 	"ledger/internal/ledger"
 	"ledger/internal/publish/outbox"
-)
-
-// State is where a letter stands.
-type State string
-
-// The states. A letter is Open while it is dead and nobody has dealt with it.
-const (
-	Waiting   State = "waiting"
-	Open      State = "open"
-	Resolved  State = "resolved"
-	Discarded State = "discarded"
 )
 
 // Origin is where a message was read.
@@ -43,7 +33,7 @@ type Letter struct {
 	Reason     ledger.Reason
 	Error      string
 	Attempts   int32
-	Follows    bool           // it is tried whenever an event of its payment is booked
+	Follows    bool           // it is tried whenever an event of its subject is booked
 	Resolution ledger.Outcome // once Resolved; empty if its message was read anew and became another letter
 	Corrected  bool
 	Redacted   bool
@@ -72,31 +62,6 @@ type Summary struct {
 	ContentHash string // empty unless all of it could be read
 	Amount      int64
 	Accounts    []string
-}
-
-// Pending reports whether the letter may yet be booked.
-func (l *Letter) Pending() bool { return l.State == Waiting || l.State == Open }
-
-// PendingReason is why the letter is not booked, or nothing once it is closed.
-func (l *Letter) PendingReason() ledger.Reason {
-	if l.Pending() {
-		return l.Reason
-	}
-	return ""
-}
-
-// Outcome is the letter's state in the words used for events.
-func (l *Letter) Outcome() ledger.Outcome {
-	switch l.State {
-	case Waiting:
-		return ledger.Waiting
-	case Open:
-		return ledger.Dead
-	case Discarded:
-		return ledger.Discarded
-	default:
-		return l.Resolution
-	}
 }
 
 // Topic names the topic that takes the dead letters of another.

@@ -13,19 +13,40 @@ const (
 	maxCrowdBytes = 4 << 20
 )
 
-// Wanted names the letters that a booking must know about.
-type Wanted struct {
-	IDs           []string
-	Digests       []string
-	ContentHashes []string
-	EventIDs      []string
-	Following     []string // the ids of payments and payouts
+// Lookup is a question that a booking asks about letters.
+type Lookup struct {
+	By    Index
+	Value string
 }
 
-// Choose gives the ids of the wanted letters, and how many bytes their messages hold.
-func Choose(ctx context.Context, db postgres.DB, wanted Wanted) (ids []string, bytes int64, err error) {
-	if len(wanted.IDs)+len(wanted.Digests)+len(wanted.ContentHashes)+len(wanted.EventIDs)+len(wanted.Following) == 0 {
+// Index is what letters are looked up by.
+type Index int
+
+// The indexes.
+const (
+	ByID Index = iota
+	ByDigest
+	ByContentHash
+	ByEventID
+	BySubject // its stored id; the database answers with the letters that follow
+	indexes
+)
+
+// Lookups are the questions that a letter answers. Those with an empty Value are never asked.
+func (l *Letter) Lookups() [indexes]Lookup {
+	return [...]Lookup{
+		{ByID, l.ID}, {ByDigest, l.Digest}, {ByContentHash, l.ContentHash}, {ByEventID, l.Key.ID}, {BySubject, l.Subject.StoredID()},
+	}
+}
+
+// Choose gives the ids of the letters that answer some lookups, and how many bytes their messages hold.
+func Choose(ctx context.Context, db postgres.DB, lookups []Lookup) (ids []string, bytes int64, err error) {
+	if len(lookups) == 0 {
 		return nil, 0, nil
+	}
+	var by [indexes][]string
+	for _, lookup := range lookups {
+		by[lookup.By] = append(by[lookup.By], lookup.Value)
 	}
 	err = db.QueryRow(ctx, `
 		WITH named AS (
@@ -40,7 +61,7 @@ func Choose(ctx context.Context, db postgres.DB, wanted Wanted) (ids []string, b
 			WINDOW crowd AS (PARTITION BY payment_id ORDER BY arrival))
 		SELECT array_agg(id), coalesce(sum(size), 0)
 		FROM (TABLE named UNION SELECT id, size FROM crowds WHERE place <= $6 AND bytes_before < $7) AS chosen`,
-		wanted.IDs, wanted.Digests, wanted.ContentHashes, wanted.EventIDs, wanted.Following, maxCrowd, maxCrowdBytes).Scan(&ids, &bytes)
+		by[ByID], by[ByDigest], by[ByContentHash], by[ByEventID], by[BySubject], maxCrowd, maxCrowdBytes).Scan(&ids, &bytes)
 	return ids, bytes, err
 }
 

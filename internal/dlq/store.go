@@ -25,13 +25,18 @@ const (
 	selectMessages = selectLetters + ", " + messageColumns
 )
 
-// changing points at the fields of changingColumns. pgx reads and writes through the same pointers.
-func (l *Letter) changing() []any {
+// changing points at the fields of changingColumns. pgx reads and writes through the same pointers, except for the
+// two columns of the subject.
+func (l *Letter) changing(subjectID, payout any) []any {
 	return []any{
 		&l.State, &l.Reason, &l.Error, &l.Attempts, &l.Follows, &l.Resolution, &l.Corrected, &l.Redacted, &l.ReceivedAt,
-		nullable(&l.NextTryAt), nullable(&l.DeadAt), nullable(&l.ClosedAt), &l.Key.ID, &l.Key.Source, &l.Type, &l.Subject.ID,
-		&l.Subject.Payout, &l.MerchantID, &l.Currency, &l.Processor, &l.ContentHash, &l.Amount, &l.Accounts,
+		nullable(&l.NextTryAt), nullable(&l.DeadAt), nullable(&l.ClosedAt), &l.Key.ID, &l.Key.Source, &l.Type, subjectID,
+		payout, &l.MerchantID, &l.Currency, &l.Processor, &l.ContentHash, &l.Amount, &l.Accounts,
 	}
+}
+
+func (l *Letter) changingValues() []any {
+	return l.changing(l.Subject.StoredID(), l.Subject.IsPayout())
 }
 
 func (l *Letter) fixed() []any {
@@ -49,7 +54,8 @@ func query(ctx context.Context, db postgres.DB, sql string, args ...any) ([]*Let
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (*Letter, error) {
 		l := new(Letter)
 		var names, values [][]byte
-		targets := append(append([]any{&l.Arrival, &l.Version}, l.changing()...), l.fixed()...)
+		changing := l.changing((*postgres.SubjectColumn)(&l.Subject), (*postgres.PayoutColumn)(&l.Subject))
+		targets := append(append([]any{&l.Arrival, &l.Version}, changing...), l.fixed()...)
 		targets = append(targets, &l.Message.Key, &l.Message.Value, &names, &values)
 		err := row.Scan(targets[:len(row.FieldDescriptions())]...)
 		l.Message.Headers, l.counted = broker.JoinHeaders(names, values), l.tally()
@@ -69,7 +75,7 @@ func Save(ctx context.Context, tx pgx.Tx, letters []*Letter) error {
 		}
 		batch.Queue(`UPDATE letters SET version = version + 1, (`+changingColumns+`) =
 			($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23)
-			WHERE id = $24 AND version = $25`, append(l.changing(), l.ID, l.Version)...).Exec(postgres.RacedUnlessFound)
+			WHERE id = $24 AND version = $25`, append(l.changingValues(), l.ID, l.Version)...).Exec(postgres.RacedUnlessFound)
 		if l.Redacted {
 			batch.Queue(`UPDATE letters SET (`+messageColumns+`) = (NULL, NULL, NULL, NULL) WHERE id = $1`, l.ID)
 		}
@@ -84,7 +90,7 @@ func Save(ctx context.Context, tx pgx.Tx, letters []*Letter) error {
 	columns := strings.Split("version, size, "+changingColumns+", "+fixedColumns+", "+messageColumns, ", ")
 	return postgres.Copy(ctx, tx, "letters", columns, fresh, func(l *Letter, row []any) []any {
 		names, values := broker.SplitHeaders(l.Message.Headers)
-		row = append(append(append(row, 1, l.Message.Size()), l.changing()...), l.fixed()...)
+		row = append(append(append(row, 1, l.Message.Size()), l.changingValues()...), l.fixed()...)
 		return append(row, l.Message.Key, l.Message.Value, names, values)
 	})
 }

@@ -15,6 +15,17 @@ var withdrawn = map[string]int{
 	"TMM": 2, "TRL": 0, "VEB": 2, "VEF": 2, "ZMK": 2, "ZWD": 2, "ZWL": 2,
 }
 
+// Assets are the units that a rulebook declares beside the currencies, with their decimal places. Nil declares none.
+type Assets map[string]int
+
+// Exponent is the number of decimal places in the minor unit of an ISO 4217 currency or of an asset.
+func (a Assets) Exponent(code string) (places int, known bool) {
+	if places, known = a[code]; known {
+		return places, true
+	}
+	return Exponent(code)
+}
+
 // Exponent is the number of decimal places in a currency's ISO 4217 minor unit.
 func Exponent(code string) (places int, known bool) {
 	if digits, current := currency.GetDigits(code); current {
@@ -25,8 +36,8 @@ func Exponent(code string) (places int, known bool) {
 }
 
 // Major writes an amount of minor units as an exact decimal: 1260 USD is "12.60".
-func Major(minor *big.Int, code string) string {
-	places, _ := Exponent(code)
+func (a Assets) Major(minor *big.Int, code string) string {
+	places, _ := a.Exponent(code)
 	unit, _ := new(big.Int).SetString("1"+strings.Repeat("0", places), 10)
 	return new(big.Rat).SetFrac(minor, unit).FloatString(places)
 }

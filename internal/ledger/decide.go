@@ -2,122 +2,191 @@ package ledger
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 )
 
-// Policy holds the choices that a team makes about the rules.
-type Policy struct {
+// Flags are the settings of the command line that a rulebook can read.
+type Flags struct {
 	OvercapturePercent int64
 	DefaultMerchant    string
 }
 
-// Funds reports whether an account holds at least an amount.
-type Funds func(account, currency string, amount int64) bool
+// Funds gives balances, positive on their normal side.
+type Funds interface {
+	// Covers reports whether a balance is at least an amount.
+	Covers(key BalanceKey, amount int64) bool
+	// Holds gives a balance, held within MaxTotal.
+	Holds(key BalanceKey) int64
+}
 
 // Booking is what booking an event does.
 type Booking struct {
 	Content Content // with all that it inherits filled in
-	Payment Payment // afterwards
+	State   State   // of its subject afterwards
 	Lines   []Line
+	// Inputs are the totals, funds and flags that its lines and totals were computed from. They are stored with the
+	// event, so that it can be computed again when all of those have moved on.
+	Inputs Values
 }
 
-// Decide says what booking an event would do to its payment and the accounts, or why it cannot be booked.
+// Decide says what booking an event of this type would do, or why it cannot be booked. It changes nothing.
 // The checks run in this order: mismatch, out_of_order, exceeds, insufficient_funds.
-func (p Policy) Decide(payment Payment, e *Event, covers Funds) (Booking, *Refusal) {
-	rule, c := rules[e.Type], payment.Complete(e.Content)
-	if refusal := mismatch(&payment, &c); refusal != nil {
-		return Booking{}, refusal
-	}
-
-	postings := rule.postings(&c)
-	needsMerchant := slices.ContainsFunc(postings, func(p posting) bool { return p.role == merchant })
-	if needsMerchant {
-		c.MerchantID = cmp.Or(c.MerchantID, p.DefaultMerchant)
-	}
-	movesMoney := len(postings) > 0 || rule.shape == Import
-	if rule.after != nil {
-		if earlier := rule.after(&payment.Totals, &c); earlier != "" {
-			return Booking{}, Refuse(OutOfOrder, "%s %q has no %s booked yet", c.Subject.Noun(), c.Subject.ID, earlier)
+func (t *Type) Decide(before State, e *Event, flags Flags, funds Funds) (Booking, *Refusal) {
+	s := &scope{rule: t, Booking: Booking{Content: t.Complete(e.Content, &before.Fields), State: before}}
+	s.before, s.occurredAt, s.ifShort, s.flags, s.funds = before.Totals, e.OccurredAt, e.IfShort, flags, funds
+	for _, step := range steps {
+		if step(s); s.refusal != nil {
+			return Booking{}, s.refusal
 		}
 	}
-	if needsMerchant && c.MerchantID == "" {
-		return Booking{}, Refuse(OutOfOrder, "no merchant is known for %s %q: send merchant_id in this "+
-			"or an earlier event, or run with --default-merchant", c.Subject.Noun(), c.Subject.ID)
-	}
-	if movesMoney && c.Currency == "" {
-		return Booking{}, Refuse(OutOfOrder, "no currency is known for %s %q: send currency in this or an "+
-			"earlier event", c.Subject.Noun(), c.Subject.ID)
-	}
-
-	feesBefore := payment.Fees
-	payment.count(&rule, postings, &c, 1)
-	if refusal := p.exceeds(&rule, &payment.Totals, &c, feesBefore); refusal != nil {
-		return Booking{}, refusal
-	}
-
-	if rule.shape == Transfer && e.IfShort != Overdraw && !covers(sender.account(&c), c.Currency, c.Amount) {
-		return Booking{}, Refuse(InsufficientFunds, "merchant %q holds less than the %d (minor units of %s) "+
-			"that it transfers", c.From, c.Amount, c.Currency)
-	}
-
-	payment.MerchantID, payment.Currency, payment.Processor = c.MerchantID, c.Currency, c.Processor
-	payment.MoneyMoved = payment.MoneyMoved || movesMoney
-	return Booking{Content: c, Payment: payment, Lines: lines(postings, &c)}, nil
+	return s.Booking, nil
 }
 
-func mismatch(payment *Payment, c *Content) *Refusal {
-	differs := func(field, stated, fixed string) *Refusal {
-		return Refuse(Mismatch, "%s is %q, but that of %s %q is %q", field, stated, c.Subject.Noun(), c.Subject.ID, fixed)
-	}
-	switch {
-	case payment.Currency != "" && c.Currency != payment.Currency:
-		return differs("currency", c.Currency, payment.Currency)
-	case payment.MerchantID != "" && c.MerchantID != payment.MerchantID:
-		return differs("merchant_id", c.MerchantID, payment.MerchantID)
-	case (payment.Processor != "" || payment.MoneyMoved) && c.Processor != payment.Processor:
-		return differs("processor", c.Processor, payment.Processor)
-	}
-	return nil
+var steps = []func(*scope){
+	(*scope).checkKept,
+	(*scope).checkOrder,
+	(*scope).readInputs,
+	(*scope).post,
+	func(s *scope) { s.count(1) },
+	(*scope).checkCaps,
+	(*scope).checkFunds,
 }
 
-// exceeds checks totals that already count the event.
-func (p Policy) exceeds(rule *rule, t *Totals, c *Content, feesBefore int64) *Refusal {
-	var own limit
-	if rule.limit != nil {
-		own = rule.limit(t, c, p)
+// subject names the event's subject in a message.
+func (s *scope) subject() string {
+	if s.rule.Kind == nil {
+		return "the event"
 	}
-	for _, l := range [...]limit{
-		own,
-		{"fees given back", feesBefore - t.Fees, "still charged", max(feesBefore, 0)},
-		{"a total", t.largest(), "that one payment can hold", MaxTotal},
-	} {
-		if l.total > l.most {
-			return Refuse(Exceeds, "%s of %s %q would come to %d, more than the %d %s",
-				l.what, c.Subject.Noun(), c.Subject.ID, l.total, l.most, l.against)
+	return fmt.Sprintf("%s %q", s.Content.Subject.Kind, s.Content.Subject.ID)
+}
+
+func (s *scope) checkKept() {
+	for _, kept := range s.rule.keeps() {
+		stated, held := s.Content.Text(kept.Name), s.State.Text(kept.Name)
+		if stated == held {
+			continue
+		}
+		if kept.fixedWhen == nil && held != "" || kept.fixedWhen != nil && s.holds(kept.fixedWhen) {
+			s.refuse(Mismatch, "%s is %q, but that of %s is %q", kept.Name, stated, s.subject(), held)
 		}
 	}
-	return nil
 }
 
-// Repair gives the booking that replaces booked content with the same event in other amounts.
-// Caps are set aside: the payment's other events may not be repaired yet.
-func Repair(payment Payment, booked, changed *Content) (Booking, *Refusal) {
-	rule, c := rules[booked.Type], *booked
-	c.Amount, c.Fee, c.Unsettled, c.Lines = changed.Amount, changed.Fee, changed.Unsettled, changed.Lines
-
-	postings := rule.postings(&c)
-	payment.count(&rule, rule.postings(booked), booked, -1)
-	payment.count(&rule, postings, &c, 1)
-	if payment.largest() > MaxTotal {
-		return Booking{}, Refuse(Changed, "the repair would take a total of %s %q past 10^18", c.Subject.Noun(), c.Subject.ID)
+func (s *scope) checkOrder() {
+	for _, earlier := range s.rule.after {
+		switch {
+		case s.holds(earlier.holds):
+		case earlier.what == "":
+			s.refuse(OutOfOrder, "%s must first have %s", s.subject(), earlier.holds.text)
+		default:
+			s.refuse(OutOfOrder, "%s has no %s booked yet", s.subject(), earlier.what)
+		}
 	}
-	return Booking{Content: c, Payment: payment, Lines: lines(postings, &c)}, nil
 }
 
-// Recount adds content that was booked to its payment's totals, and gives the lines that it must have posted.
-func (t *Totals) Recount(booked *Content) []Line {
-	rule := rules[booked.Type]
-	postings := rule.postings(booked)
-	t.count(&rule, postings, booked, 1)
-	return lines(postings, booked)
+func (s *scope) readInputs() {
+	if len(s.rule.inputs) > 0 {
+		s.Inputs = Values{}
+	}
+	for _, input := range s.rule.inputs {
+		s.Inputs.put(input.name, input.read(s).Value())
+	}
 }
+
+// count adds the event to its subject's state, or with a sign of -1 takes it out of the sums.
+func (s *scope) count(sign int64) {
+	if s.rule.Kind == nil {
+		return
+	}
+	totals := s.State.Totals.clone()
+	for _, add := range s.rule.totals {
+		name, amount := add.total.Name, s.amount(add.amount)
+		if add.total.Method != Highest {
+			totals.Set(name, totals.Get(name)+sign*amount)
+		} else if sign > 0 {
+			totals.Set(name, max(totals.Get(name), amount))
+		}
+	}
+	for _, total := range s.rule.Kind.Totals {
+		if total.follows == nil {
+			continue
+		}
+		for i, line := range s.Lines {
+			// A journal's own lines come last, and have no rule.
+			if i < len(s.madeBy) && s.madeBy[i].account.Account == total.follows && line.Currency == s.Content.Currency {
+				totals.Set(total.Name, totals.Get(total.Name)+sign*line.OnNormalSide())
+			}
+		}
+	}
+	s.State.Totals, s.State.MoneyMoved = totals, s.State.MoneyMoved || s.rule.movesMoney
+	for _, kept := range s.rule.Kind.Keeps {
+		s.State.SetText(kept.Name, s.Content.Text(kept.Name))
+	}
+}
+
+// checkCaps checks totals that already count the event.
+func (s *scope) checkCaps() {
+	check := func(what string, total, most int64, against string) {
+		if total > most {
+			s.refuse(Exceeds, "%s of %s would come to %d, more than the %d %s", what, s.subject(), total, most, against)
+		}
+	}
+	for _, l := range s.rule.caps {
+		if s.refusal == nil && s.holds(l.when) {
+			check(l.what, s.number(l.total), s.number(l.atMost), l.against)
+		}
+	}
+	check("a total", s.State.Totals.largest(), MaxTotal, "that a total can hold")
+}
+
+// checkFunds refuses an event that would take a guarded balance below zero. All its lines on that balance count.
+func (s *scope) checkFunds() {
+	var guarded []BalanceKey
+	for i, line := range s.Lines {
+		byLine := i < len(s.madeBy) && s.madeBy[i].guard && s.ifShort != Overdraw
+		if byLine || slices.ContainsFunc(s.rule.rules.guarded, func(a *Account) bool { return a.Matches(line.Account) }) {
+			guarded = append(guarded, BalanceKey{line.Account, line.Currency})
+		}
+	}
+	if len(guarded) == 0 {
+		return
+	}
+	taken := map[BalanceKey]int64{}
+	for _, line := range s.Lines {
+		taken[BalanceKey{line.Account, line.Currency}] -= line.OnNormalSide()
+	}
+	for _, key := range guarded {
+		if amount := taken[key]; amount > 0 && !s.funds.Covers(key, amount) {
+			s.refuse(InsufficientFunds, "%q holds less than the %d (minor units of %s) that the event takes from it",
+				key.Account, amount, key.Currency)
+		}
+		delete(taken, key)
+	}
+}
+
+// Validate checks what the rulebook says that an event's fields must be, as the event was sent.
+// It gives the first field that fails, or a refusal if the rule itself does.
+func (t *Type) Validate(e *Event) (*Field, *Refusal) {
+	var s *scope // most types have no such rule
+	for _, field := range t.Fields {
+		if field.must == nil {
+			continue
+		}
+		if s == nil {
+			s = &scope{rule: t, Booking: Booking{Content: e.Content}}
+		}
+		if holds := s.holds(field.must); s.refusal != nil {
+			return nil, s.refusal
+		} else if !holds {
+			return field, nil
+		}
+	}
+	return nil, nil
+}
+
+// Advice says what to send in a field that was refused. usual is the advice for its type.
+func (f *Field) Advice(usual string) string { return cmp.Or(f.Hint, usual) }
+
+// Requirement is Advice for a field that Validate gave.
+func (f *Field) Requirement() string { return f.Advice("it must keep to " + f.must.text) }

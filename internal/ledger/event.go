@@ -1,8 +1,7 @@
 package ledger
 
 import (
-	"cmp"
-	"slices"
+	"strings"
 	"time"
 )
 
@@ -10,9 +9,10 @@ import (
 const (
 	MaxBytes        = 256 << 10
 	MaxDepth        = 32
-	MaxLines        = 1000
+	MaxLines        = 1000 // of a journal, and the items of any list
 	MaxAmount       = 1_000_000_000_000_000
 	MaxIDBytes      = 255
+	MaxTextBytes    = 2000
 	MaxAccountBytes = 512
 )
 
@@ -23,7 +23,7 @@ type Event struct {
 	IfShort    IfShort
 	OccurredAt time.Time // zero if neither the event nor its message has a time
 	Metadata   []byte    // a JSON object, exactly as it was sent
-	PostedBy   string    // of a journal that came through the API
+	PostedBy   string    // the operator who posted it through the API, for a type that needs one
 }
 
 // Key is the idempotency key: an id, scoped by a CloudEvents source where there is one.
@@ -34,23 +34,10 @@ type Key struct {
 
 // Content is what an event means, without its bytes, time or metadata.
 type Content struct {
-	Type       string
-	Subject    Subject
-	MerchantID string
-	Processor  string
-	Currency   string
-	Reference  string
-	From, To   string
-	Amount     int64
-	Fee        int64
-	Unsettled  int64
-	Lines      []Line
-}
-
-// Subject is the payment or payout that an event belongs to. Transfers and journals have none.
-type Subject struct {
-	ID     string
-	Payout bool
+	Type    string
+	Subject Subject
+	Fields
+	Lines []Line
 }
 
 // Line is one side of a movement of money: a debit if Amount is positive, a credit if it is negative.
@@ -60,7 +47,7 @@ type Line struct {
 	Amount   int64  `json:"amount"`
 }
 
-// IfShort says what becomes of a transfer whose sender lacks the funds.
+// IfShort says what becomes of an event when a guarded account lacks the funds.
 type IfShort string
 
 // The choices of IfShort.
@@ -70,93 +57,55 @@ const (
 	Overdraw IfShort = "overdraw"
 )
 
-// Shape names the fields that a type of event reads. All others are passed over.
-type Shape int
-
-// The shapes of events.
-const (
-	PaymentNote Shape = iota + 1 // a payment, and an amount if it likes
-	PaymentMove                  // a payment, an amount and a fee
-	Import                       // as PaymentMove, with an unsettled amount
-	Settlement                   // as PaymentMove, with either sign
-	PayoutMove                   // a payout, an amount and a fee
-	Transfer                     // two merchants and an amount
-	Journal                      // lines
-)
-
-// Noun is "payment" or "payout".
-func (s Subject) Noun() string {
-	if s.Payout {
-		return "payout"
-	}
-	return "payment"
+// Subject is what an event belongs to. It is zero for an event that stands alone.
+type Subject struct {
+	Kind string
+	ID   string
 }
 
+// The tables and the API have names of their own for these two kinds. The engine treats them like any other.
+const (
+	PaymentKind = "payment"
+	PayoutKind  = "payout"
+)
+
 // PaymentID is the subject's id if it is a payment.
-func (s Subject) PaymentID() string {
-	if s.Payout {
+func (s Subject) PaymentID() string { return s.idAs(PaymentKind) }
+
+// PayoutID is the subject's id if it is a payout.
+func (s Subject) PayoutID() string { return s.idAs(PayoutKind) }
+
+func (s Subject) idAs(kind string) string {
+	if s.Kind != kind {
 		return ""
 	}
 	return s.ID
 }
 
-// PayoutID is the subject's id if it is a payout.
-func (s Subject) PayoutID() string {
-	if s.Payout {
-		return s.ID
+// IsPayout is the tables' column payout.
+func (s Subject) IsPayout() bool { return s.Kind == PayoutKind }
+
+// IsOwn reports whether the subject is of a kind that only a team's rulebook has.
+func (s Subject) IsOwn() bool { return s.ID != "" && s.Kind != PaymentKind && s.Kind != PayoutKind }
+
+// StoredID is the subject as the tables' payment_id holds it. Their column payout tells the first two kinds apart.
+// Any other kind stands before the id with a tab, which no id can hold, so no index has to change for a new kind.
+func (s Subject) StoredID() string {
+	if s.IsOwn() {
+		return s.Kind + "\t" + s.ID
 	}
-	return ""
+	return s.ID
 }
 
-// PartitionKey is the record key that keeps related events in order.
-func (e Event) PartitionKey() string {
-	return cmp.Or(e.Subject.ID, e.From, e.ID)
-}
-
-// Differences names the fields in which c departs from content that was booked. What c leaves out it would
-// have inherited from its payment, so that is no difference.
-func (c *Content) Differences(booked *Content) []string {
-	var fields []string
-	note := func(field string, differs bool) {
-		if differs {
-			fields = append(fields, field)
-		}
+// StoredSubject undoes StoredID.
+func StoredSubject(storedID string, payout bool) Subject {
+	switch kind, id, own := strings.Cut(storedID, "\t"); {
+	case storedID == "":
+		return Subject{}
+	case own:
+		return Subject{kind, id}
+	case payout:
+		return Subject{PayoutKind, storedID}
 	}
-	note("type", c.Type != booked.Type)
-	note("payment_id", c.Subject.PaymentID() != booked.Subject.PaymentID())
-	note("payout_id", c.Subject.PayoutID() != booked.Subject.PayoutID())
-	note("merchant_id", c.MerchantID != "" && c.MerchantID != booked.MerchantID)
-	note("processor", c.Processor != "" && c.Processor != booked.Processor)
-	note("currency", c.Currency != "" && c.Currency != booked.Currency)
-	note("reference", c.Reference != booked.Reference)
-	note("from", c.From != booked.From)
-	note("to", c.To != booked.To)
-	note("amount", c.Amount != booked.Amount)
-	note("fee", c.Fee != booked.Fee)
-	note("unsettled", c.Unsettled != booked.Unsettled)
-	note("lines", !slices.Equal(sorted(c.Lines), sorted(booked.Lines)))
-	return fields
-}
-
-// DiffersOnlyInAmounts reports whether c is the booked content with nothing but its numbers changed.
-func (c *Content) DiffersOnlyInAmounts(booked *Content) bool {
-	figureless := func(c Content) *Content {
-		c.Amount, c.Fee, c.Unsettled = 0, 0, 0
-		c.Lines = slices.Clone(c.Lines)
-		for i := range c.Lines {
-			c.Lines[i].Amount = 0
-		}
-		return &c
-	}
-	return len(figureless(*c).Differences(figureless(*booked))) == 0
-}
-
-// sorted gives lines in one fixed order, since the order in which they were sent means nothing.
-func sorted(lines []Line) []Line {
-	if len(lines) == 0 {
-		return nil
-	}
-	return slices.SortedFunc(slices.Values(lines), func(a, b Line) int {
-		return cmp.Or(cmp.Compare(a.Account, b.Account), cmp.Compare(a.Currency, b.Currency), cmp.Compare(a.Amount, b.Amount))
-	})
+	return Subject{PaymentKind, storedID}
 }

@@ -22,7 +22,7 @@ const (
 // Reason is why an event was not booked.
 type Reason string
 
-// The reasons. docs/runbook.md says what mends each.
+// The reasons. docs/runbook.md says how to fix each.
 const (
 	Malformed         Reason = "malformed"
 	TooLarge          Reason = "too_large"
@@ -35,14 +35,16 @@ const (
 	Exceeds           Reason = "exceeds"
 	InsufficientFunds Reason = "insufficient_funds"
 	Storage           Reason = "storage"
+	RuleFailed        Reason = "rule_failed"
 )
 
 // Reasons lists them all.
 var Reasons = []Reason{
-	Malformed, TooLarge, Invalid, UnknownType, Conflict, Mismatch, Changed, OutOfOrder, Exceeds, InsufficientFunds, Storage,
+	Malformed, TooLarge, Invalid, UnknownType, Conflict, Mismatch, Changed, OutOfOrder, Exceeds, InsufficientFunds,
+	Storage, RuleFailed,
 }
 
-// Retried reports whether time alone may mend the cause.
+// Retried reports whether the cause may go away by itself.
 func (r Reason) Retried() bool {
 	return r == OutOfOrder || r == Exceeds || r == InsufficientFunds || r == Storage
 }

@@ -9,8 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
-	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/rs/zerolog"
 
 	"ledger/api"
@@ -18,9 +16,9 @@ import (
 	"ledger/internal/broker/rabbit"
 	"ledger/internal/console"
 	"ledger/internal/consume"
-	"ledger/internal/consume/offsets"
 	"ledger/internal/dlq"
 	"ledger/internal/dlq/replay"
+	"ledger/internal/ledger"
 	"ledger/internal/ops/metrics"
 	"ledger/internal/ops/status"
 	"ledger/internal/publish/downstream"
@@ -28,7 +26,7 @@ import (
 	"ledger/internal/service/circuit"
 	"ledger/internal/service/loop"
 	"ledger/internal/store/postgres"
-	"ledger/migrations"
+	"ledger/internal/store/rulebooks"
 )
 
 const drainTimeout = 10 * time.Second
@@ -36,8 +34,9 @@ const drainTimeout = 10 * time.Second
 // Config is all that one instance needs.
 type Config struct {
 	DatabaseURL     string
-	Consumer        consume.Consumer // without its Booker
+	Consumer        consume.Consumer // without its Pool and Booker
 	Booking         book.Settings
+	Rules           *ledger.Rulebook // nil unless the start names some
 	AcceptKeyChange bool
 	Tokens          api.Tokens
 
@@ -47,7 +46,7 @@ type Config struct {
 	PublishTo downstream.Destination
 }
 
-// Run serves on listener until ctx ends. It waits through outages, and fails only on what a person must mend.
+// Run serves on listener until ctx ends. It waits through outages, and fails only on what a person must fix.
 func Run(ctx context.Context, config Config, listener net.Listener) error {
 	pool, err := postgres.Open(ctx, config.DatabaseURL, config.Consumer.Workers)
 	if err != nil {
@@ -73,7 +72,8 @@ func Run(ctx context.Context, config Config, listener net.Listener) error {
 	counters, outgoing := metrics.New(reader), loop.NewSignal()
 	relay := &outbox.Relay{Pool: pool, Table: outbox.OwnTable{Pool: pool}, Sender: brokers.deadLetters, Shrink: dlq.Truncate}
 	counters.CountStuck(relay.Stuck)
-	booker := &book.Booker{Settings: config.Booking, Pool: pool, Circuit: database, Committed: func(receipt *book.Receipt) {
+	rules := &rulebooks.Cache{Assumed: config.Rules}
+	booker := &book.Booker{Settings: config.Booking, Pool: pool, Rules: rules, Circuit: database, Committed: func(receipt *book.Receipt) {
 		counters.Booked(receipt)
 		if len(receipt.Died) > 0 {
 			outgoing.Raise()
@@ -85,13 +85,13 @@ func Run(ctx context.Context, config Config, listener net.Listener) error {
 	defer stop(nil)
 	started := make(chan struct{})
 	routes := api.Server{
-		Booker: booker, Status: reader, Metrics: counters, Tokens: config.Tokens, Events: brokers.events, Topic: config.PostTo,
-		Started: started, Stopping: ctx.Done(),
+		Pool: pool, Circuit: database, Rules: rules, Booker: booker, Status: reader, Metrics: counters, Tokens: config.Tokens,
+		Events: brokers.events, Topic: config.PostTo, Started: started, Stopping: ctx.Done(),
 	}
 	requests, dropRequests := context.WithCancel(context.WithoutCancel(ctx))
 	defer dropRequests()
 	server := routes.HTTP(requests)
-	server.Handler = console.Around(server.Handler, config.Tokens)
+	server.Handler = console.Around(server.Handler, config.Tokens, rules.Last)
 	go func() { stop(fmt.Errorf("serve HTTP: %w", server.Serve(listener))) }()
 	if log := zerolog.Ctx(ctx).Info().Str("http", listener.Addr().String()); config.Queue != "" {
 		log.Str("queue", config.Queue).Msg("starting")
@@ -101,24 +101,27 @@ func Run(ctx context.Context, config Config, listener net.Listener) error {
 
 	var tasks sync.WaitGroup
 	if err := loop.Insist(ctx, "starting", func() (err error) {
-		consumer.StartAt, err = checkDatabase(ctx, pool, config)
+		consumer.StartAt, err = checkDatabase(ctx, pool, rules, config)
 		return err
 	}); err != nil {
 		stop(err)
 	} else {
 		close(started)
-		retrier := &replay.Retrier{Booker: booker, Admin: brokers.admin, Topics: consumer.Topics, Queue: brokers.queue}
-		consumer.Booker = booker
-		run := consumer.Run
+		consumer.Pool, consumer.Booker = pool, booker
+		run, retrier := consumer.Run, replay.Retrier{Pool: pool, Booker: booker}
+		retrier.Progress = &replay.TopicProgress{Pool: pool, Admin: brokers.admin, Topics: consumer.Topics}
 		if brokers.queue != nil {
-			run = consume.Rabbit{Queue: brokers.queue, BatchSize: consumer.BatchSize, Booker: booker, Reached: retrier.Reached}.Run
+			progress := &replay.QueueProgress{Pool: pool, Queue: brokers.queue, MaxRetries: booker.MaxRetries}
+			queue := consume.Rabbit{Queue: brokers.queue, BatchSize: consumer.BatchSize, Booker: booker, Reached: progress.Reached}
+			run, retrier.Progress = queue.Run, progress
 		}
 		tasks.Go(func() { run(ctx) })
 		tasks.Go(func() { retrier.Run(ctx) })
 		repeat := func(doing string, pause time.Duration, wake loop.Signal, pass func(context.Context) (bool, error)) {
 			tasks.Go(func() { loop.Run(ctx, doing, pause, wake, whileClosed(database, pass)) })
 		}
-		repeat("replaying in bulk", 100*time.Millisecond, nil, replay.Bulk{Booker: booker}.Pass)
+		repeat("reading the rules", time.Second, nil, watchRules(pool, rules))
+		repeat("replaying in bulk", 100*time.Millisecond, nil, replay.Bulk{Pool: pool, Booker: booker}.Pass)
 		repeat("publishing dead letters", time.Second, outgoing, relay.Pass)
 		if config.PublishTo.Name != "" {
 			publisher := &downstream.Publisher{
@@ -172,43 +175,6 @@ func whileClosed(breaker *circuit.Breaker, pass func(context.Context) (bool, err
 		}
 		return pass(ctx)
 	}
-}
-
-// checkDatabase holds this start to the schema and to the settings of the first. It returns the --start-at that stands.
-func checkDatabase(ctx context.Context, pool *pgxpool.Pool, config Config) (time.Time, error) {
-	if err := migrations.Check(ctx, pool); err != nil {
-		if _, wrong := errors.AsType[migrations.VersionError](err); wrong {
-			err = backoff.Permanent(err)
-		}
-		return time.Time{}, err
-	}
-
-	keys := config.Booking.Decoder.Mapping.KeySettings()
-	stored, err := offsets.Remember(ctx, pool, "keys", keys)
-	switch {
-	case err != nil:
-		return time.Time{}, err
-	case stored != keys && !config.AcceptKeyChange:
-		return time.Time{}, backoff.Permanent(fmt.Errorf("--mapping chooses events' keys by %s, but these books were kept with %s. "+
-			"An event that is read again under a new key is booked twice: restore the mapping, or start once with --accept-key-change", keys, stored))
-	case stored != keys:
-		if err := offsets.Replace(ctx, pool, "keys", keys); err != nil {
-			return time.Time{}, err
-		}
-	}
-
-	wanted := config.Consumer.StartAt
-	if stored, err = offsets.Remember(ctx, pool, "start_at", wanted.UTC().Format(time.RFC3339Nano)); err != nil {
-		return time.Time{}, err
-	}
-	startAt, err := time.Parse(time.RFC3339Nano, stored)
-	if !wanted.IsZero() && !wanted.Equal(startAt) {
-		if startAt.IsZero() {
-			stored = "the topic's start"
-		}
-		zerolog.Ctx(ctx).Warn().Str("stored", stored).Msg("--start-at counts only on first use, and the stored time stands")
-	}
-	return startAt, err
 }
 
 // logDeaths names the first few, so that a flood of poison is not a flood of log. Errors quote messages, and stay out.

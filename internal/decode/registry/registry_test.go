@@ -56,7 +56,7 @@ func answering(t *testing.T, status int, body string) *registry.Client {
 
 func prepared(t *testing.T, client *registry.Client, m broker.Message) *decode.Settings {
 	t.Helper()
-	decoder := &decode.Settings{Shapes: ledger.Shapes()}
+	decoder := &decode.Settings{Rules: ledger.Standard()}
 	testkit.Check(t, client.Prepare(t.Context(), decoder, &m))
 	return decoder
 }
@@ -84,7 +84,9 @@ func TestAvroFromAnotherLibraryReadsAsItsJSON(t *testing.T) {
 		`{"id":"evt_2","type":"payment.captured","payment_id":"pay_1","amount":10000,"fee":320,"currency":"USD","occurred_at":"2026-03-01T10:00:00.123Z","metadata":{"note":"café"}}`,
 		`{"id":"evt_3","type":"payment.refunded","payment_id":"pay_1","amount":2500,"fee":80,"occurred_at":"2026-03-01T10:00:00.123456Z"}`,
 	} {
-		testkit.Equal(t, clean, read(t, client, w.Payment[i]), decode.Reading{Event: read(t, nil, broker.Message{Value: []byte(clean)}).Event})
+		reading := read(t, client, w.Payment[i])
+		testkit.Equal(t, clean, reading.Event, read(t, nil, broker.Message{Value: []byte(clean)}).Event)
+		testkit.Equal(t, "readable", reading.Readable(), true)
 	}
 
 	text, refusal := prepared(t, client, broker.Message{Value: w.Kinds}).Schemas[4](w.Kinds[5:])

@@ -3,130 +3,37 @@ package replay
 import (
 	"context"
 	"errors"
-	"math/big"
-	"slices"
-	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"ledger/internal/book"
+	"ledger/internal/dlq/jobs"
 	"ledger/internal/store/history"
-	"ledger/internal/store/journal"
-	"ledger/internal/store/postgres"
 )
 
-// errMovedOn rolls back a part of a job that was canceled, or that another instance has done meanwhile.
-var errMovedOn = errors.New("the bulk replay has moved on")
-
 // Bulk carries jobs on. Every instance runs one.
-type Bulk struct{ Booker *book.Booker }
+type Bulk struct {
+	Pool   *pgxpool.Pool
+	Booker *book.Booker
+}
 
 // Pass replays the next part of one job, and reports whether there was one.
 func (b Bulk) Pass(ctx context.Context) (more bool, err error) {
-	// Putting next_at off keeps other instances away, and lets them take over if this one dies.
-	job, err := queryJob(ctx, b.Booker.Pool, `UPDATE replays SET next_at = now() + interval '10 seconds' WHERE id = (
-		SELECT id FROM replays WHERE state = 'running' AND next_at <= now() ORDER BY next_at LIMIT 1 FOR UPDATE SKIP LOCKED)
-		RETURNING `+jobColumns)
-	if err != nil || job == nil {
+	part, err := jobs.Claim(ctx, b.Pool, passLetters, passBytes)
+	if err != nil || part == nil {
 		return false, err
 	}
-	part := part{Job: job, started: time.Now(), positions: map[string]int64{}}
-	items, err := part.items(ctx, b.Booker.Pool)
-	if err != nil {
-		return false, err
+	work := book.Work{DryRun: part.DryRun, Job: part}
+	for _, id := range part.LetterIDs {
+		work.Commands = append(work.Commands, book.Command{LetterID: id, Action: history.Replay, Actor: part.Actor, Note: part.Note})
 	}
-	work := book.Work{DryRun: job.DryRun, Also: part.record}
-	for _, item := range items {
-		part.positions[item.LetterID] = item.Position
-		work.Commands = append(work.Commands, book.Command{LetterID: item.LetterID, Action: history.Replay, Actor: job.Actor, Note: job.Note})
-	}
-	if job.DryRun {
-		work.Assume, work.Also = part.postedSoFar, nil
-	}
-
 	receipt, err := b.Booker.Book(ctx, work)
-	if err == nil && job.DryRun {
-		err = pgx.BeginFunc(ctx, b.Booker.Pool, func(tx pgx.Tx) error { return part.record(ctx, tx, receipt) })
+	if err == nil && part.DryRun { // its transaction was rolled back, so the progress needs one of its own
+		err = pgx.BeginFunc(ctx, b.Pool, func(tx pgx.Tx) error { return part.Record(ctx, tx, receipt.Letters(), receipt.Changes) })
 	}
-	if errors.Is(err, errMovedOn) {
+	if errors.Is(err, jobs.ErrMovedOn) {
 		return true, nil
 	}
 	return true, err
-}
-
-// part is one pass over a job.
-type part struct {
-	*Job
-	started   time.Time
-	positions map[string]int64
-}
-
-// items are the job's next letters: no more than a second's worth or than fit, but always whole bundles.
-func (p part) items(ctx context.Context, db postgres.DB) ([]*Item, error) {
-	return postgres.Collect(ctx, db, (*Item).targets, `
-		WITH sized AS (
-			SELECT position, bundle, sum(size) OVER (ORDER BY position) - size AS bytes_before
-			FROM replay_items, LATERAL (SELECT size FROM letters WHERE id = letter_id LIMIT 1) AS l
-			WHERE replay_id = $1 AND position > $2 AND position <= $2 + $3),
-		beyond AS (
-			SELECT position FROM replay_items
-			WHERE replay_id = $1 AND position > $2 AND bundle > (SELECT max(bundle) FROM sized WHERE bytes_before < $4)
-			ORDER BY position LIMIT 1)
-		SELECT position, letter_id, outcome, reason FROM replay_items
-		WHERE replay_id = $1 AND position > $2 AND position < coalesce((SELECT position FROM beyond), $5::bigint + 1)
-		ORDER BY place`, p.ID, p.Done, min(p.Rate, passLetters), passBytes, p.Total)
-}
-
-func (p part) postedSoFar(ctx context.Context, tx pgx.Tx, keys []journal.BalanceKey) ([]*journal.Balance, error) {
-	return postgres.Collect(ctx, tx, (*journal.Balance).Targets, `SELECT account, currency, debits, credits
-		FROM unnest($2::text[], $3::text[]) AS wanted (account, currency) JOIN replay_changes USING (account, currency)
-		WHERE replay_id = $1`, p.ID,
-		postgres.Column(keys, func(p journal.BalanceKey) string { return p.Account }),
-		postgres.Column(keys, func(p journal.BalanceKey) string { return p.Currency }))
-}
-
-// record stores what came of some of the job's letters. For a real replay it shares the booking's transaction.
-func (p part) record(ctx context.Context, tx pgx.Tx, receipt *book.Receipt) error {
-	results, changes := receipt.Results, receipt.Changes
-	// The pause keeps the job to its rate, and leaves the journal to the consumer for at least half of the time.
-	took := time.Since(p.started)
-	pause := max(time.Duration(len(results))*time.Second/time.Duration(p.Rate)-took, took)
-	positions := postgres.Column(results, func(r book.Result) int64 { return p.positions[r.Command.LetterID] })
-	moved, err := tx.Exec(ctx, `
-		UPDATE replays SET done = done + $3, next_at = clock_timestamp() + $4,
-			state = CASE done + $3 WHEN total THEN 'done' ELSE state END,
-			finished_at = CASE done + $3 WHEN total THEN clock_timestamp() END
-		WHERE id = $1 AND state = 'running' AND done = $2`, p.ID, slices.Min(positions)-1, len(results), pause)
-	if err != nil {
-		return err
-	}
-	if moved.RowsAffected() == 0 {
-		return errMovedOn
-	}
-
-	if _, err := tx.Exec(ctx, `
-		UPDATE replay_items AS i SET outcome = n.outcome, reason = n.reason
-		FROM unnest($2::bigint[], $3::text[], $4::text[]) AS n (position, outcome, reason)
-		WHERE replay_id = $1 AND i.position = n.position`, p.ID, positions,
-		postgres.Column(results, func(r book.Result) string { return string(r.Letter.Outcome()) }),
-		postgres.Column(results, func(r book.Result) string { return string(r.Letter.PendingReason()) })); err != nil {
-		return err
-	}
-	_, err = tx.Exec(ctx, `
-		INSERT INTO replay_changes AS c
-		SELECT $1, account, currency, sum(debits), sum(credits)
-		FROM unnest($2::text[], $3::text[], $4::numeric[], $5::numeric[]) AS n (account, currency, debits, credits)
-		GROUP BY account, currency
-		ON CONFLICT (replay_id, account, currency) DO UPDATE SET debits = c.debits + excluded.debits, credits = c.credits + excluded.credits`,
-		p.ID,
-		postgres.Column(changes, func(c journal.Change) string { return c.After.Account }),
-		postgres.Column(changes, func(c journal.Change) string { return c.After.Currency }),
-		postgres.Column(changes, func(c journal.Change) pgtype.Numeric { return difference(&c.After.Debits, &c.Before.Debits) }),
-		postgres.Column(changes, func(c journal.Change) pgtype.Numeric { return difference(&c.After.Credits, &c.Before.Credits) }))
-	return err
-}
-
-func difference(after, before *big.Int) pgtype.Numeric {
-	return journal.Numeric(new(big.Int).Sub(after, before))
 }

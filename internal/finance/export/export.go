@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"ledger/internal/ledger"
 	"ledger/internal/store/journal"
 	"ledger/internal/store/postgres"
 )
@@ -18,6 +19,7 @@ const pageSize = 1000
 type Books struct {
 	Pool     *pgxpool.Pool
 	View     journal.View
+	Assets   ledger.Assets
 	Account  string // of a statement
 	Currency string // empty for all
 }
@@ -68,7 +70,7 @@ func (b Books) eachEntry(ctx context.Context, write func(*journal.Entry) error) 
 // eachLine computes its own running balances, since the stored ones also count entries that occurred later.
 func (b Books) eachLine(ctx context.Context, write func(journal.StatementLine) error) error {
 	running := map[string]*journal.Balance{}
-	key, start := journal.BalanceKey{Account: b.Account, Currency: b.Currency}, journal.StatementLine{Entry: new(journal.Entry)}
+	key, start := ledger.BalanceKey{Account: b.Account, Currency: b.Currency}, journal.StatementLine{Entry: new(journal.Entry)}
 	for line, err := range pages(ctx, b.Pool, start, func(tx pgx.Tx, last journal.StatementLine) ([]journal.StatementLine, error) {
 		return journal.Statement(ctx, tx, b.View, key, journal.Place{Seq: last.Seq, Nth: last.Nth}, pageSize)
 	}) {

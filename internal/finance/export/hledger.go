@@ -23,15 +23,15 @@ var syntax = regexp.MustCompile(`[%;|]|[\pZ\s]{2,}|[\pZ\s]$|[^\PZ ]|[^\S ]`)
 
 func escaped(name string) string { return syntax.ReplaceAllStringFunc(name, url.PathEscape) }
 
-func posting(account string, minor *big.Int, currency string) string {
-	return fmt.Sprintf("    %-40s  %14s %s\n", escaped(account), total(minor, currency), currency)
+func (b Books) posting(account string, minor *big.Int, currency string) string {
+	return fmt.Sprintf("    %-40s  %14s %s\n", escaped(account), b.total(minor, currency), currency)
 }
 
-func writeTransaction(to io.Writer, e *journal.Entry) error {
+func (b Books) writeTransaction(to io.Writer, e *journal.Entry) error {
 	var text strings.Builder
 	fmt.Fprintf(&text, "\n%s (%d) %s %s\n", e.OccurredAt.UTC().Format(time.DateOnly), e.Seq, e.Type, escaped(cmp.Or(e.Subject.ID, e.Key.ID)))
 	for i, account := range e.Accounts {
-		text.WriteString(posting(account, big.NewInt(e.Amounts[i]), e.Currency))
+		text.WriteString(b.posting(account, big.NewInt(e.Amounts[i]), e.Currency))
 	}
 	_, err := io.WriteString(to, text.String())
 	return err
@@ -42,7 +42,7 @@ func (b Books) JournalHledger(ctx context.Context, to io.Writer) error {
 	if _, err := io.WriteString(to, hledgerHeader); err != nil {
 		return err
 	}
-	return b.eachEntry(ctx, func(e *journal.Entry) error { return writeTransaction(to, e) })
+	return b.eachEntry(ctx, func(e *journal.Entry) error { return b.writeTransaction(to, e) })
 }
 
 // StatementHledger writes the entries that touch one account, with all their lines: hledger needs them to balance.
@@ -54,7 +54,7 @@ func (b Books) StatementHledger(ctx context.Context, to io.Writer) error {
 		if line.Nth > 1 {
 			return nil
 		}
-		return writeTransaction(to, line.Entry)
+		return b.writeTransaction(to, line.Entry)
 	})
 }
 
@@ -65,7 +65,7 @@ func (b Books) TrialBalanceHledger(ctx context.Context, to io.Writer) error {
 		return err
 	}
 	return b.eachBalance(ctx, func(balance *journal.Balance) error {
-		_, err := io.WriteString(to, posting(balance.Account, new(big.Int).Sub(&balance.Debits, &balance.Credits), balance.Currency))
+		_, err := io.WriteString(to, b.posting(balance.Account, new(big.Int).Sub(&balance.Debits, &balance.Credits), balance.Currency))
 		return err
 	})
 }

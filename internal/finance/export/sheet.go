@@ -7,8 +7,6 @@ import (
 	"math/big"
 	"regexp"
 	"time"
-
-	"ledger/internal/ledger"
 )
 
 // Sheet writes CSV that is safe to open in a spreadsheet.
@@ -24,10 +22,12 @@ func NewSheet(to io.Writer, columns ...string) Sheet {
 // Number is a cell that is written as it is.
 type Number string
 
-// Money is an amount of minor units, in major ones.
-func Money(minor int64, currency string) Number { return total(big.NewInt(minor), currency) }
+// Money is an amount in a currency's minor units, in major ones.
+func Money(minor int64, currency string) Number { return Books{}.total(big.NewInt(minor), currency) }
 
-func total(minor *big.Int, currency string) Number { return Number(ledger.Major(minor, currency)) }
+func (b Books) total(minor *big.Int, currency string) Number {
+	return Number(b.Assets.Major(minor, currency))
+}
 
 // formula matches the start of a spreadsheet formula. In many locales a semicolon also starts a new cell.
 var formula = regexp.MustCompile(`(^|[;\t\r\n])([\s"]*[=+\-@])`)

@@ -39,9 +39,6 @@ func candidatesOf(events []*dedup.Record) []*candidate {
 	var candidates []*candidate
 	for _, e := range events {
 		c := &candidate{Record: e, movement: movement{e.Type, e.Currency, e.Amount}}
-		if e.Type == "payment.imported" {
-			c.eventType = report.Captured
-		}
 		if c.amount *= report.Direction[c.eventType]; c.amount == 0 {
 			continue
 		}

@@ -45,8 +45,8 @@ type Finding struct {
 
 // books is all that the ledger has of one payment.
 type books struct {
-	payment ledger.Payment
-	events  []*dedup.Record // those that were applied
+	totals  ledger.Totals
+	events  []*dedup.Record // those that were applied, each under the type that it counts as
 	letters []*dlq.Letter   // those that were not booked
 }
 

@@ -16,7 +16,7 @@ import (
 // parse reads "captured 100 ref, refunded 20 @5": each a type, an amount, and perhaps a reference and a day in March.
 func parse(list string) (items []ledger.Event) {
 	for item := range strings.SplitSeq(list, ",") {
-		e := ledger.Event{Content: ledger.Content{Subject: ledger.Subject{ID: "p"}, Currency: "USD"}}
+		e := ledger.Event{Content: ledger.Content{Subject: ledger.Subject{Kind: ledger.PaymentKind, ID: "p"}, Fields: ledger.Fields{Currency: "USD"}}}
 		item, day, dated := strings.Cut(item, "@")
 		_, _ = fmt.Sscan(item, &e.Type, &e.Amount, &e.Reference)
 		if e.Type = "payment." + e.Type; dated {
@@ -28,8 +28,11 @@ func parse(list string) (items []ledger.Event) {
 }
 
 func (b *books) book(e ledger.Event) {
-	b.events = append(b.events, &dedup.Record{Event: e})
-	b.payment.Recount(&e.Content)
+	rules := ledger.Standard()
+	e.MerchantID, e.Currency = "m", "USD"
+	booking, _ := ledger.Booked{Rule: rules.Types[e.Type], Event: &e}.Recount(ledger.State{Totals: b.totals})
+	e.Type = Options{Rules: rules}.countsAs(e.Type)
+	b.events, b.totals = append(b.events, &dedup.Record{Event: e}), booking.State.Totals
 }
 
 // compare reconciles a report, and books what that emits. A star marks a row that had a settlement.
@@ -60,7 +63,9 @@ func (b *books) compare(t *testing.T, reported string) string {
 				}
 			}
 			metadata, _ := json.Marshal(s.Metadata)
-			b.book(ledger.Event{Key: ledger.Key{ID: s.ID}, Metadata: metadata, Content: ledger.Content{Type: s.Type, Amount: s.Amount, Reference: s.Reference}})
+			b.book(ledger.Event{Key: ledger.Key{ID: s.ID}, Metadata: metadata, Content: ledger.Content{
+				Type: s.Type, Fields: ledger.Fields{Amount: s.Amount, Reference: s.Reference},
+			}})
 			result += "*"
 		}
 		said = append(said, result)

@@ -33,6 +33,15 @@ type Options struct {
 	Period           // unless it is zero, what occurred in it and is not in the report is a difference too
 	Processor string // if set, only its payments are expected there
 	Emit      bool
+	Rules     *ledger.Rulebook // they say what a type counts as
+}
+
+// countsAs gives the type by which a report's rows know an event.
+func (o Options) countsAs(eventType string) string {
+	if t := o.Rules.Types[eventType]; t != nil && t.CountsAs != "" {
+		return t.CountsAs
+	}
+	return eventType
 }
 
 // Period runs from From until before To.
@@ -146,7 +155,7 @@ func matchBatch(ctx context.Context, tx pgx.Tx, findings []*Finding, options Opt
 			rows[f.PaymentID] = append(rows[f.PaymentID], f)
 		}
 	}
-	if err := load(ctx, tx, ids, byID); err != nil {
+	if err := load(ctx, tx, ids, byID, options); err != nil {
 		return err
 	}
 	for id, b := range byID {
@@ -160,14 +169,14 @@ func matchBatch(ctx context.Context, tx pgx.Tx, findings []*Finding, options Opt
 	return store(ctx, tx, findings)
 }
 
-func load(ctx context.Context, tx pgx.Tx, ids []string, byID map[string]*books) error {
+func load(ctx context.Context, tx pgx.Tx, ids []string, byID map[string]*books, options Options) error {
 	payments, err := totals.Load(ctx, tx, ids)
 	if err != nil {
 		return err
 	}
-	payments = slices.DeleteFunc(payments, func(p *totals.Stored) bool { return p.Subject.Payout })
+	payments = slices.DeleteFunc(payments, func(p *totals.Stored) bool { return p.Subject.Kind != ledger.PaymentKind })
 	for _, p := range payments {
-		byID[p.Subject.ID].payment = p.Payment
+		byID[p.Subject.ID].totals = p.Totals
 	}
 	events, err := dedup.OfPayments(ctx, tx, postgres.Column(payments, func(p *totals.Stored) int64 { return p.Number }))
 	if err != nil {
@@ -175,12 +184,14 @@ func load(ctx context.Context, tx pgx.Tx, ids []string, byID map[string]*books) 
 	}
 	for _, e := range events {
 		if b := byID[e.Subject.ID]; e.Outcome == ledger.Applied {
-			b.events = append(b.events, e)
+			e.Type, b.events = options.countsAs(e.Type), append(b.events, e)
 		}
 	}
 	letters, err := dlq.OfPayments(ctx, tx, ids)
 	for _, l := range letters {
-		byID[l.Subject.ID].letters = append(byID[l.Subject.ID].letters, l)
+		if b := byID[l.Subject.PaymentID()]; b != nil {
+			l.Type, b.letters = options.countsAs(l.Type), append(b.letters, l)
+		}
 	}
 	return err
 }

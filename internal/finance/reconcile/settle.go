@@ -71,11 +71,11 @@ func sentByOthers(events []*dedup.Record) (counts map[int64]int, oneForOne bool)
 	return counts, oneForOne
 }
 
-// settle builds a settlement event for each matched, unsettled row of one payment. If in emitError it builds none: the
+// settle builds a settlement event for each matched, unsettled row of one payment. If in doubt it builds none: the
 // payment then stays on the unsettled list, and cash is never counted twice.
 func settle(rows []*Finding, b *books) (err error) {
 	byOthers, oneForOne := sentByOthers(b.events)
-	if !oneForOne && b.payment.Unsettled == 0 {
+	if !oneForOne && b.totals.Get("unsettled") == 0 {
 		return nil
 	}
 	references := map[string]*dedup.Record{} // the ledger takes one settlement under each
@@ -92,8 +92,8 @@ func settle(rows []*Finding, b *books) (err error) {
 		return f.Result != Matched || f.NetCurrency != f.Currency || f.paired.settledBy != nil
 	})
 
-	toTakeBack := b.payment.Refunded + b.payment.Disputed - b.payment.TakenBack
-	open := map[int64]int64{1: b.payment.Unsettled + toTakeBack, -1: toTakeBack} // by direction
+	toTakeBack := b.totals.Get("refunded") + b.totals.Get("disputed") - b.totals.Get("taken_back")
+	open := map[int64]int64{1: b.totals.Get("unsettled") + toTakeBack, -1: toTakeBack} // by direction
 	for _, f := range rows {
 		direction, fee := report.Direction[f.Type], f.Amount-f.Net
 		switch {

@@ -100,8 +100,10 @@ func store(ctx context.Context, tx pgx.Tx, findings []*Finding) error {
 func addUnreported(ctx context.Context, tx pgx.Tx, options Options) error {
 	var types []string
 	var directions []int64
-	for eventType, direction := range report.Direction {
-		types, directions = append(types, eventType), append(directions, direction)
+	for eventType := range options.Rules.Types {
+		if direction := report.Direction[options.countsAs(eventType)]; direction != 0 {
+			types, directions = append(types, eventType), append(directions, direction)
+		}
 	}
 	_, err := tx.Exec(ctx, `INSERT INTO findings (`+findingColumns+`)
 		SELECT 0, type, reference, currency, amount * direction, currency, 0, occurred_at, payment_id, @result, '', number, id,

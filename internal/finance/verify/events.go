@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"bytes"
 	"context"
 	"maps"
 	"slices"
@@ -12,27 +13,55 @@ import (
 	"ledger/internal/store/totals"
 )
 
-// recount is one payment, with the totals that its events give so far.
+// recount is one subject, with the state that its events give so far.
 type recount struct {
 	stored *totals.Stored
-	totals ledger.Totals
-	last   ledger.Content // of the last event that was applied
+	state  ledger.State
 }
 
 func (c recount) check() error {
 	switch p := c.stored; {
 	case p == nil:
-	case p.Totals != c.totals:
-		return fault("the totals of %s %q are %+v, but its events give %+v", p.Subject.Noun(), p.Subject.ID, p.Totals, c.totals)
-	case p.MerchantID != c.last.MerchantID || p.Currency != c.last.Currency || p.Processor != c.last.Processor:
-		return fault("the merchant, currency or processor of %s %q is not that of its events", p.Subject.Noun(), p.Subject.ID)
-	case p.UnsettledSince.IsZero() != (p.Unsettled == 0):
-		return fault("payment %q has %d unsettled, and the time since which is %v", p.Subject.ID, p.Unsettled, p.UnsettledSince)
+	case !slices.Equal(p.Totals, c.state.Totals):
+		return fault("the totals of %s %q are %v, but its events give %v", p.Subject.Kind, p.Subject.ID, p.Totals, c.state.Totals)
+	case p.MerchantID != c.state.MerchantID || p.Currency != c.state.Currency || p.Processor != c.state.Processor:
+		return fault("the merchant, currency or processor of %s %q is not that of its events", p.Subject.Kind, p.Subject.ID)
+	case !bytes.Equal(p.More.JSON(), c.state.More.JSON()):
+		return fault("%s %q keeps %s, but its events give %s", p.Subject.Kind, p.Subject.ID, p.More.JSON(), c.state.More.JSON())
+	case p.UnsettledSince.IsZero() != (p.Unsettled() == 0):
+		return fault("payment %q has %d unsettled, and the time since which is %v", p.Subject.ID, p.Unsettled(), p.UnsettledSince)
 	}
 	return nil
 }
 
-// events puts each booked event through the rules again, and holds its entries and its payment to the result.
+// add puts an event through its own version of the rules, and holds its entries to the result.
+func (c *recount) add(e *dedup.Record, entries []*journal.Entry, decidedBy *version) error {
+	if e.Subject.ID != "" && (c.stored == nil || c.stored.Subject != e.Subject) {
+		return fault("%s %q, of event %q, is missing", e.Subject.Kind, e.Subject.ID, e.ID)
+	}
+	if decidedBy == nil || decidedBy.rules.Types[e.Type] == nil {
+		return fault("event %q names version %d of the rules, which is not stored or lacks its type", e.ID, e.RulesVersion)
+	}
+	if len(entries) > 0 && entries[0].Seq <= decidedBy.AfterSeq {
+		return fault("event %q names version %d of the rules, but was booked before that was applied", e.ID, e.RulesVersion)
+	}
+	var booking ledger.Booking
+	if e.Outcome == ledger.Applied {
+		var refusal *ledger.Refusal
+		booked := ledger.Booked{Rule: decidedBy.rules.Types[e.Type], Event: &e.Event, Inputs: e.Inputs}
+		if booking, refusal = booked.Recount(c.state); refusal != nil {
+			return fault("event %q is applied, but its rules refuse it: %s", e.ID, refusal.Message)
+		}
+		c.state = booking.State
+	}
+	otherTime := func(entry *journal.Entry) bool { return !entry.OccurredAt.Equal(e.OccurredAt) }
+	if !posted(entries, booking.Lines) || slices.ContainsFunc(entries, otherTime) {
+		return fault("the entries of event %q are not those that the rules give for it", e.ID)
+	}
+	return nil
+}
+
+// events recomputes each booked event, and then its subject.
 func (r *run) events(ctx context.Context) error {
 	var current recount
 	for last := new(dedup.Record); ; {
@@ -56,16 +85,8 @@ func (r *run) events(ctx context.Context) error {
 					r.Payments++
 				}
 			}
-			if e.Subject.ID != "" && (current.stored == nil || current.stored.Subject != e.Subject) {
-				return fault("%s %q, of event %q, is missing", e.Subject.Noun(), e.Subject.ID, e.ID)
-			}
-			var lines []ledger.Line
-			if e.Outcome == ledger.Applied {
-				lines, current.last = current.totals.Recount(&e.Content), e.Content
-			}
-			otherTime := func(entry *journal.Entry) bool { return !entry.OccurredAt.Equal(e.OccurredAt) }
-			if !posted(entries[e.Number], lines) || slices.ContainsFunc(entries[e.Number], otherTime) {
-				return fault("the entries of event %q are not those that the rules give for it", e.ID)
+			if err := current.add(e, entries[e.Number], r.versions[e.RulesVersion]); err != nil {
+				return err
 			}
 			last = e
 		}
@@ -77,7 +98,7 @@ func (r *run) events(ctx context.Context) error {
 // booksOf gives some events' payments and entries, by their numbers.
 func (r *run) booksOf(ctx context.Context, records []*dedup.Record) (map[int64]*totals.Stored, map[int64][]*journal.Entry, error) {
 	payments, entries := map[int64]*totals.Stored{}, map[int64][]*journal.Entry{}
-	stored, err := totals.Load(ctx, r.tx, postgres.Column(records, func(e *dedup.Record) string { return e.Subject.ID }))
+	stored, err := totals.Load(ctx, r.tx, postgres.Column(records, func(e *dedup.Record) string { return e.Subject.StoredID() }))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -93,15 +114,15 @@ func (r *run) booksOf(ctx context.Context, records []*dedup.Record) (map[int64]*
 
 // posted reports whether entries, with their reversals, come to the same in each account as some lines.
 func posted(entries []*journal.Entry, lines []ledger.Line) bool {
-	difference := map[journal.BalanceKey]int64{}
+	difference := map[ledger.BalanceKey]int64{}
 	for _, line := range lines {
-		difference[journal.BalanceKey{Account: line.Account, Currency: line.Currency}] += line.Amount
+		difference[ledger.BalanceKey{Account: line.Account, Currency: line.Currency}] += line.Amount
 	}
 	for _, e := range entries {
 		for i, account := range e.Accounts {
-			difference[journal.BalanceKey{Account: account, Currency: e.Currency}] -= e.Amounts[i]
+			difference[ledger.BalanceKey{Account: account, Currency: e.Currency}] -= e.Amounts[i]
 		}
 	}
-	maps.DeleteFunc(difference, func(_ journal.BalanceKey, amount int64) bool { return amount == 0 })
+	maps.DeleteFunc(difference, func(_ ledger.BalanceKey, amount int64) bool { return amount == 0 })
 	return len(difference) == 0
 }

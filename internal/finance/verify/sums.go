@@ -31,8 +31,8 @@ var sums = []string{
 	WHERE (b.debits, b.credits) IS DISTINCT FROM (p.debits, p.credits)`,
 
 	`SELECT format('payment %L has totals and no event', id) FROM payments AS p
-	WHERE num_nonnulls(authorized, captured, refunded, refund_failed, disputed, dispute_won, paid, taken_back, sent, returned, fees, unsettled) > 0
-		AND NOT EXISTS (SELECT FROM events WHERE payment_number = p.number)`,
+	WHERE num_nonnulls(authorized, captured, refunded, refund_failed, disputed, dispute_won, paid, taken_back, sent, returned, fees, unsettled,
+		more) > 0 AND NOT EXISTS (SELECT FROM events WHERE payment_number = p.number)`,
 
 	`SELECT format('the total of what has been unsettled in %s since the hour of %s is not that of its payments', currency, hour)
 	FROM unsettled_totals AS t FULL JOIN (

@@ -11,6 +11,7 @@ import (
 	"ledger/internal/broker/kafka"
 	"ledger/internal/consume/offsets"
 	"ledger/internal/dlq"
+	"ledger/internal/store/rulebooks"
 )
 
 const pageBytes = 4 << 20
@@ -43,8 +44,9 @@ func (r *run) topics(ctx context.Context) error {
 
 	var page []book.Record
 	var size int
+	var rules rulebooks.Cache
 	check := func() error {
-		lost, err := r.Settings.WithoutOutcome(ctx, r.tx, page)
+		lost, err := book.WithoutOutcome(ctx, r.tx, r.Settings, &rules, page)
 		if err == nil && lost != nil {
 			err = fault("the record at offset %d of %s, partition %d, has no outcome: `ledger rewind` books it. "+
 				"If serve reads with --mapping, --amount-unit or the like, give verify the same", lost.Offset, lost.Topic, lost.Partition)

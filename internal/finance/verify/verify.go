@@ -45,7 +45,8 @@ type Proof struct {
 type run struct {
 	*Verifier
 	Proof
-	tx pgx.Tx
+	tx       pgx.Tx
+	versions map[int32]*version
 }
 
 // Verify returns a Fault if the books have one, and any other error if it could not tell.
@@ -60,7 +61,7 @@ func (v *Verifier) Verify(ctx context.Context, pool *pgxpool.Pool) (Proof, error
 		if r.Head, err = journal.ReadHead(ctx, tx); err != nil {
 			return err
 		}
-		for _, step := range []func(context.Context) error{r.journal, r.events, r.sums, r.gaps, r.topics} {
+		for _, step := range []func(context.Context) error{r.journal, r.rulebooks, r.events, r.sums, r.gaps, r.topics} {
 			if err := step(ctx); err != nil {
 				return err
 			}

@@ -35,6 +35,7 @@ const (
 	StartReplay Action = "start_replay"
 	Cancel      Action = "cancel_replay"
 	Rewind      Action = "rewind"
+	ApplyRules  Action = "apply_rules"
 )
 
 // Step is one row of the history.

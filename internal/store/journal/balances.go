@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"ledger/internal/ledger"
 	"ledger/internal/store/postgres"
 )
 
@@ -22,7 +23,7 @@ type Filter struct {
 	Prefix   string
 	Account  string
 	Currency string
-	After    BalanceKey
+	After    ledger.BalanceKey
 }
 
 // totalsThrough is SQL for the totals of a row b of balances through some entry. The first page that ends after that
@@ -63,7 +64,7 @@ func (v View) balances(filter Filter) (string, pgx.NamedArgs) {
 	// With two lower bounds, the index scan could start from the wrong one.
 	after := filter.After
 	if first > after.Account {
-		after = BalanceKey{Account: first}
+		after = ledger.BalanceKey{Account: first}
 	}
 	// A balance key without totals was first used after the view.
 	return `balances AS b, LATERAL (` + totals + ` OFFSET 0) AS t WHERE (b.account, b.currency) > (@after_account, @after_currency)

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
@@ -16,8 +17,9 @@ const selectEntries = `SELECT j.seq, j.payment_number, j.event_number, e.id, e.s
 
 func (e *Entry) targets() []any {
 	return []any{
-		&e.Seq, &e.PaymentNumber, &e.EventNumber, &e.Key.ID, &e.Key.Source, &e.Type, &e.Subject.ID, &e.Subject.Payout, &e.BookedAt,
-		&e.OccurredAt, &e.Seal, (*zeronull.Int8)(&e.Reverses), &e.Currency, &e.Accounts, &e.Amounts,
+		&e.Seq, &e.PaymentNumber, &e.EventNumber, &e.Key.ID, &e.Key.Source, &e.Type,
+		(*postgres.SubjectColumn)(&e.Subject), (*postgres.PayoutColumn)(&e.Subject), &e.BookedAt, &e.OccurredAt,
+		&e.Seal, (*zeronull.Int8)(&e.Reverses), &e.Currency, &e.Accounts, &e.Amounts,
 	}
 }
 
@@ -32,6 +34,20 @@ func OfEvents(ctx context.Context, db postgres.DB, numbers []int64) ([]*Entry, e
 		return nil, nil
 	}
 	return postgres.Collect(ctx, db, (*Entry).targets, selectEntries+`WHERE j.event_number = ANY($1) ORDER BY j.seq + 0`, numbers)
+}
+
+// Standing gives the entries of some events that no repair has reversed, by event number.
+func Standing(ctx context.Context, db postgres.DB, numbers []int64) (map[int64][]*Entry, error) {
+	entries, err := OfEvents(ctx, db, numbers)
+	standing := map[int64][]*Entry{}
+	for _, entry := range entries {
+		if before := standing[entry.EventNumber]; entry.Reverses == 0 {
+			standing[entry.EventNumber] = append(before, entry)
+		} else {
+			standing[entry.EventNumber] = slices.DeleteFunc(before, func(e *Entry) bool { return e.Seq == entry.Reverses })
+		}
+	}
+	return standing, err
 }
 
 // Has reports whether the journal holds an entry with this seq and seal. After a restore it may hold another.

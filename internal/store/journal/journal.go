@@ -42,7 +42,7 @@ func (e *Entry) Chain(previous []byte) [sha256.Size]byte {
 	number(e.Reverses)
 	number(e.BookedAt.UnixMicro())
 	number(e.OccurredAt.UnixMicro())
-	for _, s := range [...]string{e.Key.ID, e.Key.Source, e.Type, e.Subject.ID, e.Currency} {
+	for _, s := range [...]string{e.Key.ID, e.Key.Source, e.Type, e.Subject.StoredID(), e.Currency} {
 		word(s)
 	}
 	for i, account := range e.Accounts {
@@ -57,15 +57,9 @@ func SealOf(hash [sha256.Size]byte) int64 {
 	return int64(binary.BigEndian.Uint64(hash[:]))
 }
 
-// BalanceKey is one account's money in one currency.
-type BalanceKey struct {
-	Account  string
-	Currency string
-}
-
 // Balance is all that has been posted to a balance key. Its totals have no upper bound.
 type Balance struct {
-	BalanceKey
+	ledger.BalanceKey
 	Debits, Credits big.Int
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
+	"ledger/internal/ledger"
 	"ledger/internal/store/postgres"
 )
 
@@ -53,9 +54,9 @@ func Post(ctx context.Context, tx pgx.Tx, head Head, entries []*Entry) ([]Change
 	if len(entries) == 0 {
 		return nil, nil
 	}
-	var keys []BalanceKey
+	var keys []ledger.BalanceKey
 	var filled []Stretch
-	statements := map[BalanceKey]*[]page{}
+	statements := map[ledger.BalanceKey]*[]page{}
 	for _, e := range entries {
 		head.Seq++
 		e.Seq, e.BookedAt = head.Seq, head.BookedAt
@@ -66,7 +67,7 @@ func Post(ctx context.Context, tx pgx.Tx, head Head, entries []*Entry) ([]Change
 		}
 
 		for i, account := range e.Accounts {
-			key := BalanceKey{account, e.Currency}
+			key := ledger.BalanceKey{Account: account, Currency: e.Currency}
 			statement := statements[key]
 			if statement == nil {
 				statement = &[]page{{}}
@@ -112,16 +113,16 @@ func Post(ctx context.Context, tx pgx.Tx, head Head, entries []*Entry) ([]Change
 }
 
 // Balances returns the current balance of each key, which is zero for one that was never used.
-func Balances(ctx context.Context, db postgres.DB, keys []BalanceKey) (map[BalanceKey]*Balance, error) {
-	balances := make(map[BalanceKey]*Balance, len(keys))
+func Balances(ctx context.Context, db postgres.DB, keys []ledger.BalanceKey) (map[ledger.BalanceKey]*Balance, error) {
+	balances := make(map[ledger.BalanceKey]*Balance, len(keys))
 	if len(keys) == 0 {
 		return balances, nil
 	}
 	found, err := postgres.Collect(ctx, db, (*Balance).Targets, `
 		SELECT account, currency, coalesce(debits, 0), coalesce(credits, 0)
 		FROM unnest($1::text[], $2::text[]) AS wanted (account, currency) LEFT JOIN balances USING (account, currency)`,
-		postgres.Column(keys, func(p BalanceKey) string { return p.Account }),
-		postgres.Column(keys, func(p BalanceKey) string { return p.Currency }))
+		postgres.Column(keys, func(p ledger.BalanceKey) string { return p.Account }),
+		postgres.Column(keys, func(p ledger.BalanceKey) string { return p.Currency }))
 	for _, balance := range found {
 		balances[balance.BalanceKey] = balance
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"ledger/internal/ledger"
 	"ledger/internal/store/postgres"
 )
 
@@ -31,7 +32,7 @@ func (p Place) compare(a, b Place) int {
 }
 
 // Statement lists an account's lines in view, from a place on.
-func Statement(ctx context.Context, db postgres.DB, view View, key BalanceKey, from Place, limit int) ([]StatementLine, error) {
+func Statement(ctx context.Context, db postgres.DB, view View, key ledger.BalanceKey, from Place, limit int) ([]StatementLine, error) {
 	const ofKey = `SELECT * FROM pages WHERE (account, currency) = (w.account, w.currency) AND `
 	first, next := ofKey+`last_seq >= $3 ORDER BY last_seq LIMIT 1`, ofKey+`last_seq > w.last_seq ORDER BY last_seq LIMIT 1`
 	if from.NewestFirst {

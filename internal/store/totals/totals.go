@@ -1,4 +1,4 @@
-// Package totals stores the totals of payments and payouts.
+// Package totals stores the totals and kept fields of subjects: payments, payouts and a team's own kinds.
 package totals
 
 import (
@@ -14,9 +14,9 @@ import (
 	"ledger/internal/store/postgres"
 )
 
-// Stored is a payment or a payout as Postgres keeps it.
+// Stored is a subject as Postgres keeps it.
 type Stored struct {
-	ledger.Payment
+	ledger.State
 	Subject        ledger.Subject
 	Number         int64
 	Version        int64     // as it was read; 0 for one that is not stored yet
@@ -25,110 +25,90 @@ type Stored struct {
 	counted share // what unsettled_totals holds for it
 }
 
-const (
-	totalColumns = "authorized, captured, refunded, refund_failed, disputed, dispute_won, paid, taken_back, sent, returned, " +
-		"fees, unsettled"
-	columns = "id, payout, number, version, merchant_id, currency, processor, money_moved, unsettled_since, " + totalColumns
-)
-
-// totals are in the order of totalColumns.
-func (p *Stored) totals() [12]*int64 {
-	return [...]*int64{
-		&p.Authorized, &p.Captured, &p.Refunded, &p.RefundFailed, &p.Disputed, &p.DisputeWon, &p.Paid, &p.TakenBack,
-		&p.Sent, &p.Returned, &p.Fees, &p.Unsettled,
-	}
-}
-
-func (p *Stored) targets() []any {
-	targets := append(make([]any, 0, 21), &p.Subject.ID, &p.Subject.Payout, &p.Number, &p.Version, &p.MerchantID,
-		&p.Currency, &p.Processor, &p.MoneyMoved, (*zeronull.Timestamptz)(&p.UnsettledSince))
-	for _, total := range p.totals() {
-		targets = append(targets, (*zeronull.Int8)(total))
-	}
-	return targets
-}
-
-// Load finds the payments and payouts that have some ids.
-func Load(ctx context.Context, db postgres.DB, ids []string) ([]*Stored, error) {
-	if len(ids) == 0 {
+// Load finds the subjects that have some stored ids. A payment and a payout can share one.
+func Load(ctx context.Context, db postgres.DB, storedIDs []string) ([]*Stored, error) {
+	if len(storedIDs) == 0 {
 		return nil, nil
 	}
-	return query(ctx, db, `WHERE id = ANY($1)`, ids)
+	return query(ctx, db, `WHERE id = ANY($1)`, storedIDs)
 }
 
 func query(ctx context.Context, db postgres.DB, clauses string, args ...any) ([]*Stored, error) {
-	payments, err := postgres.Collect(ctx, db, (*Stored).targets, `SELECT `+columns+` FROM payments `+clauses, args...)
-	for _, p := range payments {
-		p.counted = p.share()
+	rows, err := postgres.Collect(ctx, db, (*row).targets, `SELECT `+columns+` FROM payments `+clauses, args...)
+	for _, r := range rows {
+		err = cmp.Or(err, r.finish())
 	}
-	return payments, err
+	return postgres.Column(rows, func(r *row) *Stored { return r.Stored }), err
 }
 
-// Find gives one payment or payout, or nil.
+// Find gives one subject, or nil.
 func Find(ctx context.Context, db postgres.DB, subject ledger.Subject) (*Stored, error) {
-	found, err := Load(ctx, db, []string{subject.ID})
+	found, err := Load(ctx, db, []string{subject.StoredID()})
 	if at := slices.IndexFunc(found, func(p *Stored) bool { return p.Subject == subject }); at >= 0 {
 		return found[at], err
 	}
 	return nil, err
 }
 
-// Save writes payments, and fails with a race if another transaction has written one of them since it was read.
-func Save(ctx context.Context, tx pgx.Tx, payments []*Stored) error {
-	// Two transactions that want the same payments meet at the first, rather than deadlock.
-	slices.SortFunc(payments, func(a, b *Stored) int { return cmp.Compare(a.Subject.ID, b.Subject.ID) })
-	var fresh, known []*Stored
-	for _, p := range payments {
+// Save writes subjects, and fails with a race if another transaction has written one of them since it was read.
+func Save(ctx context.Context, tx pgx.Tx, subjects []*Stored) error {
+	// Two transactions that want the same subjects meet at the first, rather than deadlock.
+	slices.SortFunc(subjects, func(a, b *Stored) int { return cmp.Compare(a.Subject.ID, b.Subject.ID) })
+	var fresh []*Stored
+	var known []row
+	for _, p := range subjects {
 		if p.Version == 0 {
 			fresh = append(fresh, p)
 		} else {
-			known = append(known, p)
+			known = append(known, rowOf(p))
 		}
 	}
 	if err := update(ctx, tx, known); err != nil {
 		return err
 	}
-	return postgres.CopyRows(ctx, tx, "payments", columns, fresh, func(p *Stored, row *postgres.Row) {
-		row.Text(p.Subject.ID).Boolean(p.Subject.Payout).Bigint(p.Number).Bigint(1).Text(p.MerchantID).Text(p.Currency).
-			Text(p.Processor).Boolean(p.MoneyMoved).Time(p.UnsettledSince)
-		for _, total := range p.totals() {
-			row.BigintOrNull(*total)
+	return postgres.CopyRows(ctx, tx, "payments", columns, fresh, func(p *Stored, to *postgres.Row) {
+		r := rowOf(p)
+		to.Text(p.Subject.StoredID()).Boolean(p.Subject.IsPayout()).Bigint(p.Number).Bigint(1).Text(p.MerchantID).Text(p.Currency).
+			Text(p.Processor).Boolean(p.MoneyMoved).Time(p.UnsettledSince).Bytes(r.more)
+		for _, total := range r.totals {
+			to.BigintOrNull(total)
 		}
 	})
 }
 
-func update(ctx context.Context, tx pgx.Tx, payments []*Stored) error {
-	if len(payments) == 0 {
+func update(ctx context.Context, tx pgx.Tx, subjects []row) error {
+	if len(subjects) == 0 {
 		return nil
 	}
 	args := []any{
-		postgres.Column(payments, func(p *Stored) string { return p.Subject.ID }),
-		postgres.Column(payments, func(p *Stored) bool { return p.Subject.Payout }),
-		postgres.Column(payments, func(p *Stored) int64 { return p.Version }),
-		postgres.Column(payments, func(p *Stored) string { return p.MerchantID }),
-		postgres.Column(payments, func(p *Stored) string { return p.Currency }),
-		postgres.Column(payments, func(p *Stored) string { return p.Processor }),
-		postgres.Column(payments, func(p *Stored) bool { return p.MoneyMoved }),
-		postgres.Column(payments, func(p *Stored) zeronull.Timestamptz { return zeronull.Timestamptz(p.UnsettledSince) }),
+		postgres.Column(subjects, func(p row) string { return p.Subject.StoredID() }),
+		postgres.Column(subjects, func(p row) bool { return p.Subject.IsPayout() }),
+		postgres.Column(subjects, func(p row) int64 { return p.Version }),
+		postgres.Column(subjects, func(p row) string { return p.MerchantID }),
+		postgres.Column(subjects, func(p row) string { return p.Currency }),
+		postgres.Column(subjects, func(p row) string { return p.Processor }),
+		postgres.Column(subjects, func(p row) bool { return p.MoneyMoved }),
+		postgres.Column(subjects, func(p row) zeronull.Timestamptz { return zeronull.Timestamptz(p.UnsettledSince) }),
+		postgres.Column(subjects, func(p row) string { return string(p.more) }),
 	}
-	for i := range payments[0].totals() {
-		args = append(args, postgres.Column(payments, func(p *Stored) int64 { return *p.totals()[i] }))
+	for i := range columnTotals {
+		args = append(args, postgres.Column(subjects, func(p row) int64 { return p.totals[i] }))
 	}
 	tag, err := tx.Exec(ctx, `
 		UPDATE payments AS p SET
 			version = p.version + 1, merchant_id = n.merchant_id, currency = n.currency, processor = n.processor,
-			money_moved = n.money_moved, unsettled_since = n.unsettled_since,
+			money_moved = n.money_moved, unsettled_since = n.unsettled_since, more = nullif(n.more, '')::json,
 			authorized = nullif(n.authorized, 0), captured = nullif(n.captured, 0), refunded = nullif(n.refunded, 0),
 			refund_failed = nullif(n.refund_failed, 0), disputed = nullif(n.disputed, 0),
 			dispute_won = nullif(n.dispute_won, 0), paid = nullif(n.paid, 0), taken_back = nullif(n.taken_back, 0),
 			sent = nullif(n.sent, 0), returned = nullif(n.returned, 0), fees = nullif(n.fees, 0),
 			unsettled = nullif(n.unsettled, 0)
 		FROM unnest($1::text[], $2::bool[], $3::bigint[], $4::text[], $5::text[], $6::text[], $7::bool[], $8::timestamptz[],
-			$9::bigint[], $10::bigint[], $11::bigint[], $12::bigint[], $13::bigint[], $14::bigint[], $15::bigint[],
-			$16::bigint[], $17::bigint[], $18::bigint[], $19::bigint[], $20::bigint[])
-			AS n (id, payout, version, merchant_id, currency, processor, money_moved, unsettled_since, `+totalColumns+`)
+			$9::text[], $10::bigint[], $11::bigint[], $12::bigint[], $13::bigint[], $14::bigint[], $15::bigint[],
+			$16::bigint[], $17::bigint[], $18::bigint[], $19::bigint[], $20::bigint[], $21::bigint[])
+			AS n (id, payout, version, merchant_id, currency, processor, money_moved, unsettled_since, more, `+totalColumns+`)
 		WHERE (p.id, p.payout, p.version) = (n.id, n.payout, n.version)`, args...)
-	if err == nil && tag.RowsAffected() != int64(len(payments)) {
+	if err == nil && tag.RowsAffected() != int64(len(subjects)) {
 		return postgres.ErrRaced
 	}
 	return err

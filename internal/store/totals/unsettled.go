@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"ledger/internal/ledger"
 	"ledger/internal/store/journal"
 	"ledger/internal/store/postgres"
 )
@@ -25,8 +26,27 @@ type bucket struct {
 	processor, currency string
 }
 
+// Unsettled is what a payment's processor still owes. Other subjects have none.
+func (p *Stored) Unsettled() int64 {
+	if p.Subject.Kind != ledger.PaymentKind {
+		return 0
+	}
+	return p.Totals.Get(unsettledTotal)
+}
+
+// Become gives a subject its state after an event that occurred at some moment.
+func (p *Stored) Become(state ledger.State, occurredAt time.Time) {
+	before := p.Unsettled()
+	switch p.State = state; {
+	case p.Unsettled() == 0:
+		p.UnsettledSince = time.Time{}
+	case before == 0:
+		p.UnsettledSince = occurredAt
+	}
+}
+
 func (p *Stored) share() share {
-	return share{bucket{p.UnsettledSince.Truncate(time.Hour).Unix(), p.Processor, p.Currency}, p.Unsettled}
+	return share{bucket{p.UnsettledSince.Truncate(time.Hour).Unix(), p.Processor, p.Currency}, p.Unsettled()}
 }
 
 // Tally is what a transaction changes in unsettled_totals.

@@ -1,4 +1,5 @@
-package replay
+// Package jobs stores bulk replays: which letters each has, how far it has come, and what it has posted.
+package jobs
 
 import (
 	"context"
@@ -116,7 +117,7 @@ func Outcomes(ctx context.Context, db postgres.DB, id int64) (counts map[string]
 }
 
 // Changes lists what a job has posted to each account, or as a dry run would have.
-func Changes(ctx context.Context, db postgres.DB, id int64, after journal.BalanceKey, limit int) ([]*journal.Balance, error) {
+func Changes(ctx context.Context, db postgres.DB, id int64, after ledger.BalanceKey, limit int) ([]*journal.Balance, error) {
 	return postgres.Collect(ctx, db, (*journal.Balance).Targets, `SELECT account, currency, debits, credits FROM replay_changes
 		WHERE replay_id = $1 AND (account, currency) > ($2, $3) ORDER BY account, currency LIMIT $4`, id, after.Account, after.Currency, limit)
 }

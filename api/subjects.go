@@ -1,0 +1,105 @@
+package api
+
+import (
+	"context"
+	"ledger/internal/dedup"
+	"ledger/internal/dlq"
+	"ledger/internal/ledger"
+	"ledger/internal/store/totals"
+	"net/http"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// showSubject is empty for a payment or a payout, which have fields of their own.
+func showSubject(subject ledger.Subject) Subject {
+	if !subject.IsOwn() {
+		return Subject{}
+	}
+	return Subject{Kind: subject.Kind, ID: subject.ID}
+}
+
+// GetPayment implements ServerInterface.
+func (s *Server) GetPayment(w http.ResponseWriter, r *http.Request, id string, params GetPaymentParams) {
+	s.getSubject(w, r, ledger.Subject{Kind: ledger.PaymentKind, ID: id}, params)
+}
+
+// GetPayout implements ServerInterface.
+func (s *Server) GetPayout(w http.ResponseWriter, r *http.Request, id string, params GetPayoutParams) {
+	s.getSubject(w, r, ledger.Subject{Kind: ledger.PayoutKind, ID: id}, GetPaymentParams(params))
+}
+
+// GetSubject implements ServerInterface.
+func (s *Server) GetSubject(w http.ResponseWriter, r *http.Request, kind, id string, params GetSubjectParams) {
+	s.getSubject(w, r, ledger.Subject{Kind: kind, ID: id}, GetPaymentParams(params))
+}
+
+func (s *Server) getSubject(w http.ResponseWriter, r *http.Request, subject ledger.Subject, params GetPaymentParams) {
+	s.read(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) {
+		page, err := readPage(params.Limit, params.Cursor)
+		if err != nil {
+			return nil, err
+		}
+		p, err := totals.Find(ctx, tx, subject)
+		if err != nil {
+			return nil, err
+		}
+		if p == nil {
+			p = new(totals.Stored) // its events may all be unreadable
+		}
+		history, next, err := historyOf(ctx, tx, subject, p.Number, page)
+		if err == nil && len(history) == 0 && params.Cursor == "" {
+			return nil, problem(http.StatusNotFound, "no event of %s %q has been read", subject.Kind, subject.ID)
+		}
+		total, counts := totalsOf(p.Totals, s.Rules.Last().Kind(subject.Kind))
+		return Payment{
+			PaymentID: subject.PaymentID(), PayoutID: subject.PayoutID(), Subject: showSubject(subject), MerchantID: p.MerchantID,
+			Currency: p.Currency, Processor: p.Processor, Fields: p.More, Totals: total, Counts: counts, History: history, Next: next,
+			Authorized: total["authorized"], Captured: total["captured"], Refunded: total["refunded"], RefundFailed: total["refund_failed"],
+			Disputed: total["disputed"], DisputeWon: total["dispute_won"], Paid: total["paid"], TakenBack: total["taken_back"],
+			Sent: total["sent"], Returned: total["returned"], Fees: total["fees"], Unsettled: total["unsettled"],
+		}, err
+	})
+}
+
+// totalsOf tells money from counts. kind may be nil.
+func totalsOf(totals ledger.Totals, kind *ledger.Kind) (money, counts map[string]int64) {
+	money, counts = map[string]int64{}, map[string]int64{}
+	for _, total := range totals {
+		if kind != nil && kind.Total(total.Name) != nil && kind.Total(total.Name).Method == ledger.Count {
+			counts[total.Name] = total.Amount
+		} else {
+			money[total.Name] = total.Amount
+		}
+	}
+	return money, counts
+}
+
+// historyOf pages through a subject's booked events, and then through its unbooked letters, where the cursor's Nth is 1.
+func historyOf(ctx context.Context, tx pgx.Tx, subject ledger.Subject, number int64, page page) ([]Event, *string, error) {
+	type item struct {
+		Event
+		cursor
+	}
+	var items []item
+	if page.Nth == 0 {
+		records, err := dedup.OfPayment(ctx, tx, number, page.After, page.fetchLimit())
+		if err != nil {
+			return nil, nil, err
+		}
+		events, err := showRecords(ctx, tx, records...)
+		if err != nil {
+			return nil, nil, err
+		}
+		for i, record := range records {
+			items = append(items, item{events[i], cursor{After: record.Number}})
+		}
+		page.After = 0
+	}
+	letters, err := dlq.List(ctx, tx, dlq.Filter{Subject: subject, Unbooked: true}, page.After, page.fetchLimit())
+	for _, letter := range letters {
+		items = append(items, item{showUnbooked(letter), cursor{After: letter.Arrival, Nth: 1}})
+	}
+	items, next := cut(page, items, func(last item) cursor { return last.cursor })
+	return each(items, func(i item) Event { return i.Event }), next, err
+}

@@ -1,0 +1,69 @@
+package book
+
+import (
+	"errors"
+	"time"
+
+	"ledger/internal/dedup"
+	"ledger/internal/dlq"
+	"ledger/internal/ledger"
+	"ledger/internal/publish/outbox"
+	"ledger/internal/store/history"
+	"ledger/internal/store/journal"
+	"ledger/internal/store/totals"
+)
+
+// Batch is what one decision is about.
+type Batch struct {
+	Inputs      []Input
+	Commands    []Command
+	ReadThrough time.Time
+	// Unstorable, if set, says that Postgres has refused the batch's one event.
+	Unstorable *ledger.Refusal
+}
+
+// Decision is all that a batch changes.
+type Decision struct {
+	Receipt
+	Verdicts []Verdict // one for each input
+
+	Subjects []*totals.Stored
+	Records  []*dedup.Record
+	Repairs  []dedup.Repair
+	Ignored  []dedup.Ignored
+	Entries  []*journal.Entry
+	Letters  []*dlq.Letter
+	Redacted []string // the ids of letters
+	Steps    []history.Step
+	Outgoing []outbox.Message
+
+	// Funds has the balances that were read, each with the range within which the decision would be the same.
+	Funds map[ledger.BalanceKey]*Range
+}
+
+// Verdict is what became of one input.
+type Verdict struct {
+	Outcome  ledger.Outcome
+	LetterID string // if it became a letter
+}
+
+// Decide says what a batch does to the books, one input or command after the other. It does no I/O, and changes
+// neither the snapshot nor the batch. If it reads anything that the snapshot has not loaded, the error is a *NotLoaded.
+func Decide(snapshot *Snapshot, batch Batch, now time.Time) (*Decision, error) {
+	d := newDecider(snapshot, batch, now)
+	for i := range batch.Inputs {
+		verdict := d.read(&batch.Inputs[i])
+		d.Verdicts = append(d.Verdicts, verdict)
+		d.Outcomes[verdict.Outcome]++
+	}
+	for _, command := range batch.Commands {
+		d.Results = append(d.Results, d.apply(command))
+	}
+	switch {
+	case d.missing.count() > 0:
+		return nil, &d.missing
+	case d.number >= snapshot.lastNumber+numberBlock:
+		return nil, errors.New("one transaction cannot book a million events")
+	}
+	return d.Decision, nil
+}

@@ -1,0 +1,179 @@
+package book
+
+import (
+	"cmp"
+	"math/big"
+	"slices"
+	"time"
+
+	"ledger/internal/dedup"
+	"ledger/internal/dlq"
+	"ledger/internal/ledger"
+	"ledger/internal/store/journal"
+	"ledger/internal/store/totals"
+)
+
+// decider is the books as they stand after each event so far: the snapshot, with the decision laid over it.
+// Whatever it may change, it copies when it first reads it.
+type decider struct {
+	*Decision
+	snapshot *Snapshot
+	batch    Batch
+	now      time.Time
+	number   int64 // the last that was given to an event or a subject
+	missing  NotLoaded
+
+	subjects   map[ledger.Subject]*heldSubject
+	records    map[ledger.Key]*dedup.Record // the new and the repaired
+	references map[dedup.Reference]ledger.Key
+	moved      map[ledger.BalanceKey]*big.Int // what the entries so far add to each loaded balance
+	letters    map[string]*heldLetter
+	filed      map[dlq.Lookup][]string // letters that are new, or that new settings have given another key or subject
+}
+
+type heldSubject struct {
+	totals.Stored
+	written bool
+}
+
+type heldLetter struct {
+	dlq.Letter
+	input   *Input // its message as it reads today, once that is needed
+	written bool
+}
+
+func newDecider(snapshot *Snapshot, batch Batch, now time.Time) *decider {
+	size := len(batch.Inputs)
+	return &decider{
+		Decision: &Decision{
+			Receipt: Receipt{Outcomes: map[ledger.Outcome]int{}}, Verdicts: make([]Verdict, 0, size),
+			Subjects: make([]*totals.Stored, 0, size), Records: make([]*dedup.Record, 0, size),
+			Entries: make([]*journal.Entry, 0, size), Funds: map[ledger.BalanceKey]*Range{},
+		},
+		snapshot: snapshot, batch: batch, now: now, number: snapshot.lastNumber,
+		subjects:   make(map[ledger.Subject]*heldSubject, size),
+		records:    make(map[ledger.Key]*dedup.Record, size),
+		references: map[dedup.Reference]ledger.Key{},
+		moved:      map[ledger.BalanceKey]*big.Int{},
+		letters:    map[string]*heldLetter{},
+		filed:      map[dlq.Lookup][]string{},
+	}
+}
+
+func (d *decider) nextNumber() int64 {
+	d.number++
+	return d.number
+}
+
+// rulesOf gives the version of the rules that decided a record.
+func (d *decider) rulesOf(record *dedup.Record) *ledger.Rulebook {
+	return cmp.Or(lookUp(d.snapshot, d.snapshot.versions, record.RulesVersion, &d.missing.versions), d.snapshot.Decoder.Rules)
+}
+
+// subject is a subject's state, which is empty before its first event and for events that have no subject.
+func (d *decider) subject(subject ledger.Subject) *heldSubject {
+	p := d.subjects[subject]
+	if p != nil {
+		return p
+	}
+	p = &heldSubject{Stored: totals.Stored{Subject: subject}}
+	if subject.ID != "" {
+		if stored := lookUp(d.snapshot, d.snapshot.subjects, subject, &d.missing.subjects); stored != nil {
+			p.Stored = *stored
+		}
+		d.subjects[subject] = p
+	}
+	return p
+}
+
+// touch has a subject written, so that this transaction races with any other that relies on it.
+func (d *decider) touch(p *heldSubject) {
+	if p.written || p.Subject.ID == "" {
+		return
+	}
+	if p.Number == 0 {
+		p.Number = d.nextNumber()
+	}
+	p.written, d.Subjects = true, append(d.Subjects, &p.Stored)
+}
+
+// record gives the idempotency record of a key, or nil.
+func (d *decider) record(key ledger.Key) *dedup.Record {
+	if record := d.records[key]; record != nil || key.ID == "" {
+		return record
+	}
+	return lookUp(d.snapshot, d.snapshot.records, key, &d.missing.keys)
+}
+
+// referenced gives the applied event of a subject that has some content's type and reference, or nil.
+func (d *decider) referenced(p *heldSubject, c *ledger.Content) *dedup.Record {
+	reference := dedup.Reference{PaymentNumber: p.Number, Type: c.Type, Name: c.Reference}
+	if key, found := d.references[reference]; found {
+		return d.records[key]
+	}
+	if p.Version == 0 {
+		return nil // a subject that is not stored has no stored events
+	}
+	if first := lookUp(d.snapshot, d.snapshot.references, reference, &d.missing.references); first != nil {
+		return cmp.Or(d.records[first.Key], first)
+	}
+	return nil
+}
+
+// lettersBy gives the letters that answer a lookup, in the order of their arrival.
+func (d *decider) lettersBy(index dlq.Index, value string) []*heldLetter {
+	lookup := dlq.Lookup{By: index, Value: value}
+	lookUp(d.snapshot, d.snapshot.asked, lookup, &d.missing.letters)
+	return d.filedUnder(lookup)
+}
+
+// lettersOfSubject gives at least those of a subject's letters that follow its events.
+func (d *decider) lettersOfSubject(p *heldSubject) []*heldLetter {
+	if p.Version > 0 {
+		return d.lettersBy(dlq.BySubject, p.Subject.StoredID())
+	}
+	// A stored letter that follows has its subject stored too.
+	return d.filedUnder(dlq.Lookup{By: dlq.BySubject, Value: p.Subject.StoredID()})
+}
+
+func (d *decider) filedUnder(lookup dlq.Lookup) (letters []*heldLetter) {
+	for _, id := range slices.Concat(d.snapshot.filed[lookup], d.filed[lookup]) {
+		if d.letters[id] == nil {
+			d.letters[id] = &heldLetter{Letter: *d.snapshot.letters[id]}
+		}
+		if letter := d.letters[id]; letter.Lookups()[lookup.By] == lookup {
+			letters = append(letters, letter)
+		}
+	}
+	return letters
+}
+
+// letter gives the letter that has an id, or nil.
+func (d *decider) letter(id string) *heldLetter {
+	if letters := d.lettersBy(dlq.ByID, id); len(letters) > 0 {
+		return letters[0]
+	}
+	return nil
+}
+
+func (d *decider) lettersOfKey(key ledger.Key) []*heldLetter {
+	return slices.DeleteFunc(d.lettersBy(dlq.ByEventID, key.ID), func(letter *heldLetter) bool { return letter.Key != key })
+}
+
+// file lists a letter under each lookup that it did not answer before.
+func (d *decider) file(letter *heldLetter, before *dlq.Letter) {
+	for i, lookup := range letter.Lookups() {
+		if lookup != before.Lookups()[i] {
+			d.filed[lookup] = append(d.filed[lookup], letter.ID)
+		}
+	}
+}
+
+// anyCorrected reports whether a correction was ever booked.
+func (d *decider) anyCorrected() bool {
+	if d.snapshot.anyCorrected == nil {
+		d.missing.anyCorrected = !d.snapshot.whole
+		return false
+	}
+	return *d.snapshot.anyCorrected
+}

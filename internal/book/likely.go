@@ -1,0 +1,108 @@
+package book
+
+import (
+	"context"
+	"slices"
+
+	"ledger/internal/dedup"
+	"ledger/internal/dlq"
+	"ledger/internal/ledger"
+)
+
+// loadLikely loads what deciding a batch usually reads. It is only for speed: Decide says what it left out.
+func (l *loader) loadLikely(ctx context.Context, batch Batch) error {
+	inputs, err := l.unbooked(ctx, batch)
+	if err != nil || len(inputs) == 0 {
+		return err
+	}
+	for _, likely := range []func([]*Input) *NotLoaded{l.likelySubjects, l.likelyFundsAndKeys, l.likelyReferencesAndLetters} {
+		if err := l.load(ctx, likely(inputs)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// unbooked gives the inputs that may need more than their key: the commands' letters, and the records that are not
+// plainly booked. After a rewind nearly all are.
+func (l *loader) unbooked(ctx context.Context, batch Batch) ([]*Input, error) {
+	var wanted NotLoaded
+	inputs := make([]*Input, len(batch.Inputs))
+	for i := range batch.Inputs {
+		if inputs[i] = &batch.Inputs[i]; inputs[i].Reread {
+			wanted.keys = append(wanted.keys, inputs[i].Reading.Key)
+		}
+	}
+	for _, command := range batch.Commands {
+		wanted.letters = append(wanted.letters, dlq.Lookup{By: dlq.ByID, Value: command.LetterID})
+	}
+	if wanted.count() == 0 {
+		return inputs, nil
+	}
+	if err := l.load(ctx, &wanted); err != nil {
+		return nil, err
+	}
+	for _, letter := range l.letters {
+		inputs = append(inputs, l.inputOf(letter))
+	}
+	return slices.DeleteFunc(inputs, func(in *Input) bool { return repeats(&in.Reading, l.records[in.Reading.Key]) }), nil
+}
+
+func (l *loader) likelySubjects(inputs []*Input) *NotLoaded {
+	wanted := &NotLoaded{subjects: make([]ledger.Subject, 0, len(inputs)), anyCorrected: len(l.work.Commands) == 0}
+	for _, in := range inputs {
+		if in.Reading.Subject.ID != "" {
+			wanted.subjects = append(wanted.subjects, in.Reading.Subject)
+		}
+	}
+	return wanted
+}
+
+func (l *loader) likelyFundsAndKeys(inputs []*Input) *NotLoaded {
+	wanted := &NotLoaded{keys: make([]ledger.Key, 0, len(inputs))}
+	for _, in := range inputs {
+		e := &in.Reading
+		if e.ID != "" {
+			wanted.keys = append(wanted.keys, e.Key)
+		}
+		if in.mayBook() && e.Rule.ReadsFunds() {
+			var kept ledger.Fields
+			if p := l.subjects[e.Subject]; p != nil {
+				kept = p.Fields
+			}
+			wanted.funds = append(wanted.funds, e.Rule.LikelyFunds(&e.Event, &kept)...)
+		}
+	}
+	return wanted
+}
+
+func (l *loader) likelyReferencesAndLetters(inputs []*Input) *NotLoaded {
+	wanted := &NotLoaded{letters: make([]dlq.Lookup, 0, len(inputs))}
+	ask := func(by dlq.Index, value string) {
+		wanted.letters = append(wanted.letters, dlq.Lookup{By: by, Value: value})
+	}
+	for _, in := range inputs {
+		e, record := &in.Reading, l.records[in.Reading.Key]
+		if repeats(e, record) {
+			continue
+		}
+		if in.mayBook() && record == nil {
+			ask(dlq.ByEventID, e.ID)
+			if p := l.subjects[e.Subject]; p != nil {
+				if ask(dlq.BySubject, e.Subject.StoredID()); e.Rule.OwnsReference(&e.Content) {
+					wanted.references = append(wanted.references, dedup.Reference{PaymentNumber: p.Number, Type: e.Type, Name: e.Reference})
+				}
+			}
+		}
+		if !e.Ignored && (record != nil || !e.Readable()) {
+			ask(dlq.ByID, in.letterID())
+			if ask(dlq.ByID, dlq.RepairID(in.letterID())); e.Readable() {
+				ask(dlq.ByContentHash, e.ContentHash())
+			}
+		}
+		if in.Reread || l.anyCorrected != nil && *l.anyCorrected {
+			ask(dlq.ByDigest, in.Digest())
+		}
+	}
+	return wanted
+}

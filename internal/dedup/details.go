@@ -1,0 +1,44 @@
+package dedup
+
+import (
+	"github.com/go-json-experiment/json"
+
+	"ledger/internal/ledger"
+)
+
+// envelope is the part of the column details that is not a field of the event's type. The fields that have no column
+// stand beside it, in one object. A rulebook cannot give a field one of these names.
+type envelope struct {
+	IfShort  ledger.IfShort `json:"if_short,omitempty"`
+	Lines    []ledger.Line  `json:"lines,omitempty"`
+	PostedBy string         `json:"posted_by,omitempty"`
+	Inputs   ledger.Values  `json:"rule_inputs,omitempty"`
+	More     map[string]any `json:",embed"`
+}
+
+func (r *Record) details() []byte {
+	if len(r.More)+len(r.Lines)+len(r.Inputs)+len(r.IfShort)+len(r.PostedBy) == 0 {
+		return nil
+	}
+	text, _ := json.Marshal(envelope{r.IfShort, r.Lines, r.PostedBy, r.Inputs, r.More}) // checked text and numbers cannot fail
+	return text
+}
+
+func (r *Record) readDetails(text []byte) error {
+	var e envelope
+	if err := json.Unmarshal(text, &e); err != nil {
+		return err
+	}
+	r.IfShort, r.Lines, r.PostedBy, r.Inputs = e.IfShort, e.Lines, e.PostedBy, e.Inputs
+	if len(e.More) == 0 {
+		return nil
+	}
+	// Read again, since e.More holds numbers as floats.
+	err := json.Unmarshal(text, &r.More)
+	for name := range r.More {
+		if _, isField := e.More[name]; !isField {
+			delete(r.More, name)
+		}
+	}
+	return err
+}

@@ -1,0 +1,56 @@
+package ledger
+
+import "slices"
+
+// Booked is an event that was applied, with the rule and the inputs that decided it.
+type Booked struct {
+	Rule   *Type
+	Event  *Event
+	Inputs Values
+}
+
+// recount computes a booked event again, without its checks, and adds it to a state or takes it out.
+func (b Booked) recount(state State, content Content, sign int64) *scope {
+	s := &scope{rule: b.Rule, Booking: Booking{Content: content, State: state, Inputs: b.Inputs}}
+	s.occurredAt, s.recounting = b.Event.OccurredAt, true
+	s.post()
+	s.count(sign)
+	return s
+}
+
+// Recount adds a booked event to its subject's state, and gives the lines that it must have posted.
+func (b Booked) Recount(state State) (Booking, *Refusal) {
+	s := b.recount(state, b.Event.Content, 1)
+	return s.Booking, s.refusal
+}
+
+// RepairNeedsOthers reports whether repairing an event of this type needs the other events of its subject.
+func (t *Type) RepairNeedsOthers() bool {
+	return slices.ContainsFunc(t.totals, func(add addition) bool { return add.total.Method == Highest })
+}
+
+// Repair gives the booking that replaces a booked event with the same one in other amounts, as if it had been read
+// that way at the time. Caps and guards are set aside: the subject's other events may not be repaired yet.
+func (b Booked) Repair(state State, changed *Content, others []Booked) (Booking, *Refusal) {
+	without := b.recount(state, b.Event.Content, -1)
+	if without.refusal != nil {
+		return Booking{}, without.refusal
+	}
+	// The highest cannot be taken out, so it is found again.
+	var rest State
+	for _, other := range others {
+		rest = other.recount(rest, other.Event.Content, 1).State
+	}
+	for _, add := range b.Rule.totals {
+		if add.total.Method == Highest {
+			without.State.Totals.Set(add.total.Name, rest.Totals.Get(add.total.Name))
+		}
+	}
+
+	s := b.recount(without.State, b.Rule.Complete(*changed, &b.Event.Fields), 1)
+	if s.State.Totals.largest() > MaxTotal {
+		s.refuse(Changed, "the repair would take a total of %s past 10^18", s.subject())
+	}
+	s.State.Fields = state.Fields // later events may have added to what the subject keeps
+	return s.Booking, s.refusal
+}

@@ -1,0 +1,100 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"ledger/internal/store/rulebooks"
+	"ledger/internal/store/settings"
+	"ledger/migrations"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/rs/zerolog"
+)
+
+// FlagError says that a flag does not fit the books.
+type FlagError struct{ error }
+
+// checkDatabase holds this start to the schema, to the rules and to the settings of the first. It returns the --start-at that stands.
+func checkDatabase(ctx context.Context, pool *pgxpool.Pool, rules *rulebooks.Cache, config Config) (time.Time, error) {
+	if err := migrations.Check(ctx, pool); err != nil {
+		if _, wrong := errors.AsType[migrations.VersionError](err); wrong {
+			err = backoff.Permanent(err)
+		}
+		return time.Time{}, err
+	}
+	if err := checkRules(ctx, pool, rules, config); err != nil {
+		return time.Time{}, err
+	}
+
+	keys := config.Booking.Decoder.Mapping.KeySettings()
+	stored, err := settings.Remember(ctx, pool, "keys", keys)
+	switch {
+	case err != nil:
+		return time.Time{}, err
+	case stored != keys && !config.AcceptKeyChange:
+		return time.Time{}, backoff.Permanent(fmt.Errorf("--mapping chooses events' keys by %s, but these books were kept with %s. "+
+			"An event that is read again under a new key is booked twice: restore the mapping, or start once with --accept-key-change", keys, stored))
+	case stored != keys:
+		if err := settings.Replace(ctx, pool, "keys", keys); err != nil {
+			return time.Time{}, err
+		}
+	}
+
+	wanted := config.Consumer.StartAt
+	if stored, err = settings.Remember(ctx, pool, "start_at", wanted.UTC().Format(time.RFC3339Nano)); err != nil {
+		return time.Time{}, err
+	}
+	startAt, err := time.Parse(time.RFC3339Nano, stored)
+	if !wanted.IsZero() && !wanted.Equal(startAt) {
+		if startAt.IsZero() {
+			stored = "the topic's start"
+		}
+		zerolog.Ctx(ctx).Warn().Str("stored", stored).Msg("--start-at counts only on first use, and the stored time stands")
+	}
+	return startAt, err
+}
+
+func checkRules(ctx context.Context, pool *pgxpool.Pool, cache *rulebooks.Cache, config Config) error {
+	if config.Rules != nil {
+		err := pgx.BeginTxFunc(ctx, pool, rulebooks.Begin, func(tx pgx.Tx) error {
+			return rulebooks.Adopt(ctx, tx, rulebooks.Change{Rules: config.Rules, Actor: "--rules", Note: "first use"})
+		})
+		if errors.Is(err, rulebooks.ErrNotStored) {
+			return backoff.Permanent(fmt.Errorf("--rules %s: %w. Start without --rules to keep the rules that the books have; "+
+				"to change them, then run `ledger rules apply`", config.Rules.Name, err))
+		} else if err != nil {
+			return err
+		}
+	}
+	rules, err := cache.Current(ctx, pool)
+	if err != nil {
+		return err
+	}
+	if config.Rules != nil && config.Rules.Digest != rules.Digest {
+		zerolog.Ctx(ctx).Warn().Int32("version", rules.Version).Msg("--rules names an earlier version, and the last one is in force")
+	}
+	if err := config.Booking.Decoder.Mapping.Check(rules); err != nil {
+		return backoff.Permanent(FlagError{fmt.Errorf("--mapping: %w", err)})
+	}
+	return nil
+}
+
+// watchRules gives a loop's pass that keeps a cache fresh for the API, and logs each new version. Booking does not
+// depend on it: each transaction checks the version itself.
+func watchRules(pool *pgxpool.Pool, cache *rulebooks.Cache) func(context.Context) (bool, error) {
+	var logged int32
+	return func(ctx context.Context) (bool, error) {
+		ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+		defer cancel()
+		rules, err := cache.Current(ctx, pool)
+		if err == nil && rules.Version != logged {
+			logged = rules.Version
+			zerolog.Ctx(ctx).Info().Int32("version", rules.Version).Str("name", rules.Name).Msg("rules in force")
+		}
+		return false, err
+	}
+}

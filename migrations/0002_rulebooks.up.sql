@@ -1,0 +1,59 @@
+-- This changes only the catalog. No row is rewritten and no index is built, so the size of the books does not matter.
+
+-- Bookings pause first, so that none holds one of the tables below while it waits for another.
+-- A long read, such as `ledger verify`, would keep them paused, so the migration then gives up.
+SET LOCAL lock_timeout = '5s';
+LOCK head IN EXCLUSIVE MODE;
+
+-- Every version of the rules. `ledger migrate` stores the first, which decided all that schema 1 booked.
+CREATE TABLE rulebooks (
+    version     integer PRIMARY KEY,
+    applied_at  timestamptz NOT NULL,
+    after_seq   bigint NOT NULL,  -- the journal's last entry before this version
+    empty_books boolean NOT NULL, -- no event had been decided, so the versions before this one left nothing
+    name        text NOT NULL,
+    actor       text NOT NULL,
+    digest      text NOT NULL,
+    source      text NOT NULL,    -- the team's file; empty for a shipped rulebook
+    whole       text NOT NULL     -- with what it extends filled in. This is what runs.
+);
+CREATE TRIGGER rulebooks_stand BEFORE UPDATE OR DELETE OR TRUNCATE ON rulebooks EXECUTE FUNCTION refuse_change();
+
+-- A role that can read the journal can read the rules, and one that can book can store them.
+DO $$
+DECLARE
+    held record;
+BEGIN
+    FOR held IN SELECT privilege_type, grantee::regrole AS role FROM pg_class, aclexplode(relacl)
+        WHERE oid = 'journal'::regclass AND privilege_type IN ('SELECT', 'INSERT') AND grantee NOT IN (0, relowner)
+    LOOP
+        EXECUTE format('GRANT %s ON rulebooks TO %s', held.privilege_type, held.role);
+    END LOOP;
+END $$;
+
+-- An event's own fields are in details. A team's own kind of subject stands in payment_id, as its name, a tab and its id.
+ALTER TABLE events ADD rules_version integer NOT NULL DEFAULT 1;
+
+-- The totals and kept fields that have no column: {"totals": {...}, "fields": {...}}.
+ALTER TABLE payments ADD more json;
+
+-- The binary of schema 1 has the first version's rules built in. It may keep running until a second version is stored,
+-- which clears this setting. From then on it is refused, as in an outage, so it neither books nor blames an event.
+INSERT INTO settings VALUES ('schema_also_fits', '1') ON CONFLICT (name) DO UPDATE SET value = excluded.value;
+
+CREATE FUNCTION refuse_built_in_rules() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF NOT EXISTS (SELECT FROM settings WHERE name = 'schema_also_fits' AND value = '1') THEN
+        RAISE EXCEPTION 'these books have rules that this binary cannot read: run a newer ledger'
+            USING ERRCODE = 'object_not_in_prerequisite_state';
+    END IF;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER events_need_the_rules BEFORE INSERT OR UPDATE ON events
+    FOR EACH STATEMENT WHEN (current_setting('application_name') = 'ledger booking'
+        AND current_setting('ledger.reads_rules', true) IS DISTINCT FROM 'on') EXECUTE FUNCTION refuse_built_in_rules();
+CREATE TRIGGER letters_need_the_rules BEFORE INSERT OR UPDATE ON letters
+    FOR EACH STATEMENT WHEN (current_setting('application_name') = 'ledger booking'
+        AND current_setting('ledger.reads_rules', true) IS DISTINCT FROM 'on') EXECUTE FUNCTION refuse_built_in_rules();
+
+UPDATE schema_migrations SET dirty = false;
