@@ -4,7 +4,7 @@ KAFKA := $(CACHE)/kafka
 LINTER := $(CACHE)/bin/golangci-lint
 GENERATOR := $(CACHE)/bin/oapi-codegen
 
-.PHONY: build run test test-kafka test-pgbouncer test-deploy test-rabbitmq test-browser bench faults lint generate verify-generated
+.PHONY: build run test test-rules test-kafka test-pgbouncer test-deploy test-rabbitmq test-browser bench faults lint generate verify-generated
 
 build:
 	go build -o bin/ledger ./cmd/ledger
@@ -15,6 +15,11 @@ run: build
 # TESTFLAGS=-race adds the race detector, to the binary under test too. LEDGER_POSTGRES_BIN chooses the Postgres.
 test:
 	go test $(TESTFLAGS) ./...
+
+# The engine and the pure deciding, which need no server.
+test-rules:
+	go test $(TESTFLAGS) ./internal/ledger ./api
+	go test $(TESTFLAGS) ./internal/book -run Decide
 
 PACKAGES ?= ./test/e2e ./internal/ops/doctor
 test-kafka: $(KAFKA)

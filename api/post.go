@@ -10,6 +10,7 @@ import (
 
 	"ledger/internal/broker"
 	"ledger/internal/decode"
+	"ledger/internal/dedup"
 	"ledger/internal/ledger"
 	"ledger/internal/publish/outbox"
 	"ledger/internal/service/circuit"
@@ -34,7 +35,9 @@ func (s *Server) PostEvent(w http.ResponseWriter, r *http.Request) {
 				return nil, err
 			}
 			message.Headers = []broker.Header{{Name: decode.PostedByHeader, Value: []byte(actor(r))}}
-			reading = new(s.decoder()).Decode(&message)
+			if reading, err = s.readPosted(ctx, &message); err != nil {
+				return nil, err
+			}
 		}
 		if reading.Refusal != nil && !reading.NeedsCurrency() {
 			return nil, refused(reading.Refusal)
@@ -77,11 +80,30 @@ func (s *Server) readPosted(ctx context.Context, message *broker.Message) (decod
 	if err == nil {
 		_, err = s.Rules.Current(ctx, s.Pool)
 	}
-	// An instance that has never seen the rules cannot say that a type is unknown.
-	if err != nil && s.Rules.Last().Version == 0 && reading.Refusal.Reason == ledger.UnknownType {
+	if err != nil {
+		// An instance that has never seen the rules cannot say that a type is unknown.
+		if s.Rules.Last().Version == 0 && reading.Refusal.Reason == ledger.UnknownType {
+			return reading, err
+		}
+		return reading, nil
+	}
+	decoder := s.decoder()
+	if reading = decoder.Decode(message); reading.Refusal == nil || decoder.Rules.Version == 1 {
+		return reading, nil
+	}
+
+	// A producer may be sending again what earlier rules have booked.
+	record, err := dedup.Find(ctx, s.Pool, reading.Key)
+	if err != nil || record == nil {
 		return reading, err
 	}
-	return new(s.decoder()).Decode(message), nil
+	if decoder.Rules, err = s.Rules.Version(ctx, s.Pool, record.RulesVersion); err != nil {
+		return reading, err
+	}
+	if then := decoder.DecodeWith(message, decode.Defaults{Currency: record.Currency}); then.Repeats(&record.Content) {
+		return then, nil
+	}
+	return reading, nil
 }
 
 func refused(refusal *ledger.Refusal) *Problem {

@@ -49,6 +49,9 @@ func (s *Server) getSubject(w http.ResponseWriter, r *http.Request, subject ledg
 		}
 		history, next, err := historyOf(ctx, tx, subject, p.Number, page)
 		if err == nil && len(history) == 0 && params.Cursor == "" {
+			if s.Rules.Last().Kind(subject.Kind) == nil {
+				return nil, problem(http.StatusNotFound, "the rules have no subject %q: /v1/rules lists them", subject.Kind)
+			}
 			return nil, problem(http.StatusNotFound, "no event of %s %q has been read", subject.Kind, subject.ID)
 		}
 		total, counts := totalsOf(p.Totals, s.Rules.Last().Kind(subject.Kind))

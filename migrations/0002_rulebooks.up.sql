@@ -34,6 +34,9 @@ END $$;
 -- An event's own fields are in details. A team's own kind of subject stands in payment_id, as its name, a tab and its id.
 ALTER TABLE events ADD rules_version integer NOT NULL DEFAULT 1;
 
+-- The version under which a letter's gist was worked out.
+ALTER TABLE letters ADD rules_version integer NOT NULL DEFAULT 1;
+
 -- The totals and kept fields that have no column: {"totals": {...}, "fields": {...}}.
 ALTER TABLE payments ADD more json;
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"ledger/internal/ledger"
 	"ledger/internal/store/postgres"
 	"ledger/migrations"
 	"ledger/test/testkit"
@@ -74,4 +75,26 @@ func TestABinaryRunsOnTheNextSchemaOnlyIfMarkedCompatible(t *testing.T) {
 	w.DB.Do(`UPDATE schema_migrations SET version = version + 1`)
 	w.Run("serve", "--http-addr=127.0.0.1:0").Expect(t, 1, "run a newer ledger")
 	w.Run("migrate").Expect(t, 1, "run a newer ledger")
+}
+
+func TestTheFirstVersionOfTheRulesNeverChanges(t *testing.T) {
+	t.Parallel()
+	db := testkit.NewDatabase(t, testkit.SharedPostgres(t))
+	if digest := testkit.Value[string](db, `SELECT digest FROM rulebooks WHERE version = 1`); digest != "f3fb583c1c80518d25a444f58d257b90" {
+		t.Errorf("version 1 has the digest %s. It stands for the events of schema 1, so when standard.yaml changes, "+
+			"keep its earlier text for version 1, and store the new one after it", digest)
+	}
+}
+
+func TestMigrateBringsInACorrectedShippedRulebook(t *testing.T) {
+	t.Parallel()
+	w := testkit.NewWorld(t, 1)
+	const source = "extends: standard\naccounts: {cash: 'assets:bank'}"
+	// An earlier binary resolved the team's file over a standard that named the fees otherwise.
+	earlier, err := ledger.Parse("own.yaml", []byte("extends: standard\naccounts: {cash: 'assets:bank', fees: 'revenue:feez'}"))
+	testkit.Check(t, err)
+	w.DB.Do(`INSERT INTO rulebooks VALUES (2, now(), 0, true, 'own.yaml', 'ops', $1, $2, $3)`, earlier.Digest, source, earlier.Text)
+	w.Run("migrate").Expect(t, 0)
+	w.Run("migrate").Expect(t, 0)
+	w.Run("rules", "show").Expect(t, 0, "version 3 of 3", "assets:bank", "revenue:fees")
 }

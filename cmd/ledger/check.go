@@ -43,7 +43,7 @@ var fixes = map[ledger.Reason]string{
 	ledger.Mismatch:          "Keep to one currency, merchant and processor in each payment.",
 	ledger.OutOfOrder:        "Begin earlier with --start-at, send payment.imported for older payments, or set --default-merchant.",
 	ledger.Exceeds:           "Look for a missing or repeated event of the payment; --overcapture-percent allows for tips.",
-	ledger.InsufficientFunds: `Post opening balances with journal.posted, or send "if_short":"overdraw".`,
+	ledger.InsufficientFunds: `Post opening balances with journal.posted, or send "if_short":"overdraw" if the type allows it.`,
 	ledger.RuleFailed:        "Correct the rule that the error names, and add this event to its examples.",
 }
 

@@ -62,7 +62,7 @@ func (c dlqListCommand) Run(ctx context.Context) error {
 		fmt.Println()
 		t := newTable("ID", "RECEIVED", "REASON", "EVENT", "PAYMENT", ">AMOUNT", "ERROR")
 		for _, l := range list.Items {
-			t.add(l.ID, l.ReceivedAt, l.Reason, l.EventID, l.PaymentID+l.PayoutID+l.Subject.ID,
+			t.add(l.ID, l.ReceivedAt, l.Reason, l.EventID, cmp.Or(l.PaymentID, l.PayoutID, subjectText(l.Subject)),
 				money(assets, l.Amount, l.Currency), shorten(l.Error, 70))
 		}
 		t.print("")
@@ -71,6 +71,11 @@ func (c dlqListCommand) Run(ctx context.Context) error {
 			fmt.Printf("These are the first %d of %d: see --limit.\n", len(list.Items), summary.Count)
 		}
 	})
+}
+
+// subjectText is a subject as --subject takes it.
+func subjectText(subject api.Subject) string {
+	return strings.TrimPrefix(subject.Kind+":"+subject.ID, ":")
 }
 
 func printSummary(summary api.Summary, assets ledger.Assets) {

@@ -186,8 +186,14 @@ func warningsOf(ctx context.Context, tx pgx.Tx, rules *ledger.Rulebook, earlier 
 	}
 	for _, role := range slices.Sorted(maps.Keys(before.Accounts)) {
 		if was, now := before.Accounts[role], rules.Accounts[role]; now != nil && now.Pattern != was.Pattern {
-			warnings = append(warnings, fmt.Sprintf("New entries go to %s. What is in %s stays there until you move it with a journal.",
-				now.Pattern, was.Pattern))
+			warning := fmt.Sprintf("New entries go to %s. What is in %s stays there until you move it with a journal.", now.Pattern, was.Pattern)
+			if now.Guarded {
+				warning += " Until then it cannot be spent."
+			}
+			if rules.ClosedChart && !rules.InChart(was.Pattern) {
+				warning += " The chart is closed, so first add the old name to it, under another role."
+			}
+			warnings = append(warnings, warning)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(before.Types)) {

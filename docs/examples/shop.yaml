@@ -90,7 +90,7 @@ types:
     if_short: [reject, wait]
     lines:
       - {debit: points, credit: points_issued, amount: points, currency: PTS}
-      - {debit: rewards, credit: wallet, amount: points}
+      - {debit: rewards, credit: wallet, amount: points, currency: currency}
 
 examples:
   - name: the wallet pays first, the card pays the rest, and the customer earns points

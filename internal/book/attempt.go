@@ -26,7 +26,7 @@ func (d *decider) attempt(in *Input, letter *heldLetter) (ledger.Outcome, *ledge
 		d.Ignored = append(d.Ignored, dedup.Ignored{Key: in.ignoredKey(), Type: reading.Type})
 		return ledger.Ignored, nil
 	case record != nil && letter != nil && letter.IsRepair() && d.canRepair(record, reading):
-		return d.repair(record, &reading.Content, letter)
+		return d.repair(in, record, &reading.Content, letter)
 	case record != nil:
 		return "", conflict(reading, record)
 	}

@@ -60,6 +60,8 @@ func Decide(snapshot *Snapshot, batch Batch, now time.Time) (*Decision, error) {
 		d.Results = append(d.Results, d.apply(command))
 	}
 	switch {
+	case d.mustSplit:
+		return nil, errOversized
 	case d.missing.count() > 0:
 		return nil, &d.missing
 	case d.number >= snapshot.lastNumber+numberBlock:

@@ -17,11 +17,12 @@ import (
 // Whatever it may change, it copies when it first reads it.
 type decider struct {
 	*Decision
-	snapshot *Snapshot
-	batch    Batch
-	now      time.Time
-	number   int64 // the last that was given to an event or a subject
-	missing  NotLoaded
+	snapshot  *Snapshot
+	batch     Batch
+	now       time.Time
+	number    int64 // the last that was given to an event or a subject
+	missing   NotLoaded
+	mustSplit bool // the batch repairs one event twice
 
 	subjects   map[ledger.Subject]*heldSubject
 	records    map[ledger.Key]*dedup.Record // the new and the repaired
@@ -65,9 +66,9 @@ func (d *decider) nextNumber() int64 {
 	return d.number
 }
 
-// rulesOf gives the version of the rules that decided a record.
-func (d *decider) rulesOf(record *dedup.Record) *ledger.Rulebook {
-	return cmp.Or(lookUp(d.snapshot, d.snapshot.versions, record.RulesVersion, &d.missing.versions), d.snapshot.Decoder.Rules)
+// rules gives a version of the rules.
+func (d *decider) rules(version int32) *ledger.Rulebook {
+	return cmp.Or(lookUp(d.snapshot, d.snapshot.versions, version, &d.missing.versions), d.snapshot.Decoder.Rules)
 }
 
 // subject is a subject's state, which is empty before its first event and for events that have no subject.

@@ -68,7 +68,7 @@ func (d *decider) Holds(key ledger.BalanceKey) int64 {
 // move counts a line in the funds. A balance that is not loaded cannot be read, so it needs no counting.
 func (d *decider) move(line ledger.Line) {
 	key := ledger.BalanceKey{Account: line.Account, Currency: line.Currency}
-	if d.snapshot.funds[key] == nil && !d.snapshot.whole {
+	if _, loaded := d.snapshot.funds[key]; !loaded && !d.snapshot.whole {
 		return
 	}
 	if d.moved[key] == nil {

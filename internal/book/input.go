@@ -12,9 +12,10 @@ import (
 // Input is a message, with what it says under the rules in force.
 type Input struct {
 	*Record
-	Reading  decode.Reading
-	Reread   bool // its offset had been passed before
-	defaults decode.Defaults
+	Reading   decode.Reading
+	Reread    bool // its offset had been passed before
+	corrected bool // an operator wrote it
+	defaults  decode.Defaults
 }
 
 // decode reads records. It first fetches their schemas, so that they can be read again later without I/O.
@@ -45,7 +46,8 @@ func (d *decider) inputOf(letter *heldLetter) *Input {
 // that the correction may name another type.
 func (d *decider) correct(letter *heldLetter, correction []byte) *Input {
 	original, decoder := d.inputOf(letter).Reading, &d.snapshot.Decoder
-	in := &Input{Record: &Record{letter.Message, letter.Origin}, defaults: decode.Defaults{Key: original.Key, Type: original.Type}}
+	in := &Input{Record: &Record{letter.Message, letter.Origin}, corrected: true}
+	in.defaults = decode.Defaults{Key: original.Key, Type: original.Type}
 	in.Value, in.Headers = correction, decoder.WithoutType(in.Headers)
 	in.Reading = decoder.DecodeWith(&in.Message, in.defaults)
 	return in
@@ -60,14 +62,22 @@ func (d *decider) meaning(in *Input) (*decode.Reading, *dedup.Record) {
 // readBeside reads an input to compare it with a record, which may be nil. That is done under the record's own version
 // of the rules, so that a field that was added or dropped since then makes no difference.
 func (d *decider) readBeside(in *Input, record *dedup.Record) *decode.Reading {
-	if record != nil && record.RulesVersion != d.snapshot.Decoder.Rules.Version {
-		then := d.snapshot.Decoder
-		then.Rules = d.rulesOf(record)
-		if reading := d.withCurrency(in, &then, new(then.DecodeWith(&in.Message, in.defaults))); reading.Readable() {
-			return reading
-		}
+	today := d.withCurrency(in, &d.snapshot.Decoder, &in.Reading)
+	if record == nil || record.RulesVersion == d.snapshot.Decoder.Rules.Version {
+		return today
 	}
-	return d.withCurrency(in, &d.snapshot.Decoder, &in.Reading)
+	// What only today's rules can read is a conflict, and not unreadable.
+	then := d.readUnder(in, record.RulesVersion)
+	if then.Readable() || !today.Readable() && then.Type == record.Type {
+		return then
+	}
+	return today
+}
+
+func (d *decider) readUnder(in *Input, version int32) *decode.Reading {
+	decoder := d.snapshot.Decoder
+	decoder.Rules = d.rules(version)
+	return d.withCurrency(in, &decoder, new(decoder.DecodeWith(&in.Message, in.defaults)))
 }
 
 // withCurrency reads an input again if its amounts need its subject's currency.

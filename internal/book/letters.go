@@ -1,6 +1,7 @@
 package book
 
 import (
+	"ledger/internal/decode"
 	"ledger/internal/dedup"
 	"ledger/internal/dlq"
 	"ledger/internal/ledger"
@@ -22,24 +23,29 @@ func (d *decider) park(in *Input, id string, refusal *ledger.Refusal) Verdict {
 	return Verdict{Outcome: letter.Outcome(), LetterID: id}
 }
 
-// summarize says what is known of an input's event, so that its letter can be found and its money counted.
-func (d *decider) summarize(in *Input) dlq.Summary {
-	reading, _ := d.meaning(in)
+// summarize says what is known of an event, so that its letter can be found and its money counted.
+func (d *decider) summarize(reading *decode.Reading) dlq.Summary {
 	c := reading.Rule.Complete(reading.Content, &d.subject(reading.Subject).Fields)
 	summary := dlq.Summary{
 		Key: reading.Key, Type: c.Type, Subject: c.Subject, MerchantID: c.MerchantID, Currency: c.Currency, Processor: c.Processor,
-		Amount: c.Amount, Accounts: reading.Rule.Touches(c),
+		Amount: c.Amount, Accounts: reading.Rule.Touches(c), RulesVersion: d.snapshot.Decoder.Rules.Version,
 	}
 	if reading.Readable() {
-		summary.ContentHash = reading.ContentHash()
+		summary.ContentHash, summary.RulesVersion = reading.ContentHash(), reading.Rule.Version()
 	}
 	return summary
+}
+
+// readingOf is what a letter's own message means today.
+func (d *decider) readingOf(letter *heldLetter) *decode.Reading {
+	reading, _ := d.meaning(d.inputOf(letter))
+	return reading
 }
 
 // refuse records why a letter's own message was not booked.
 func (d *decider) refuse(letter *heldLetter, refusal *ledger.Refusal, step history.Step) {
 	before := letter.Letter
-	letter.Summary = d.summarize(d.inputOf(letter))
+	letter.Summary = d.summarize(d.readingOf(letter))
 	d.file(letter, &before)
 
 	var schedule *dlq.Schedule

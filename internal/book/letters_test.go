@@ -272,3 +272,18 @@ func TestCrowdsOfLettersAreTakenInPortions(t *testing.T) {
 	b.exhaustRetries()
 	b.expect(6 * (100 - 20))
 }
+
+func TestTwoRepairsOfOneEventEachReverseTheOneBefore(t *testing.T) {
+	b := newBooks(t)
+	b.feed(`e1 captured 100`)
+	var commands []book.Command
+	for _, misread := range []string{`e1 captured 200`, `e1 captured 300`} {
+		b.log[0].Value = []byte(short(misread))
+		b.rewind()
+		commands = append(commands, book.Command{LetterID: b.letter(0), Action: history.Replay, Actor: "ops"})
+	}
+	_, err := b.booker.Book(t.Context(), book.Work{Commands: commands})
+	testkit.Check(t, err)
+	b.expect(300)
+	testkit.Check(t, b.verify())
+}

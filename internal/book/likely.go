@@ -86,12 +86,12 @@ func (l *loader) likelyReferencesAndLetters(inputs []*Input) *NotLoaded {
 		if repeats(e, record) {
 			continue
 		}
-		if in.mayBook() && record == nil {
+		if l.asksByKey(in, record) {
 			ask(dlq.ByEventID, e.ID)
-			if p := l.subjects[e.Subject]; p != nil {
-				if ask(dlq.BySubject, e.Subject.StoredID()); e.Rule.OwnsReference(&e.Content) {
-					wanted.references = append(wanted.references, dedup.Reference{PaymentNumber: p.Number, Type: e.Type, Name: e.Reference})
-				}
+		}
+		if p := l.subjects[e.Subject]; p != nil && in.mayBook() && record == nil {
+			if ask(dlq.BySubject, e.Subject.StoredID()); e.Rule.OwnsReference(&e.Content) {
+				wanted.references = append(wanted.references, dedup.Reference{PaymentNumber: p.Number, Type: e.Type, Name: e.Reference})
 			}
 		}
 		if !e.Ignored && (record != nil || !e.Readable()) {

@@ -23,7 +23,7 @@ const (
 	maxRounds      = 20
 )
 
-var errOversized = errors.New("the work reads more than one transaction should hold")
+var errOversized = errors.New("the work is more than one transaction can hold")
 
 // loader fills a snapshot from Postgres, with one query for each kind of thing.
 type loader struct {

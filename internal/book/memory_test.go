@@ -2,6 +2,7 @@ package book_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"ledger/internal/book"
@@ -12,38 +13,59 @@ import (
 	"ledger/test/testkit/traffic"
 )
 
-func TestMemoryAgreesWithTheModel(t *testing.T) {
+// inMemory books records without a database, and gives the result as the database's helpers do.
+func inMemory(t *testing.T, rules *ledger.Rulebook, records []book.Record) (balances map[string]int64, dead []string) {
+	t.Helper()
+	memory := book.NewMemory(book.Settings{Schedule: dlq.Schedule{MaxRetries: maxRetries}}, rules)
+	for _, record := range records {
+		testkit.Check(t, memory.Read(t.Context(), record))
+	}
+	report, err := memory.Finish()
+	testkit.Check(t, err)
+	balances = map[string]int64{}
+	for key, net := range report.Nets() {
+		balances[key.Account+" "+key.Currency] = net.Int64()
+	}
+	for _, letter := range report.Dead {
+		dead = append(dead, string(letter.Reason))
+	}
+	slices.Sort(dead)
+	testkit.Equal(t, "outcomes, and those that are dead", []int{len(report.Fates), report.Outcomes()[ledger.Dead]}, []int{len(records), len(dead)})
+	return balances, dead
+}
+
+func recordAt(offset int, value []byte) book.Record {
+	return book.Record{Message: broker.Message{Value: value}, Origin: dlq.Origin{Offset: int64(offset)}}
+}
+
+func TestDecideTheStories(t *testing.T) {
+	for _, story := range stories {
+		var records []book.Record
+		for offset, event := range story.events {
+			records = append(records, recordAt(offset, []byte(short(event))))
+		}
+		balances, dead := inMemory(t, ledger.Standard(), records)
+		testkit.Equal(t, story.name+": balances", balances, parseBalances(story.balances))
+		testkit.Equal(t, story.name+": dead letters", dead, strings.Fields(story.dead))
+	}
+}
+
+func TestDecideAgreesWithTheModel(t *testing.T) {
 	t.Parallel()
 	const size = 2000
 	for seed := range uint64(20) {
-		memory := book.NewMemory(book.Settings{Schedule: dlq.Schedule{MaxRetries: maxRetries}}, ledger.Standard())
 		model, next := traffic.NewModel(), traffic.Chaos(seed, size)
-		for offset := range int64(size) {
+		var records []book.Record
+		for offset := range size {
 			e := next()
 			model.Read(e)
-			testkit.Check(t, memory.Read(t.Context(), book.Record{Message: broker.Message{Value: e.JSON()}, Origin: dlq.Origin{Offset: offset}}))
+			records = append(records, recordAt(offset, e.JSON()))
 		}
 		for range maxRetries {
 			model.Retry()
 		}
-
-		report, err := memory.Finish()
-		testkit.Check(t, err)
-		balances, dead, counted := map[string]int64{}, []string{}, 0
-		for _, b := range report.Balances {
-			if net := b.Net().Int64(); net != 0 {
-				balances[b.Account+" "+b.Currency] = net
-			}
-		}
-		for _, letter := range report.Dead {
-			dead = append(dead, string(letter.Reason))
-		}
-		for _, count := range report.Outcomes() {
-			counted += count
-		}
-		slices.Sort(dead)
+		balances, dead := inMemory(t, ledger.Standard(), records)
 		testkit.Equal(t, "balances", balances, model.Balances())
 		testkit.Equal(t, "dead letters", dead, model.Unbooked())
-		testkit.Equal(t, "outcomes, and those that are dead", []int{counted, report.Outcomes()[ledger.Dead]}, []int{size, len(dead)})
 	}
 }

@@ -53,32 +53,51 @@ func (d *decider) read(in *Input) Verdict {
 
 // hasLetter reports whether a letter holds the outcome of an input.
 func (d *decider) hasLetter(in *Input, reading *decode.Reading, record *dedup.Record, changed bool) bool {
-	// Most keys are free and have no letter, and then there is no need to work out a digest.
-	// A key that is taken is not asked about, since it may have a million conflicts.
-	var candidates []*heldLetter
-	if record == nil && in.mayBook() {
-		if candidates = d.lettersOfKey(reading.Key); len(candidates) == 0 && in.Reading.Readable() {
-			return false
-		}
-	}
 	holds := func(letter *heldLetter) bool {
 		return letter != nil && letter.HoldsOutcome() && (letter.IsRepair() || !changed)
+	}
+	var candidates []*heldLetter
+	if d.snapshot.asksByKey(in, record) {
+		// Most keys are free and have no letter, and then there is no need to work out a digest.
+		if candidates = d.lettersOfKey(reading.Key); len(candidates) == 0 && record == nil && in.Reading.Readable() {
+			return false
+		}
 	}
 	if id := in.letterID(); holds(d.letter(id)) || holds(d.letter(dlq.RepairID(id))) {
 		return true
 	}
-	if !reading.Readable() {
-		return false
+	summary := d.summarize(reading)
+	if reading.Readable() {
+		candidates = append(candidates, d.lettersBy(dlq.ByContentHash, summary.ContentHash)...)
 	}
 
-	// The same content can be spelled with or without what its subject supplies.
-	summary, p := d.summarize(in), d.subject(reading.Subject)
-	same := func(other dlq.Summary) bool {
-		return other.ContentHash == summary.ContentHash && cmp.Or(other.MerchantID, p.MerchantID) == summary.MerchantID &&
-			cmp.Or(other.Currency, p.Currency) == summary.Currency && cmp.Or(other.Processor, p.Processor) == summary.Processor
-	}
-	return slices.ContainsFunc(append(candidates, d.lettersBy(dlq.ByContentHash, summary.ContentHash)...), func(letter *heldLetter) bool {
-		// A discard also stands for its message as today's settings read it.
-		return holds(letter) && (same(letter.Summary) || letter.State == dlq.Discarded && same(d.summarize(d.inputOf(letter))))
+	return slices.ContainsFunc(candidates, func(letter *heldLetter) bool {
+		otherRules := letter.RulesVersion != summary.RulesVersion
+		switch {
+		case !holds(letter):
+			return false
+		case d.sameEvent(letter.Summary, summary):
+			return true
+		case otherRules && letter.Final() && d.sameEvent(letter.Summary, d.summarize(d.readUnder(in, letter.RulesVersion))):
+			return true // what an operator decided stands for the event as it was read then
+		}
+		// Other settings or rules may read the letter's own message differently by now.
+		return (letter.State == dlq.Discarded || otherRules && record == nil) && d.sameEvent(d.summarize(d.readingOf(letter)), summary)
 	})
+}
+
+// asksByKey reports whether to look at all the letters under an input's key. A key that is taken may have a million
+// conflicts, so there it is done only if an earlier version of the rules may have given the same event another hash.
+func (s *Snapshot) asksByKey(in *Input, record *dedup.Record) bool {
+	return record == nil && in.mayBook() || s.Decoder.Rules.Version > 1 && in.Reading.ID != ""
+}
+
+// sameEvent allows for content being spelled with or without what its subject supplies.
+func (d *decider) sameEvent(letter, input dlq.Summary) bool {
+	if letter.ContentHash != input.ContentHash || input.ContentHash == "" {
+		return false
+	}
+	p := d.subject(input.Subject)
+	return cmp.Or(letter.MerchantID, p.MerchantID) == input.MerchantID && cmp.Or(letter.Currency, p.Currency) == input.Currency &&
+		cmp.Or(letter.Processor, p.Processor) == input.Processor
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"ledger/internal/decode"
 	"ledger/internal/dedup"
@@ -18,16 +19,25 @@ func (d *decider) canRepair(record *dedup.Record, reading *decode.Reading) bool 
 }
 
 func (d *decider) booked(record *dedup.Record) ledger.Booked {
-	return ledger.Booked{Rule: d.rulesOf(record).Types[record.Type], Event: &record.Event, Inputs: record.Inputs}
+	return ledger.Booked{Rule: d.rules(record.RulesVersion).Types[record.Type], Event: &record.Event, Inputs: record.Inputs}
 }
 
 // repair reverses the entries that stand for an event, and books it in its new amounts, under its own rules.
-func (d *decider) repair(was *dedup.Record, changed *ledger.Content, letter *heldLetter) (ledger.Outcome, *ledger.Refusal) {
+func (d *decider) repair(in *Input, was *dedup.Record, changed *ledger.Content, letter *heldLetter) (ledger.Outcome, *ledger.Refusal) {
+	if d.records[was.Key] != nil {
+		d.mustSplit = true // the entries to reverse have no seq yet
+	}
 	p, booked, record := d.subject(was.Subject), d.booked(was), new(*was)
 	record.Content = booked.Rule.Complete(*changed, &was.Fields)
 
 	// A duplicate or a rejected event moved no money, and a repair does not make it.
 	if was.Outcome == ledger.Applied {
+		// What made these amounts wrong may have made those figures wrong too, and nothing here can tell.
+		if figures := booked.FiguresRead(); len(figures) > 0 && !in.corrected {
+			return "", ledger.Refuse(ledger.Changed, "this record now reads with other amounts, and its lines were computed from %s. "+
+				"If that was right at the time, replay it with its message as a correction. If not, adjust the books with a journal "+
+				"and discard it", strings.Join(figures, ", "))
+		}
 		var others []ledger.Booked
 		if booked.Rule.RepairNeedsOthers() {
 			others = d.othersOf(was)

@@ -19,7 +19,7 @@ var fixes = map[ledger.Reason]string{
 	ledger.Changed:           "The booked record now reads with other amounts. A replay reverses the first booking and books these.",
 	ledger.OutOfOrder:        "It needs an earlier event, usually the capture. Fix that one or have it sent. This one is then booked automatically.",
 	ledger.Exceeds:           "Its payment shows the totals. Send what is missing and replay it, or discard it if it repeats another.",
-	ledger.InsufficientFunds: `Replay it once the sender is funded, or correct it with "if_short": "overdraw".`,
+	ledger.InsufficientFunds: `Replay it once the account is funded. If its type allows that, you can also correct it with "if_short": "overdraw".`,
 	ledger.Storage:           "The error quotes Postgres. Remove the constraint or trigger at fault, and replay it.",
 	ledger.RuleFailed:        "The error names the line of the rulebook. Apply a corrected rulebook and replay it, or correct the event.",
 }

@@ -131,3 +131,21 @@ func TestAmountsKeepEveryDigit(t *testing.T) {
 		testkit.Equal(t, "figure", got, want)
 	}
 }
+
+func TestOwnTypesHaveTheirPages(t *testing.T) {
+	t.Parallel()
+	w := testkit.NewWorld(t, 1)
+	w.Publish(`{"id":"e1","type":"gift_card.issued","gift_card_id":"<g1>","currency":"USD","amount":2500}`,
+		`{"id":"e2","type":"gift_card.spent","gift_card_id":"<g1>","merchant_id":"bakery","amount":1000}`,
+		`{"id":"e3","type":"gift_card.spent","gift_card_id":"<g1>","merchant_id":"bakery","amount":1,"currency":"EUR"}`,
+		`{"id":"e4","type":"points.redeemed","customer_id":"c1","currency":"USD","points":1200}`)
+	service := w.Serve(tokens, "--rules=../../docs/examples/shop.yaml")
+	service.Token = operatorSecret
+	service.Drain()
+	u := signedInAs(t, service, readerSecret)
+	u.get(link("/search", "q", "<g1>")).expect(200, "Gift card", "Issued 25.00 USD Spent 10.00 USD Uses 1", "mismatch")
+	u.get("/event?id=e4").expect(200, "rejected", "Customer id c1", "Points 1,200 PTS", "Rules version 2")
+	u.get(letterLink(service.Letters()[0].ID)).expect(200, "Gift card <g1>")
+	u.get(link("/account", "name", "liabilities:gift_cards:<g1>")).expect(200, "15.00")
+	u.get("/audit").expect(200, "apply rules rules/2")
+}

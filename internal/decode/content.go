@@ -115,7 +115,7 @@ func (r *reader) readList(d *ledger.Field, into *ledger.Fields, currencyOf func(
 	f := field(d.Name)
 	objects := r.elements(f, d.Name+" has more than %d items")
 	if list := r.value(f); list != nil && list.Kind() != '[' || len(objects) == 0 && !d.Optional {
-		r.invalid(f, d.Advice("send a list of objects"))
+		r.invalid(f, d.Advice("send a list of one or more objects"))
 	}
 	var items []ledger.Values
 	for i, object := range objects {
@@ -124,7 +124,17 @@ func (r *reader) readList(d *ledger.Field, into *ledger.Fields, currencyOf func(
 			part.refuse(ledger.Invalid, "%s is not an object", show(object))
 		}
 		var item ledger.Fields
-		if part.readFields(d.Items, &item, currencyOf); part.refusal != nil {
+		itemCurrency := func(in string) string {
+			name, own := strings.CutPrefix(in, ledger.ItemPrefix)
+			if !own {
+				return currencyOf(in)
+			}
+			if item.Text(name) == "" {
+				part.invalid(field(name), r.currencyAdvice())
+			}
+			return item.Text(name)
+		}
+		if part.readFields(d.Items, &item, itemCurrency); part.refusal != nil {
 			r.refuse(part.refusal.Reason, "%s, item %d: %s", d.Name, i+1, part.refusal.Message)
 			return
 		}

@@ -53,15 +53,16 @@ type Letter struct {
 
 // Summary is as much of a letter's event as could be read.
 type Summary struct {
-	Key         ledger.Key
-	Type        string
-	Subject     ledger.Subject
-	MerchantID  string
-	Currency    string
-	Processor   string
-	ContentHash string // empty unless all of it could be read
-	Amount      int64
-	Accounts    []string
+	Key          ledger.Key
+	Type         string
+	Subject      ledger.Subject
+	MerchantID   string
+	Currency     string
+	Processor    string
+	ContentHash  string // empty unless all of it could be read
+	RulesVersion int32  // that it was read under
+	Amount       int64
+	Accounts     []string
 }
 
 // Topic names the topic that takes the dead letters of another.

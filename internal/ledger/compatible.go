@@ -12,8 +12,8 @@ import (
 func (r *Rulebook) CanFollow(earlier *Rulebook) error {
 	for _, code := range slices.Sorted(maps.Keys(earlier.Assets)) {
 		if places, declared := r.Assets[code]; !declared || places != earlier.Assets[code] {
-			return r.fault("balances are stored in %s with %d decimals, since version %d: keep it so under assets",
-				code, earlier.Assets[code], earlier.Version)
+			return r.fault("version %d stores balances in %s with %d decimals: keep it so under assets",
+				earlier.Version, code, earlier.Assets[code])
 		}
 	}
 	for _, was := range earlier.Kinds {
@@ -38,7 +38,7 @@ func (r *Rulebook) keepsKind(was *Kind, version int32) error {
 	}
 	for _, kept := range was.Keeps {
 		if !slices.ContainsFunc(kind.Keeps, func(k *Kept) bool { return k.Name == kept.Name }) {
-			return r.own(kind.place).fault("each %s keeps its %s since version %d: leave it under keeps", kind.Name, kept.Name, version)
+			return r.own(kind.place).fault("each %s keeps its %s in version %d: leave it under keeps", kind.Name, kept.Name, version)
 		}
 	}
 	for _, before := range was.Totals {
@@ -49,6 +49,9 @@ func (r *Rulebook) keepsKind(was *Kind, version int32) error {
 		case total.definition() != before.definition():
 			return r.own(total.place).fault("the total %s is stored as `%s` by version %d, and would change meaning as `%s`: "+
 				"give the new one another name", total.Name, before.definition(), version, total.definition())
+		case total.follows != nil && DebitNormal(total.follows.Pattern) != DebitNormal(before.follows.Pattern):
+			return r.own(total.follows.place).fault("the total %s follows %s, and would change sign, as version %d has that account "+
+				"on the other side of the books: keep it there", total.Name, total.follows.Role, version)
 		}
 	}
 	return nil

@@ -145,6 +145,11 @@ func (c *compiler) kind(p pair) (finish func()) {
 	}
 
 	return func() {
+		for _, kept := range k.Keeps {
+			if total := k.Total(kept.Name); total != nil {
+				panic(total.fault("a %s keeps the field %s, so a total cannot have that name", k.Name, kept.Name))
+			}
+		}
 		state := stateVariables(k)
 		for _, p := range keeps {
 			kept := find(k.Keeps, func(kept *Kept) bool { return kept.Name == p.key.Value })

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -44,7 +45,9 @@ func (c *compiler) fieldName(node *yaml.Node, holds FieldType, exceptions ...str
 func (c *compiler) fields(inherited []*Field, node *yaml.Node, topLevel bool) []*Field {
 	var fields []*Field
 	for _, f := range inherited {
-		fields = append(fields, new(*f))
+		own := *f
+		own.Items = c.fields(f.Items, nil, false) // each type completes its own copy
+		fields = append(fields, &own)
 	}
 	for _, p := range c.pairs(node, maxParts, "fields") {
 		f := c.field(p, topLevel)
@@ -101,10 +104,13 @@ func (c *compiler) completeFields(t *Type, fixedCurrency *yaml.Node, needsCurren
 		}
 		for _, money := range append([]*Field{f}, f.Items...) {
 			_, isCode := c.rules.Assets.Exponent(money.In)
-			switch in := t.Field(money.In); {
-			case money.Type != MoneyField || isCode:
-			case money.In == "" || money.In == "currency":
+			switch in, inItem := t.Field(money.In), fieldNamed(f.Items, cmp.Or(money.In, "currency")); {
+			case money.Type != MoneyField:
+			case inItem != nil && inItem.Type == CurrencyField:
+				money.In = ItemPrefix + inItem.Name
+			case money.In == "" || money.In == "currency" || fixedCurrency != nil && money.In == c.currencyCode(fixedCurrency):
 				money.In, needsCurrency = "", true
+			case isCode:
 			case in == nil || in.Type != CurrencyField:
 				panic(money.fault("%s is in %q, which is not a currency, an asset or a field of type currency", money.Name, money.In))
 			}

@@ -37,7 +37,10 @@ func (c *compiler) eventType(p pair) (finish func()) {
 	}
 
 	lines := c.list(options["lines"], maxParts, "lines")
-	inOwnCurrency := slices.ContainsFunc(lines, func(line *yaml.Node) bool { return keyIndex(line, "currency") < 0 })
+	inOwnCurrency := slices.ContainsFunc(lines, func(line *yaml.Node) bool {
+		at := keyIndex(line, "currency")
+		return at < 0 || line.Content[at+1].Value == "currency"
+	})
 	t.movesMoney = inOwnCurrency || c.boolean(options["moves_money"])
 	if t.Kind != nil {
 		t.Fields = t.Kind.fields
@@ -77,7 +80,7 @@ func (c *compiler) rule(t *Type, options map[string]*yaml.Node, lines []*yaml.No
 		}
 		t.lets = append(t.lets, e)
 		known[name] = &variable{
-			name: name, holds: e.result, beyondEvent: true, meaning: digest([]byte(e.meaning)),
+			name: name, holds: e.result, beyondEvent: true, units: e.units, meaning: digest([]byte(e.meaning)),
 			read: func(s *scope) ref.Val { return s.lets[i] },
 		}
 		lets[name] = known[name]
@@ -85,8 +88,16 @@ func (c *compiler) rule(t *Type, options map[string]*yaml.Node, lines []*yaml.No
 	for _, line := range lines {
 		t.lines = append(t.lines, c.line(t, line, known)...)
 	}
+	if len(t.lines) == 1 && t.lines[0].each == "" {
+		c.fail(lines[0], "one line can never balance: give its other side")
+	}
 	for _, p := range c.pairs(options["totals"], maxParts, "totals") {
-		t.totals = append(t.totals, addition{t.Kind.Total(p.key.Value), c.expression(p.value, known, cel.IntType)})
+		add := addition{t.Kind.Total(p.key.Value), c.expression(p.value, known, cel.IntType)}
+		if unit := add.amount.foreignUnit(); unit != "" && add.total.Method != Count {
+			c.fail(p.value, "`%s` is in %s, and the total %s is in the currency of its %s: declare it there as a count",
+				add.amount.text, unit, add.total.Name, t.Kind.Name)
+		}
+		t.totals = append(t.totals, add)
 	}
 
 	t.caps = c.caps(options["caps"], event.with(state).with(beforeVariables(t.Kind)).with(lets))
@@ -132,6 +143,10 @@ func (c *compiler) line(t *Type, node *yaml.Node, known variables) (rules []line
 	rule.amount = c.expression(options["amount"], known, cel.IntType)
 	rule.when = c.expression(options["if"], known, cel.BoolType)
 	rule.currency = c.lineCurrency(options["currency"], known)
+	if unit := rule.amount.foreignUnit(); unit != "" && rule.currency == nil {
+		c.fail(node, "`%s` is in %s, and this line is in the event's currency: add `currency: %[2]s`, "+
+			"or `currency: currency` if that is meant", rule.amount.text, unit)
+	}
 	for i, side := range []string{"debit", "credit"} {
 		if options[side] != nil {
 			rule.account, rule.sign = c.accountUse(options[side], known), int64(1-2*i)
@@ -166,7 +181,8 @@ func (c *compiler) accountUse(node *yaml.Node, known variables) accountUse {
 	}
 	use, missing := bind(account, arguments, known)
 	if missing != "" {
-		c.fail(node, "%s is %s, and the type has no id field %s to fill it: declare that field, or name another as in %[1]s(from)",
+		c.fail(node, "%s is %s, and the type has no id field %s to fill it: declare that field, or name another, "+
+			"as in %[1]s(from) or %[1]s(item.seller_id)",
 			account.Role, account.Pattern, missing)
 	}
 	return use

@@ -47,7 +47,7 @@ var steps = []func(*scope){
 	(*scope).checkKept,
 	(*scope).checkOrder,
 	(*scope).readInputs,
-	(*scope).post,
+	(*scope).postWithDefaults,
 	func(s *scope) { s.count(1) },
 	(*scope).checkCaps,
 	(*scope).checkFunds,

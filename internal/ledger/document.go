@@ -56,6 +56,8 @@ func (d *document) options(node *yaml.Node, what string, known ...string) map[st
 			}
 		case node.Style&yaml.FlowStyle != 0 && isNull(p.value):
 			d.fail(p.key, "%q stands alone: between { and }, put quotes around a value that holds a comma", p.key.Value)
+		case strings.HasSuffix(p.key.Value, "+"):
+			d.fail(p.key, "%s adds to a list in the rulebook that this one extends, which has none here: check the name above", p.key.Value)
 		default:
 			d.fail(p.key, "%s has no %q: it can have %s", what, p.key.Value, strings.Join(known, ", "))
 		}

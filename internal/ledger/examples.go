@@ -63,7 +63,7 @@ func (c *compiler) exampleEvent(node *yaml.Node, number int) []byte {
 	event := *node
 	if keyIndex(node, "id") < 0 {
 		id := []*yaml.Node{{Kind: yaml.ScalarNode, Value: "id"}, {Kind: yaml.ScalarNode, Value: fmt.Sprint("e", number)}}
-		event.Content = append(id, node.Content...)
+		event.Content = slices.Concat(id, node.Content)
 	}
 	return appendJSON(nil, &event)
 }

@@ -25,8 +25,9 @@ type expression struct {
 	reads  []*variable
 	// steps is the most that evaluating it can take. Expressions have no loops, so it is known from their text.
 	steps       int
-	beyondEvent bool   // it reads more than the event's fields
-	meaning     string // equal for expressions that differ only in layout
+	beyondEvent bool     // it reads more than the event's fields
+	units       []string // of the money that it reads: each field's In
+	meaning     string   // equal for expressions that differ only in layout
 	place
 }
 
@@ -76,8 +77,10 @@ func newExpression(text string, known variables) (*expression, error) {
 	}
 	program, err := env.Program(checked, cel.EvalOptions(cel.OptOptimize))
 	e.run = func(s *scope) (ref.Val, error) {
+		outer := s.visible // reading funds can evaluate a default
 		s.visible = e.reads
 		value, _, err := program.Eval(s)
+		s.visible = outer
 		return value, err
 	}
 	return e, err
@@ -108,6 +111,9 @@ func check(text string, known variables) (*cel.Env, *cel.Ast, error) {
 	cause, _, _ := strings.Cut(issues.Errors()[0].Message, " (in container")
 	if strings.HasPrefix(cause, "undeclared reference") {
 		cause += ": here it can read " + known.String()
+	}
+	if strings.Contains(cause, "missing ')'") {
+		cause += " (between { and }, put quotes around a value that holds a comma)"
 	}
 	if strings.Contains(cause, "double") {
 		return nil, nil, errFraction
@@ -147,14 +153,27 @@ func (e *expression) allow(node ast.NavigableExpr, known variables) error {
 }
 
 func (e *expression) use(v *variable) error {
+	if v == nil {
+		return errors.New("a rulebook cannot use the names that CEL itself defines")
+	}
 	if v.ambiguity != "" {
 		return errors.New(v.ambiguity)
 	}
 	e.steps += 1 + v.steps
 	if !slices.Contains(e.reads, v) {
 		e.reads, e.beyondEvent, e.meaning = append(e.reads, v), e.beyondEvent || v.beyondEvent, e.meaning+v.meaning
+		e.units = append(e.units, v.units...)
+		e.units = slices.Compact(slices.Sorted(slices.Values(e.units)))
 	}
 	return nil
+}
+
+// foreignUnit names the currency of the money that an expression reads, if none of that is in the event's own.
+func (e *expression) foreignUnit() string {
+	if len(e.units) == 0 {
+		return ""
+	}
+	return e.units[0] // they are sorted, and the event's own is empty
 }
 
 // typeName is a type of CEL's in the rulebook's words.

@@ -7,6 +7,13 @@ import (
 	"cel.dev/cel-go/common/types"
 )
 
+// postWithDefaults starts again whenever a line puts a default into the content, which earlier expressions did not see.
+func (s *scope) postWithDefaults() {
+	for s.defaulted = true; s.defaulted; s.post() {
+		s.defaulted, s.refusal = false, nil
+	}
+}
+
 // post computes the event's lines. They depend only on the event and its inputs.
 func (s *scope) post() {
 	s.lets = s.lets[:0]
@@ -69,6 +76,7 @@ func (s *scope) account(use *accountUse, needed bool) string {
 		if value == "" && kept != nil && kept.fallback != nil && !s.recounting {
 			value = s.text(kept.fallback)
 			s.Content.SetText(kept.Name, value)
+			s.defaulted = s.defaulted || value != ""
 		}
 		switch {
 		case value == "" && placeholder.optional:

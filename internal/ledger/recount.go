@@ -1,6 +1,11 @@
 package ledger
 
-import "slices"
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
 
 // Booked is an event that was applied, with the rule and the inputs that decided it.
 type Booked struct {
@@ -27,6 +32,16 @@ func (b Booked) Recount(state State) (Booking, *Refusal) {
 // RepairNeedsOthers reports whether repairing an event of this type needs the other events of its subject.
 func (t *Type) RepairNeedsOthers() bool {
 	return slices.ContainsFunc(t.totals, func(add addition) bool { return add.total.Method == Highest })
+}
+
+// FiguresRead lists the balances and totals that the event's lines were computed from, other than zeros.
+func (b Booked) FiguresRead() (figures []string) {
+	for _, name := range slices.Sorted(maps.Keys(b.Inputs)) {
+		if number, is := b.Inputs[name].(int64); is && !strings.HasPrefix(name, "flags.") {
+			figures = append(figures, fmt.Sprint(name, " = ", number))
+		}
+	}
+	return figures
 }
 
 // Repair gives the booking that replaces a booked event with the same one in other amounts, as if it had been read

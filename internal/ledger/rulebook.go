@@ -104,7 +104,7 @@ type Field struct {
 	Type     FieldType
 	Optional bool
 	Signed   bool     // money of either sign
-	In       string   // for money: a currency field or a currency code; empty for the event's currency
+	In       string   // for money: a currency field or a code; empty for the event's currency
 	Only     string   // for a currency: the one value that it has
 	SameAs   string   // the field that it copies, in place of being read
 	Items    []*Field // of a list
@@ -114,6 +114,9 @@ type Field struct {
 	mustSource *yaml.Node // compiled for each type that has the field
 	place
 }
+
+// ItemPrefix begins the In of an item's money, if its currency is a field of the same item.
+const ItemPrefix = "item."
 
 // FieldType is what a field holds.
 type FieldType string
@@ -178,6 +181,9 @@ func (r *Rulebook) Kind(name string) *Kind {
 func (k *Kind) Total(name string) *Total {
 	return find(k.Totals, func(t *Total) bool { return t.Name == name })
 }
+
+// Version is that of the type's rulebook.
+func (t *Type) Version() int32 { return t.rules.Version }
 
 // Field finds a field, or gives nil.
 func (t *Type) Field(name string) *Field { return fieldNamed(t.Fields, name) }

@@ -22,6 +22,7 @@ type scope struct {
 	flags      Flags
 	funds      Funds
 	recounting bool // the content is final, and takes no defaults
+	defaulted  bool // a default was put into the content
 
 	lets  []ref.Val
 	item  Values // of the list that a line goes through

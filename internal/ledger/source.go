@@ -76,7 +76,8 @@ func Parse(file string, text []byte) (*Rulebook, error) {
 	case len(text) > MaxRulebookBytes:
 		return nil, start.fault("a rulebook has at most %d KiB", MaxRulebookBytes>>10)
 	case !utf8.Valid(text):
-		return nil, start.fault("the file is not UTF-8: save it as UTF-8")
+		start.line += slices.IndexFunc(bytes.Split(text, []byte("\n")), func(line []byte) bool { return !utf8.Valid(line) })
+		return nil, start.fault("this line is not UTF-8: save the file as UTF-8")
 	}
 	rules, err := ParseWhole(file, string(text))
 	if err == nil {
@@ -101,12 +102,9 @@ func ParseWhole(name, text string) (rules *Rulebook, err error) {
 	root, extends := d.read(name, text)
 	rules = (&compiler{document: d}).compile(root)
 	rules.Name, rules.Text, rules.place = name, text, place{name, 1}
-	rules.Digest = digest(appendMeaning(nil, without(root, "examples")))
+	rules.Digest = digestOf(root)
 	if extends {
-		whole, err := yaml.Dump(root, yaml.WithV3Defaults(), yaml.WithIndent(2), yaml.WithLineWidth(-1))
-		if rules.Text = string(whole); err != nil {
-			return nil, err
-		}
+		rules.Text = d.write(name, root)
 	}
 	return rules, nil
 }
@@ -137,11 +135,12 @@ func (d *document) parse(file, text string) *yaml.Node {
 	err := decoder.Decode(&parsed)
 	if syntax, is := errors.AsType[*yaml.LoadError](err); is {
 		line := cmp.Or(syntax.ContextMark.Line, syntax.Mark.Line, 1)
-		if syntax.Mark.Line > line && !strings.Contains(syntax.ContextMsg, "flow") && !strings.Contains(syntax.ContextMsg, "scanning") {
+		unclosed := strings.Contains(syntax.ContextMsg, "flow") || strings.Contains(syntax.ContextMsg, "scanning")
+		if syntax.Mark.Line > line && (!unclosed || strings.Contains(syntax.Message, "tab")) {
 			line = syntax.Mark.Line
 		}
 		panic(place{file, line}.fault("this is not valid YAML: %s (indent with spaces, and put quotes around a value "+
-			"that holds a comma, a brace or \": \")", syntax.Message))
+			"that holds a comma, a brace, a bracket or \": \")", syntax.Message))
 	}
 	if err != nil || len(parsed.Content) == 0 || parsed.Content[0].Kind != yaml.MappingNode {
 		panic(place{file, 1}.fault("a rulebook is a YAML mapping, with `extends: standard` or with its own accounts and types"))
@@ -177,61 +176,4 @@ func (d *document) adopt(file string, node *yaml.Node, depth int) {
 		}
 		lines[child.Value] = child.Line
 	}
-}
-
-// merge lays one mapping over another. Mappings are merged key by key, `null` removes a key, a key that ends in + adds
-// to a list, and any other value takes the place of the one before.
-func (d *document) merge(base, over *yaml.Node) {
-	for i := 0; i < len(over.Content); i += 2 {
-		key, value := over.Content[i], over.Content[i+1]
-		name, adds := strings.CutSuffix(key.Value, "+")
-		switch at, removes := keyIndex(base, name), isNull(value) && value.Value != ""; {
-		case removes && at < 0:
-			d.fail(key, "there is no %s to remove", name)
-		case removes:
-			base.Content = slices.Delete(base.Content, at, at+2)
-		case at < 0:
-			key.Value, base.Content = name, append(base.Content, key, value)
-		case isNull(value): // a heading with nothing under it
-		case adds && (value.Kind != yaml.SequenceNode || base.Content[at+1].Kind != yaml.SequenceNode):
-			d.fail(key, "%s adds a list to a list. To add to a mapping, write `%s:` with the new keys under it", key.Value, name)
-		case adds:
-			base.Content[at+1].Content = append(base.Content[at+1].Content, value.Content...)
-		case value.Kind == yaml.MappingNode && base.Content[at+1].Kind == yaml.MappingNode:
-			d.merge(base.Content[at+1], value)
-			// A fault in the whole is then reported in the file that changed it.
-			base.Content[at].Line, d.files[base.Content[at]] = key.Line, d.files[key]
-		default:
-			base.Content[at], base.Content[at+1] = key, value
-		}
-	}
-}
-
-func keyIndex(mapping *yaml.Node, key string) int {
-	for i := 0; i < len(mapping.Content); i += 2 {
-		if mapping.Content[i].Value == key {
-			return i
-		}
-	}
-	return -1
-}
-
-func without(mapping *yaml.Node, key string) *yaml.Node {
-	rest := *mapping
-	if at := keyIndex(mapping, key); at >= 0 {
-		rest.Content = slices.Delete(slices.Clone(mapping.Content), at, at+2)
-	}
-	return &rest
-}
-
-// appendMeaning writes what a node says, without its comments and layout.
-func appendMeaning(to []byte, node *yaml.Node) []byte {
-	if isNull(node) {
-		return append(to, 0)
-	}
-	to = appendParts(append(to, byte(node.Kind)), node.Value, fmt.Sprint(len(node.Content)))
-	for _, child := range node.Content {
-		to = appendMeaning(to, child)
-	}
-	return to
 }

@@ -23,9 +23,17 @@ type variable struct {
 	funds       *accountUse // if it is an account's funds
 	live        *variable   // if it is read from an event's inputs: where those get it
 	beyondEvent bool
-	steps       int    // that reading it takes
-	meaning     string // for a let, that of its expression
-	ambiguity   string // if two things have this name, how to tell them apart
+	steps       int      // that reading it takes
+	meaning     string   // beyond its name: a let's expression, or a field's currency
+	units       []string // as for an expression
+	ambiguity   string   // if two things have this name, how to tell them apart
+}
+
+// describe makes a variable stand for a field.
+func (v *variable) describe(f *Field) {
+	if v.field = f; f.Type == MoneyField {
+		v.meaning, v.units = f.In, []string{f.In}
+	}
 }
 
 // variables are those that can be read at one place in a rule, by name.
@@ -118,7 +126,7 @@ func fieldVariables(t *Type) variables {
 			}
 			continue
 		}
-		v.field = f
+		v.describe(f)
 		vs.alias("event", v)
 	}
 	return vs
@@ -126,13 +134,16 @@ func fieldVariables(t *Type) variables {
 
 func columnVariable(list, item *Field) *variable {
 	holds := celTypes[item.Type]
-	return &variable{name: list.Name + "." + item.Name, holds: cel.ListType(holds), steps: MaxLines, read: func(s *scope) ref.Val {
+	v := &variable{name: list.Name + "." + item.Name, holds: cel.ListType(holds), steps: MaxLines, read: func(s *scope) ref.Val {
 		var column []ref.Val
 		for _, values := range s.Content.List(list.Name) {
 			column = append(column, celValue(holds, values[item.Name]))
 		}
 		return types.NewRefValList(types.DefaultTypeAdapter, column)
 	}}
+	v.describe(item)
+	v.field = nil // a column cannot stand where one field does
+	return v
 }
 
 // itemVariables are what a line that goes through a list can also read.
@@ -140,7 +151,8 @@ func itemVariables(list *Field) variables {
 	vs := variables{"index": {name: "index", holds: cel.IntType, read: func(s *scope) ref.Val { return types.Int(s.index) }}}
 	for _, f := range list.Items {
 		holds := celTypes[f.Type]
-		v := &variable{name: "item." + f.Name, holds: holds, field: f}
+		v := &variable{name: "item." + f.Name, holds: holds}
+		v.describe(f)
 		v.read = func(s *scope) ref.Val { return celValue(holds, s.item[f.Name]) }
 		if f.Type == IDField || f.Type == CurrencyField {
 			v.text = func(s *scope) string { return v.read(s).Value().(string) }
@@ -209,7 +221,7 @@ func (vs variables) asInputs() variables {
 	inputs := variables{}
 	for name, live := range vs {
 		inputs[name] = &variable{
-			name: name, holds: live.holds, live: live, beyondEvent: true,
+			name: name, holds: live.holds, live: live, beyondEvent: true, ambiguity: live.ambiguity,
 			read: func(s *scope) ref.Val { return celValue(live.holds, s.Inputs[name]) },
 		}
 	}

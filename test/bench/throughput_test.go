@@ -47,9 +47,9 @@ func (l *backlog) awaitBooked(offsets int) {
 
 // drain times an empty ledger from the start of its processes until the last offset has committed.
 func (l *backlog) drain(instances int, args ...string) (rate float64, memory int, bytesPerEvent float64) {
-	l.DB = testkit.NewDatabase(l.T, l.server)
+	l.DB = testkit.EmptyDatabase(l.T, l.server)
+	l.Run("migrate").Expect(l.T, 0) // which also builds the binary before the clock starts
 	l.DB.Do(`CHECKPOINT`)
-	testkit.Command(l.T) // builds the binary before the clock starts
 	empty, started := databaseSize(l.DB), time.Now()
 	running := l.serve(instances, args...)
 	l.awaitBooked(l.size)

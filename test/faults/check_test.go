@@ -35,6 +35,7 @@ type history struct {
 
 	events    []storedEvent // in the order of booking
 	journal   []entry
+	versions  []version
 	followed  []entry // by a reader that kept its cursor throughout
 	balances  map[string]int64
 	letters   []letter
@@ -104,32 +105,33 @@ func (h *history) checkOutcomes(sent map[string]traffic.Event, violate violate) 
 	return outcomes
 }
 
-// effect is the model's lines for an event.
-func effect(e traffic.Event) map[string]int64 {
+// effect is the model's lines for an event, under rules that have some account for fees.
+func effect(e traffic.Event, fees string) map[string]int64 {
 	lines := map[string]int64{}
 	for account, change := range traffic.Effect(e.Content) {
 		if change != 0 {
-			lines[account+" "+e.Currency] = change
+			lines[strings.Replace(account, standardFees, fees, 1)+" "+e.Currency] = change
 		}
 	}
 	return lines
 }
 
 func (h *history) checkJournal(sent map[string]traffic.Event, outcomes map[string]string, violate violate) {
-	running, posted := map[string]int64{}, map[string]bool{}
+	running, posted := map[string]int64{}, map[string]int64{}
 	for i, entry := range h.journal {
 		e := sent[entry.eventID]
 		if entry.seq != int64(i+1) {
 			violate("hole: entry %d stands in place %d", entry.seq, i+1)
 		}
-		if posted[entry.eventID] {
+		if posted[entry.eventID] != 0 {
 			violate("doubled: %s has a second entry, %d", entry.eventID, entry.seq)
 		}
-		if posted[entry.eventID] = true; !maps.Equal(entry.lines, effect(e)) {
-			violate("wrong: entry %d is %v, not %v", entry.seq, entry.lines, effect(e))
+		posted[entry.eventID] = entry.seq
+		if want := effect(e, h.feesAt(entry.seq)); !maps.Equal(entry.lines, want) {
+			violate("wrong: entry %d is %v, not %v", entry.seq, entry.lines, want)
 		}
-		for purse, change := range entry.lines {
-			running[purse] += change
+		for key, change := range entry.lines {
+			running[key] += change
 		}
 		if funds := running["liabilities:merchants:"+e.From+" "+e.Currency]; e.Type == "transfer" && e.IfShort != "overdraw" && funds < 0 {
 			violate("overdrawn: entry %d leaves %s with %d", entry.seq, e.From, funds)
@@ -142,8 +144,8 @@ func (h *history) checkJournal(sent map[string]traffic.Event, outcomes map[strin
 	model := map[string]int64{}
 	for id, outcome := range outcomes {
 		if outcome == "applied" {
-			for purse, change := range effect(sent[id]) {
-				model[purse] += change
+			for key, change := range effect(sent[id], h.feesAt(posted[id])) {
+				model[key] += change
 			}
 		}
 	}
@@ -230,7 +232,7 @@ func TestTheCheckerCanFail(t *testing.T) {
 			announced: map[string]bool{"l": true},
 		}
 		for i, s := range h.sends[:3] {
-			h.journal = append(h.journal, entry{int64(i + 1), s.ID, effect(s.Event)})
+			h.journal = append(h.journal, entry{int64(i + 1), s.ID, effect(s.Event, standardFees)})
 		}
 		h.followed = slices.Clone(h.journal)
 		return h
@@ -248,6 +250,10 @@ func TestTheCheckerCanFail(t *testing.T) {
 		"wrong: the b": func(h *history) { h.balances["assets:receivable USD"]++ },
 		"wrongly dead": func(h *history) {
 			h.letters = append(h.letters, letter{eventID: "r", reason: "exceeds", everDied: true})
+		},
+		"wrong: entry 1": func(h *history) { // it was booked under rules that had been replaced
+			h.sends[0].Fee, h.versions = 1, []version{{0, "revenue:other"}}
+			h.journal[0].lines = effect(h.sends[0].Event, standardFees)
 		},
 		"lost: the p": func(h *history) { h.letters = nil },
 		"unannounced": func(h *history) { h.announced = nil },

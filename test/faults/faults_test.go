@@ -45,6 +45,7 @@ type suite struct {
 	faults     map[string]*tally
 	fates      map[fate]int
 	events     int
+	versions   int
 	replays    int
 	violations []string
 }
@@ -75,7 +76,8 @@ func (s *suite) report() {
 			total += done.count
 		}
 	}
-	fmt.Printf("\nseed %d: %d injections, %d replays, %d events booked, %d violations\n", *seed, total, s.replays, s.events, len(s.violations))
+	fmt.Printf("\nseed %d: %d injections, %d replays, %d versions of the rules, %d events booked, %d violations\n",
+		*seed, total, s.replays, s.versions, s.events, len(s.violations))
 	fmt.Printf("sends: %d acknowledged, %d unknown, %d failed, %d destroyed by Kafka\n\n",
 		s.fates[acknowledged], s.fates[unknown], s.fates[failed], s.fates[destroyed])
 }
@@ -91,6 +93,7 @@ type round struct {
 	producer producer
 	follower follower
 	history  history
+	rulesDir string
 
 	slowestProbe time.Duration // during the present fault or after it
 
@@ -109,10 +112,11 @@ func (s *suite) play(t *testing.T, seed uint64) {
 	})
 	// If a fault fails the test, the clients may be stuck until its context ends.
 	t.Cleanup(quiet)
-	following, meddling := rand.New(rand.NewPCG(seed, 1)), rand.New(rand.NewPCG(seed, 2))
+	following, meddling, amending := rand.New(rand.NewPCG(seed, 1)), rand.New(rand.NewPCG(seed, 2)), rand.New(rand.NewPCG(seed, 3))
 	clients.Go(func() { r.generate(stop, seed) })
 	clients.Go(func() { every(stop, func() { r.follower.step(t.Context(), r.anyService(following).Client) }) })
 	clients.Go(func() { every(stop, func() { r.meddle(meddling) }) })
+	clients.Go(func() { every(stop, func() { r.amend(amending) }) })
 
 	for _, f := range r.schedule() {
 		if time.Now().After(s.deadline) {
@@ -135,6 +139,7 @@ func (s *suite) play(t *testing.T, seed uint64) {
 	r.services[0].Drain()
 	r.observe()
 	r.violate(r.history.check()...)
+	r.verify()
 }
 
 func (r *round) violate(violations ...string) {
@@ -169,7 +174,7 @@ func (r *round) setUp() {
 	testkit.Check(r.t, err)
 	r.t.Cleanup(r.DB.Close)
 
-	r.history.announced = map[string]bool{}
+	r.history.announced, r.rulesDir = map[string]bool{}, r.t.TempDir()
 	r.connectProducer()
 	r.services = []*testkit.Instance{r.serve(), r.serve(), r.serve()}
 	r.probe()
@@ -275,7 +280,10 @@ func (r *round) observe() {
 		})
 	h.reported = rows(r, `SELECT DISTINCT kind FROM gaps`, func(row pgx.CollectableRow, kind *string) error { return row.Scan(kind) })
 
-	r.events += len(h.events)
+	h.versions = rows(r, `SELECT after_seq, substring(source FROM 'revenue:.*') FROM rulebooks WHERE version > 1 ORDER BY version`,
+		func(row pgx.CollectableRow, v *version) error { return row.Scan(&v.afterSeq, &v.fees) })
+
+	r.events, r.versions = r.events+len(h.events), r.versions+len(h.versions)
 	for _, s := range h.sends {
 		r.fates[s.fate]++
 	}

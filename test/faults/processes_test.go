@@ -20,6 +20,7 @@ var faults = []fault{
 	{"SIGTERM in mid-batch", 3, func(r *round) { r.signalInMidBatch(syscall.SIGTERM) }},
 	{"SIGSTOP past the session, holding locks", 1, (*round).freeze},
 	{"a member joins and leaves", 2, (*round).joinAndLeave},
+	{"rules applied in mid-batch", 4, (*round).applyInMidBatch},
 
 	{"partitions added", 1, (*round).addPartitions},
 	{"a broker killed: a partition's leader", 1, (*round).killLeader},

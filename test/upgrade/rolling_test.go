@@ -3,6 +3,7 @@ package upgrade
 import (
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	"ledger/test/testkit"
@@ -45,4 +46,26 @@ func TestAReleaseGoesOnBookingThroughTheMigration(t *testing.T) {
 		s.Binary = ""
 		s.verify(head)
 	})
+}
+
+func TestAReleaseIsStoppedByRulesThatItCannotRead(t *testing.T) {
+	t.Parallel()
+	s := install(t, releases[0])
+	s.servePatiently()
+	s.book(payment("before", "captured", "before", 500))
+	const files = `SELECT json_object_agg(relname, relfilenode) FROM pg_class WHERE relnamespace = 'public'::regnamespace AND relname !~ 'rulebooks'`
+	before := testkit.Value[map[string]string](s.DB, files)
+
+	s.Binary = ""
+	s.Run("migrate").Expect(t, 0) // without --grant-to, the serving role must still get what it needs
+	testkit.Equal(t, "the files of tables and indexes, which a rewrite would replace", testkit.Value[map[string]string](s.DB, files), before)
+	s.Run("rules", "apply", testkit.File(t, "extends: standard\naccounts: {receivable: 'assets:owed'}")).Expect(t, 0)
+	s.Publish(payment("after", "captured", "after", 700), "poison")
+	testkit.Eventually(t, "the release is refused", func() bool { return strings.Contains(s.service.Said(), "run a newer ledger") })
+	testkit.Equal(t, "what the release has stored", []int{s.DB.Count("events"), s.DB.Count("letters")}, []int{1, 0})
+
+	s.service.Stop()
+	s.servePatiently()
+	testkit.Equal(t, "what the new account holds", s.DB.Balances()["assets:owed USD"], int64(700))
+	s.verify()
 }

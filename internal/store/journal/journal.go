@@ -73,12 +73,6 @@ func (b *Balance) Add(amount int64) {
 	}
 }
 
-// Merge posts all that another balance holds.
-func (b *Balance) Merge(other *Balance) {
-	b.Debits.Add(&b.Debits, &other.Debits)
-	b.Credits.Add(&b.Credits, &other.Credits)
-}
-
 // Net is the balance, positive on the account's normal side.
 func (b *Balance) Net() *big.Int {
 	if ledger.DebitNormal(b.Account) {

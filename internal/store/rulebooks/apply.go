@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -28,14 +29,22 @@ var Begin = pgx.TxOptions{IsoLevel: pgx.ReadCommitted}
 // Apply stores rules as the next version, unless they are in force already. It returns the version that then holds.
 // If they cannot read what earlier versions stored, the error is a *ledger.Fault.
 func Apply(ctx context.Context, tx pgx.Tx, change Change) (version *Version, stored bool, err error) {
-	versions, err := listLocked(ctx, tx)
+	// Checking once before the lock compiles the earlier versions, so that booking does not wait for that.
+	var earlier Cache
+	versions, err := List(ctx, tx)
+	if err == nil {
+		err = checkFollows(ctx, tx, change.Rules, versions, &earlier)
+	}
+	if err == nil {
+		versions, err = listLocked(ctx, tx)
+	}
 	if err != nil {
 		return nil, false, err
 	}
 	if last := versions[len(versions)-1]; last.Digest == change.Rules.Digest {
 		return last, false, nil
 	}
-	if err := checkFollows(ctx, tx, change.Rules, versions); err != nil {
+	if err := checkFollows(ctx, tx, change.Rules, versions, &earlier); err != nil {
 		return nil, false, err
 	}
 	if version, err = insert(ctx, tx, change); err != nil {
@@ -71,12 +80,12 @@ func anyEvent(ctx context.Context, tx pgx.Tx) (found bool, err error) {
 }
 
 // checkFollows compares rules with every version that may have stored something, the newest first.
-func checkFollows(ctx context.Context, tx pgx.Tx, rules *ledger.Rulebook, versions []*Version) error {
+func checkFollows(ctx context.Context, tx pgx.Tx, rules *ledger.Rulebook, versions []*Version, cache *Cache) error {
 	if used, err := anyEvent(ctx, tx); err != nil || !used {
 		return err
 	}
 	for _, version := range slices.Backward(versions) {
-		earlier, err := Load(ctx, tx, version.Number)
+		earlier, err := cache.Version(ctx, tx, version.Number)
 		if err == nil {
 			err = rules.CanFollow(earlier)
 		}
@@ -94,7 +103,7 @@ func insert(ctx context.Context, tx pgx.Tx, change Change) (*Version, error) {
 		SELECT last + 1, clock_timestamp(), CASE last WHEN 0 THEN 0 ELSE seq END, last = 0 OR NOT EXISTS (SELECT FROM events),
 			$1, $2, $3, $4, $5
 		FROM head, (SELECT coalesce(max(version), 0) AS last FROM rulebooks) AS versions RETURNING `+allColumns,
-		rules.Name, change.Actor, rules.Digest, rules.Source, rules.Text))
+		filepath.Base(rules.Name), change.Actor, rules.Digest, rules.Source, rules.Text))
 }
 
 // ErrNotStored refuses a start with rules that the books do not have.
