@@ -22,10 +22,11 @@ func showEvent(e *ledger.Event, outcome ledger.Outcome) Event {
 		delete(own, name)
 	}
 	return Event{
-		ID: e.ID, Source: e.Source, Outcome: outcome, Type: e.Type, PaymentID: e.Subject.PaymentID(), PayoutID: e.Subject.PayoutID(), Subject: showSubject(e.Subject),
-		MerchantID: e.MerchantID, Processor: e.Processor, Reference: e.Reference, From: e.Text("from"), To: e.Text("to"),
-		Currency: e.Currency, Amount: e.Amount, Fee: e.Fee, Unsettled: e.Int("unsettled"), Fields: own, Lines: each(e.Lines, showLine),
-		IfShort: string(e.IfShort), Metadata: e.Metadata, PostedBy: e.PostedBy, OccurredAt: e.OccurredAt.UTC(),
+		ID: e.ID, Source: e.Source, Outcome: outcome, Type: e.Type, PaymentID: e.Subject.PaymentID(), PayoutID: e.Subject.PayoutID(),
+		Subject: showSubject(e.Subject), MerchantID: e.MerchantID, Processor: e.Processor, Reference: e.Reference,
+		From: e.Text("from"), To: e.Text("to"), Currency: e.Currency, Amount: e.Amount, Fee: e.Fee, Unsettled: e.Int("unsettled"),
+		Fields: own, Lines: each(e.Lines, showLine), IfShort: string(e.IfShort), Metadata: e.Metadata,
+		PostedBy: e.PostedBy, OccurredAt: e.OccurredAt.UTC(),
 	}
 }
 

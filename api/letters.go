@@ -23,8 +23,9 @@ import (
 func showLetter(l *dlq.Letter) Letter {
 	return Letter{
 		ID: l.ID, State: l.State, Outcome: l.Outcome(), Reason: l.Reason, Error: l.Error, Attempts: l.Attempts,
-		EventID: l.Key.ID, Source: l.Key.Source, Type: l.Type, PaymentID: l.Subject.PaymentID(), PayoutID: l.Subject.PayoutID(), Subject: showSubject(l.Subject),
-		MerchantID: l.MerchantID, Amount: l.Amount, Currency: l.Currency, Topic: l.Topic, Partition: l.Partition, Offset: l.Offset,
+		EventID: l.Key.ID, Source: l.Key.Source, Type: l.Type, PaymentID: l.Subject.PaymentID(), PayoutID: l.Subject.PayoutID(),
+		Subject: showSubject(l.Subject), MerchantID: l.MerchantID, Amount: l.Amount, Currency: l.Currency,
+		Topic: l.Topic, Partition: l.Partition, Offset: l.Offset,
 		ReceivedAt: l.ReceivedAt.UTC(), NextTryAt: l.NextTryAt.UTC(), DeadAt: l.DeadAt.UTC(), ClosedAt: l.ClosedAt.UTC(),
 		Corrected: l.Corrected, Redacted: l.Redacted,
 	}

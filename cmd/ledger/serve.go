@@ -31,7 +31,7 @@ type serviceFlags struct {
 	readingFlags
 	registryFlags
 	AcceptKeyChange bool   `group:"Reading" help:"Start even if --mapping now selects different idempotency keys. Events read again may be booked twice."`
-	Rules           string `group:"Rules" placeholder:"RULES" help:"A shipped name or a file. It is stored on first use, and must later be a stored version. By default the database's rules hold."`
+	Rules           string `group:"Rules" placeholder:"RULES" help:"A shipped name or a file: stored on first use, and later checked against the books."`
 	policyFlags
 }
 

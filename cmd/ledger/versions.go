@@ -42,7 +42,7 @@ func actorOf(pool *pgxpool.Pool) string {
 }
 
 type rulesShowCommand struct {
-	Name        string `arg:"" optional:"" help:"A shipped name or a file. With --database-url, a version's number or name; the default is the one in force."`
+	Name        string `arg:"" optional:"" help:"A shipped name or a file; with --database-url, a version's number or name."`
 	DatabaseURL string `placeholder:"URL" help:"Postgres, to show a stored version."`
 }
 

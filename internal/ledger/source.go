@@ -116,7 +116,7 @@ func (d *document) read(file, text string) (root *yaml.Node, extends bool) {
 	if at < 0 {
 		return root, false
 	}
-	name := d.text(root.Content[at+1])
+	name := strings.ToLower(d.text(root.Content[at+1]))
 	baseText, err := shipped.ReadFile(name + ".yaml")
 	if err != nil {
 		d.fail(root.Content[at], "extends is %q: a rulebook can extend %s", name, strings.Join(ShippedNames(), ", "))
@@ -139,8 +139,8 @@ func (d *document) parse(file, text string) *yaml.Node {
 		if syntax.Mark.Line > line && (!unclosed || strings.Contains(syntax.Message, "tab")) {
 			line = syntax.Mark.Line
 		}
-		panic(place{file, line}.fault("this is not valid YAML: %s (indent with spaces, and put quotes around a value "+
-			"that holds a comma, a brace, a bracket or \": \")", syntax.Message))
+		panic(place{file, line}.fault("this is not valid YAML: %s (indent with spaces, not tabs or no-break spaces, and put "+
+			"quotes around a value that holds a comma, a brace, a bracket or \": \")", syntax.Message))
 	}
 	if err != nil || len(parsed.Content) == 0 || parsed.Content[0].Kind != yaml.MappingNode {
 		panic(place{file, 1}.fault("a rulebook is a YAML mapping, with `extends: standard` or with its own accounts and types"))

@@ -113,6 +113,7 @@ func TestOnlyWhatARulebookSaysIsInItsDigest(t *testing.T) {
 	digest := parse(t, tips).Digest
 	for name, same := range map[string]string{
 		"Windows line ends": edited(tips, "\n", "\r\n"),
+		"a capital letter":  edited(tips, "standard", "Standard"),
 		"a comment":         "# ours\n" + tips,
 		"another layout":    edited(tips, "{tipped: amount}", "\n      tipped: \"amount\""),
 		"an example":        tips + "examples: [{events: [x], dead: [malformed]}]",

@@ -4,6 +4,7 @@ package rulebooks
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -50,7 +51,8 @@ func (v *Version) Compile() (*ledger.Rulebook, error) {
 	// Lines are those of the whole text, which `ledger rules show` prints, so messages name the version and not the file.
 	rules, err := ledger.ParseWhole(fmt.Sprint("version ", v.Number), v.Text)
 	if err != nil {
-		return nil, fmt.Errorf("this binary cannot read the stored rules, so run the one that applied them: %v", err) //nolint:errorlint // not a fault in the caller's file
+		// Not wrapped, since callers take a *ledger.Fault to be in the file that they were given.
+		return nil, errors.New("this binary cannot read the stored rules, so run the one that applied them: " + err.Error())
 	}
 	rules.Name, rules.Version, rules.Source = v.Name, v.Number, v.Source
 	return rules, nil
