@@ -40,7 +40,7 @@ func Released(t testing.TB, commit string) string {
 	partial := uniqueName(path + "-")
 	defer func() { _ = os.Remove(partial) }()
 	// -race=false overrides GOFLAGS, since all test runs and benchmarks share this one file.
-	build := exec.Command("go", "build", "-trimpath", "-race=false", "-buildvcs=false", "-o", partial, "./cmd/ledger")
+	build := exec.Command("go", "build", "-race=false", "-buildvcs=false", "-o", partial, "./cmd/ledger")
 	build.Dir, build.Env = source, append(os.Environ(), "GOWORK=off", "CGO_ENABLED=0")
 	for _, step := range []*exec.Cmd{
 		exec.Command("git", "-C", root, "archive", "--output", archive, hash),
