@@ -2,16 +2,17 @@ package api
 
 import (
 	"context"
+	"net/http"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
 	"ledger/internal/decode"
 	"ledger/internal/dedup"
 	"ledger/internal/dlq"
 	"ledger/internal/ledger"
 	"ledger/internal/store/postgres"
 	"ledger/internal/store/totals"
-	"net/http"
-	"slices"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // conflictOf compares a letter's event with the booked event that has the same key or reference.
@@ -36,10 +37,13 @@ func (s *Server) conflictOf(ctx context.Context, tx pgx.Tx, letter *dlq.Letter) 
 	if then := decoder.DecodeWith(&letter.Message, defaults); then.Readable() {
 		sent = then
 	}
-	booked, err := showRecords(ctx, tx, record)
+	booked, err := s.showRecords(ctx, tx, record)
+	if err != nil {
+		return nil, err
+	}
 	return &Conflict{
-		Booked: booked[0], Sent: showEvent(&sent.Event, letter.Outcome()), Fields: sent.Rule.Differences(&sent.Content, &record.Content),
-	}, err
+		Booked: booked[0], Sent: showEvent(&sent.Event, sent.Rule, letter.Outcome()), Fields: sent.Rule.Differences(&sent.Content, &record.Content),
+	}, nil
 }
 
 func referenceRecord(ctx context.Context, tx pgx.Tx, c *ledger.Content) (*dedup.Record, error) {
@@ -48,5 +52,8 @@ func referenceRecord(ctx context.Context, tx pgx.Tx, c *ledger.Content) (*dedup.
 		return nil, err
 	}
 	records, err := dedup.LoadReferenced(ctx, tx, []dedup.Reference{{PaymentNumber: p.Number, Name: c.Reference}})
-	return postgres.First(slices.DeleteFunc(records, func(record *dedup.Record) bool { return record.Type != c.Type }), err)
+	slices.Reverse(records) // a reference that was undone may have been used again
+	return postgres.First(slices.DeleteFunc(records, func(record *dedup.Record) bool {
+		return record.Type != c.Type || record.Outcome != ledger.Applied || record.Reversal != nil
+	}), err)
 }

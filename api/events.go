@@ -16,33 +16,48 @@ import (
 	"ledger/internal/store/postgres"
 )
 
-func showEvent(e *ledger.Event, outcome ledger.Outcome) Event {
+func showEvent(e *ledger.Event, rule *ledger.Type, outcome ledger.Outcome) Event {
 	own := maps.Clone(e.More)
 	for _, name := range []string{"from", "to", "unsettled"} {
 		delete(own, name)
 	}
-	return Event{
+	shown := Event{
 		ID: e.ID, Source: e.Source, Outcome: outcome, Type: e.Type, PaymentID: e.Subject.PaymentID(), PayoutID: e.Subject.PayoutID(),
 		Subject: showSubject(e.Subject), MerchantID: e.MerchantID, Processor: e.Processor, Reference: e.Reference,
 		From: e.Text("from"), To: e.Text("to"), Currency: e.Currency, Amount: e.Amount, Fee: e.Fee, Unsettled: e.Int("unsettled"),
 		Fields: own, Lines: each(e.Lines, showLine), IfShort: string(e.IfShort), Metadata: e.Metadata,
 		PostedBy: e.PostedBy, OccurredAt: e.OccurredAt.UTC(),
 	}
+	if !rule.BooksFee(&e.Content) {
+		shown.Fee, shown.UnbookedFee = 0, e.Fee
+	}
+	return shown
 }
 
 // showRecords converts idempotency records to events, each with its journal entries.
-func showRecords(ctx context.Context, tx pgx.Tx, records ...*dedup.Record) ([]Event, error) {
+func (s *Server) showRecords(ctx context.Context, tx pgx.Tx, records ...*dedup.Record) (events []Event, err error) {
 	entries, err := journal.OfEvents(ctx, tx, each(records, func(o *dedup.Record) int64 { return o.Number }))
-	return each(records, func(record *dedup.Record) Event {
-		shown := showEvent(&record.Event, record.Outcome)
+	if err != nil {
+		return nil, err
+	}
+	for _, record := range records {
+		rules, err := s.Rules.Version(ctx, tx, record.RulesVersion)
+		if err != nil {
+			return nil, err
+		}
+		shown := showEvent(&record.Event, rules.Types[record.Type], record.Outcome)
 		shown.DecidedAt, shown.RulesVersion = record.DecidedAt.UTC(), record.RulesVersion
+		if record.Reversal != nil {
+			shown.ReversedBy = EventKey(record.Reversal.Key())
+		}
 		for _, entry := range entries {
 			if entry.EventNumber == record.Number {
 				shown.Entries = append(shown.Entries, showEntry(entry))
 			}
 		}
-		return shown
-	}), err
+		events = append(events, shown)
+	}
+	return events, nil
 }
 
 func showUnbooked(l *dlq.Letter) Event {
@@ -72,7 +87,7 @@ func (s *Server) GetEvent(w http.ResponseWriter, r *http.Request, id string, par
 	deadline := time.Now().Add(wait)
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
 		err = postgres.Snapshot(ctx, s.Pool, func(tx pgx.Tx) (err error) {
-			found, err = findEvent(ctx, tx, ledger.Key{ID: id, Source: params.Source})
+			found, err = s.findEvent(ctx, tx, ledger.Key{ID: id, Source: params.Source})
 			return err
 		})
 		if err != nil || found != nil && found.Outcome != ledger.Waiting || !time.Now().Before(deadline) || closed(s.Stopping) {
@@ -87,7 +102,7 @@ func (s *Server) GetEvent(w http.ResponseWriter, r *http.Request, id string, par
 }
 
 // findEvent returns a key's outcome: from its idempotency record, or else from the letter closest to being booked.
-func findEvent(ctx context.Context, tx pgx.Tx, key ledger.Key) (*Event, error) {
+func (s *Server) findEvent(ctx context.Context, tx pgx.Tx, key ledger.Key) (*Event, error) {
 	record, err := dedup.Find(ctx, tx, key)
 	if err != nil {
 		return nil, err
@@ -98,11 +113,14 @@ func findEvent(ctx context.Context, tx pgx.Tx, key ledger.Key) (*Event, error) {
 	}
 	var shown *Event
 	if record != nil {
-		owned, err := showRecords(ctx, tx, record)
+		owned, err := s.showRecords(ctx, tx, record)
 		if err != nil {
 			return nil, err
 		}
 		shown = &owned[0]
+		if shown.DecidedAgainAs, err = secondKey(ctx, tx, record); err != nil {
+			return nil, err
+		}
 	}
 	for _, state := range []dlq.State{dlq.Waiting, dlq.Open, dlq.Discarded} {
 		if at := slices.IndexFunc(letters, func(l *dlq.Letter) bool { return l.State == state }); shown == nil && at >= 0 {
@@ -118,4 +136,19 @@ func findEvent(ctx context.Context, tx pgx.Tx, key ledger.Key) (*Event, error) {
 	}
 	shown.DeadLetters = each(slices.DeleteFunc(letters, func(l *dlq.Letter) bool { return l.DeadAt.IsZero() }), showLetter)
 	return shown, nil
+}
+
+// secondKey gives the key under which an event was decided again, if it was.
+func secondKey(ctx context.Context, tx pgx.Tx, record *dedup.Record) (EventKey, error) {
+	if record.Reference == "" {
+		return EventKey{}, nil
+	}
+	key := record.Again()
+	if again, err := dedup.Find(ctx, tx, key); err != nil || again != nil {
+		return EventKey(key), err
+	}
+	if letters, err := dlq.List(ctx, tx, dlq.Filter{Key: key}, 0, 1); err != nil || len(letters) > 0 {
+		return EventKey(key), err
+	}
+	return EventKey{}, nil
 }

@@ -139,7 +139,7 @@ type Entry struct {
 	Seq      int64  `json:"seq"`
 	Source   string `json:"source,omitempty,omitzero"`
 
-	// Subject Set in place of payment_id and payout_id for a kind of subject that your own rulebook declares.
+	// Subject Set in place of payment_id and payout_id for any other kind of subject, such as a processor or one of your own rulebook.
 	Subject Subject `json:"subject,omitempty,omitzero"`
 	Type    string  `json:"type"`
 }
@@ -158,13 +158,14 @@ type Event struct {
 	Currency string `json:"currency,omitempty,omitzero"`
 
 	// DeadLetters The first 100 letters with its key.
-	DeadLetters []Letter  `json:"dead_letters,omitempty,omitzero"`
-	DecidedAt   time.Time `json:"decided_at,omitempty,omitzero"`
-	Entries     []Entry   `json:"entries,omitempty,omitzero"`
-	Error       string    `json:"error,omitempty,omitzero"`
-	Fee         int64     `json:"fee,omitempty,omitzero"`
+	DeadLetters    []Letter  `json:"dead_letters,omitempty,omitzero"`
+	DecidedAgainAs EventKey  `json:"decided_again_as,omitempty,omitzero"`
+	DecidedAt      time.Time `json:"decided_at,omitempty,omitzero"`
+	Entries        []Entry   `json:"entries,omitempty,omitzero"`
+	Error          string    `json:"error,omitempty,omitzero"`
+	Fee            int64     `json:"fee,omitempty,omitzero"`
 
-	// Fields The fields that your own rulebook declares, by name. Money is in minor units. Empty and zero values are left out.
+	// Fields The other fields that the rulebook declares, by name. Money is in minor units. Empty and zero values are left out.
 	Fields     Fields    `json:"fields,omitempty,omitzero"`
 	From       string    `json:"from,omitempty,omitzero"`
 	ID         string    `json:"id"`
@@ -179,23 +180,33 @@ type Event struct {
 	PayoutID   string    `json:"payout_id,omitempty,omitzero"`
 
 	// PostedBy The name of the token that posted it through this API, for a type that needs an operator.
-	PostedBy  string `json:"posted_by,omitempty,omitzero"`
-	Processor string `json:"processor,omitempty,omitzero"`
-	Reason    Reason `json:"reason,omitempty,omitzero"`
-	Reference string `json:"reference,omitempty,omitzero"`
+	PostedBy   string   `json:"posted_by,omitempty,omitzero"`
+	Processor  string   `json:"processor,omitempty,omitzero"`
+	Reason     Reason   `json:"reason,omitempty,omitzero"`
+	Reference  string   `json:"reference,omitempty,omitzero"`
+	ReversedBy EventKey `json:"reversed_by,omitempty,omitzero"`
 
 	// RulesVersion The version of the rules that decided it.
 	RulesVersion int32  `json:"rules_version,omitempty,omitzero"`
 	Source       string `json:"source,omitempty,omitzero"`
 
-	// Subject Set in place of payment_id and payout_id for a kind of subject that your own rulebook declares.
-	Subject   Subject `json:"subject,omitempty,omitzero"`
-	To        string  `json:"to,omitempty,omitzero"`
-	Type      string  `json:"type,omitempty,omitzero"`
-	Unsettled int64   `json:"unsettled,omitempty,omitzero"`
+	// Subject Set in place of payment_id and payout_id for any other kind of subject, such as a processor or one of your own rulebook.
+	Subject Subject `json:"subject,omitempty,omitzero"`
+	To      string  `json:"to,omitempty,omitzero"`
+	Type    string  `json:"type,omitempty,omitzero"`
+
+	// UnbookedFee A fee that was sent and is in no line or total, as on an event that moves no money.
+	UnbookedFee int64 `json:"unbooked_fee,omitempty,omitzero"`
+	Unsettled   int64 `json:"unsettled,omitempty,omitzero"`
 }
 
-// Fields The fields that your own rulebook declares, by name. Money is in minor units. Empty and zero values are left out.
+// EventKey defines model for EventKey.
+type EventKey struct {
+	ID     string `json:"id"`
+	Source string `json:"source,omitempty,omitzero"`
+}
+
+// Fields The other fields that the rulebook declares, by name. Money is in minor units. Empty and zero values are left out.
 type Fields = ledger.Values
 
 // Finding How a row compares with the ledger. All but matched and no_payment are differences.
@@ -355,7 +366,7 @@ type Letter struct {
 	Source     string    `json:"source,omitempty,omitzero"`
 	State      State     `json:"state"`
 
-	// Subject Set in place of payment_id and payout_id for a kind of subject that your own rulebook declares.
+	// Subject Set in place of payment_id and payout_id for any other kind of subject, such as a processor or one of your own rulebook.
 	Subject Subject `json:"subject,omitempty,omitzero"`
 	Topic   string  `json:"topic"`
 	Type    string  `json:"type,omitempty,omitzero"`
@@ -407,6 +418,7 @@ type PartitionStatus struct {
 
 // Payment A payment, a payout or another subject.
 type Payment struct {
+	// Authorized The highest authorization, with its increases.
 	Authorized int64 `json:"authorized"`
 	Captured   int64 `json:"captured"`
 
@@ -419,7 +431,7 @@ type Payment struct {
 	// Fees Fees charged minus fees returned.
 	Fees int64 `json:"fees"`
 
-	// Fields The fields that your own rulebook declares, by name. Money is in minor units. Empty and zero values are left out.
+	// Fields The other fields that the rulebook declares, by name. Money is in minor units. Empty and zero values are left out.
 	Fields Fields `json:"fields,omitempty,omitzero"`
 
 	// History Events in the order of booking, then the waiting, dead and discarded ones.
@@ -443,7 +455,7 @@ type Payment struct {
 	// Sent The amount of a payout that was sent.
 	Sent int64 `json:"sent,omitempty,omitzero"`
 
-	// Subject Set in place of payment_id and payout_id for a kind of subject that your own rulebook declares.
+	// Subject Set in place of payment_id and payout_id for any other kind of subject, such as a processor or one of your own rulebook.
 	Subject Subject `json:"subject,omitempty,omitzero"`
 
 	// TakenBack Taken back by the processor.
@@ -627,7 +639,7 @@ type StatementLine struct {
 	Seq        int64     `json:"seq"`
 	Source     string    `json:"source,omitempty,omitzero"`
 
-	// Subject Set in place of payment_id and payout_id for a kind of subject that your own rulebook declares.
+	// Subject Set in place of payment_id and payout_id for any other kind of subject, such as a processor or one of your own rulebook.
 	Subject Subject `json:"subject,omitempty,omitzero"`
 	Type    string  `json:"type"`
 }
@@ -683,7 +695,7 @@ type StepList struct {
 	Next *Next `json:"next"`
 }
 
-// Subject Set in place of payment_id and payout_id for a kind of subject that your own rulebook declares.
+// Subject Set in place of payment_id and payout_id for any other kind of subject, such as a processor or one of your own rulebook.
 type Subject struct {
 	ID string `json:"id"`
 

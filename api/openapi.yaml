@@ -730,6 +730,7 @@ components:
         currency: { type: string }
         amount: { type: integer, format: int64 }
         fee: { type: integer, format: int64 }
+        unbooked_fee: { type: integer, format: int64, description: "A fee that was sent and is in no line or total, as on an event that moves no money." }
         unsettled: { type: integer, format: int64 }
         fields: { $ref: "#/components/schemas/Fields" }
         lines: { type: array, items: { $ref: "#/components/schemas/Line" } }
@@ -738,17 +739,29 @@ components:
         decided_at: { type: string, format: date-time }
         rules_version: { type: integer, format: int32, description: The version of the rules that decided it. }
         posted_by: { type: string, description: "The name of the token that posted it through this API, for a type that needs an operator." }
+        reversed_by: { $ref: "#/components/schemas/EventKey", description: The event that has taken this one back. }
+        decided_again_as:
+          $ref: "#/components/schemas/EventKey"
+          description: >-
+            Set by GET /v1/events/{id} if a later event showed that this outcome was wrong, such as a duplicate that was a new
+            movement. The second outcome is under this key.
         entries: { type: array, items: { $ref: "#/components/schemas/Entry" } }
         dead_letters: { type: array, description: The first 100 letters with its key., items: { $ref: "#/components/schemas/Letter" } }
+    EventKey:
+      type: object
+      required: [id]
+      properties:
+        id: { type: string }
+        source: { type: string }
     Subject:
-      description: Set in place of payment_id and payout_id for a kind of subject that your own rulebook declares.
+      description: Set in place of payment_id and payout_id for any other kind of subject, such as a processor or one of your own rulebook.
       type: object
       required: [kind, id]
       properties:
         kind: { type: string, example: gift_card }
         id: { type: string }
     Fields:
-      description: The fields that your own rulebook declares, by name. Money is in minor units. Empty and zero values are left out.
+      description: The other fields that the rulebook declares, by name. Money is in minor units. Empty and zero values are left out.
       type: object
       x-go-type: ledger.Values
       x-go-type-import: { path: ledger/internal/ledger }
@@ -784,7 +797,7 @@ components:
         merchant_id: { type: string }
         currency: { type: string }
         processor: { type: string }
-        authorized: { type: integer, format: int64 }
+        authorized: { type: integer, format: int64, description: "The highest authorization, with its increases." }
         captured: { type: integer, format: int64 }
         refunded: { type: integer, format: int64 }
         refund_failed: { type: integer, format: int64 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -14,6 +15,7 @@ import (
 	"ledger/internal/ledger"
 	"ledger/internal/publish/outbox"
 	"ledger/internal/service/circuit"
+	"ledger/internal/store/journal"
 )
 
 const publishTimeout = 5 * time.Second
@@ -41,6 +43,9 @@ func (s *Server) PostEvent(w http.ResponseWriter, r *http.Request) {
 		}
 		if reading.Refusal != nil && !reading.NeedsCurrency() {
 			return nil, refused(reading.Refusal)
+		}
+		if refusal := s.checkAccounts(ctx, reading.Lines); refusal != nil {
+			return nil, refused(refusal)
 		}
 		if key := reading.PartitionKey(); key != "" {
 			message.Key = []byte(key)
@@ -104,6 +109,21 @@ func (s *Server) readPosted(ctx context.Context, message *broker.Message) (decod
 		return then, nil
 	}
 	return reading, nil
+}
+
+// checkAccounts refuses a line that would open an ill-formed account. If the database cannot say, booking decides.
+func (s *Server) checkAccounts(ctx context.Context, lines []ledger.Line) *ledger.Refusal {
+	odd := slices.DeleteFunc(each(lines, func(line ledger.Line) string { return line.Account }), ledger.WellFormed)
+	if len(odd) == 0 || s.Circuit.Check() != nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	existing, err := journal.Existing(ctx, s.Pool, odd)
+	if at := slices.IndexFunc(odd, func(account string) bool { return !slices.Contains(existing, account) }); err == nil && at >= 0 {
+		return ledger.IllFormed(odd[at])
+	}
+	return nil
 }
 
 func refused(refusal *ledger.Refusal) *Problem {

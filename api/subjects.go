@@ -2,13 +2,14 @@ package api
 
 import (
 	"context"
+	"net/http"
+
+	"github.com/jackc/pgx/v5"
+
 	"ledger/internal/dedup"
 	"ledger/internal/dlq"
 	"ledger/internal/ledger"
 	"ledger/internal/store/totals"
-	"net/http"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // showSubject is empty for a payment or a payout, which have fields of their own.
@@ -47,7 +48,7 @@ func (s *Server) getSubject(w http.ResponseWriter, r *http.Request, subject ledg
 		if p == nil {
 			p = new(totals.Stored) // its events may all be unreadable
 		}
-		history, next, err := historyOf(ctx, tx, subject, p.Number, page)
+		history, next, err := s.historyOf(ctx, tx, subject, p.Number, page)
 		if err == nil && len(history) == 0 && params.Cursor == "" {
 			if s.Rules.Last().Kind(subject.Kind) == nil {
 				return nil, problem(http.StatusNotFound, "the rules have no subject %q: /v1/rules lists them", subject.Kind)
@@ -58,7 +59,8 @@ func (s *Server) getSubject(w http.ResponseWriter, r *http.Request, subject ledg
 		return Payment{
 			PaymentID: subject.PaymentID(), PayoutID: subject.PayoutID(), Subject: showSubject(subject), MerchantID: p.MerchantID,
 			Currency: p.Currency, Processor: p.Processor, Fields: p.More, Totals: total, Counts: counts, History: history, Next: next,
-			Authorized: total["authorized"], Captured: total["captured"], Refunded: total["refunded"], RefundFailed: total["refund_failed"],
+			Authorized: total["authorized"] + total["authorization_increased"],
+			Captured:   total["captured"], Refunded: total["refunded"], RefundFailed: total["refund_failed"],
 			Disputed: total["disputed"], DisputeWon: total["dispute_won"], Paid: total["paid"], TakenBack: total["taken_back"],
 			Sent: total["sent"], Returned: total["returned"], Fees: total["fees"], Unsettled: total["unsettled"],
 		}, err
@@ -79,7 +81,7 @@ func totalsOf(totals ledger.Totals, kind *ledger.Kind) (money, counts map[string
 }
 
 // historyOf pages through a subject's booked events, and then through its unbooked letters, where the cursor's Nth is 1.
-func historyOf(ctx context.Context, tx pgx.Tx, subject ledger.Subject, number int64, page page) ([]Event, *string, error) {
+func (s *Server) historyOf(ctx context.Context, tx pgx.Tx, subject ledger.Subject, number int64, page page) ([]Event, *string, error) {
 	type item struct {
 		Event
 		cursor
@@ -90,7 +92,7 @@ func historyOf(ctx context.Context, tx pgx.Tx, subject ledger.Subject, number in
 		if err != nil {
 			return nil, nil, err
 		}
-		events, err := showRecords(ctx, tx, records...)
+		events, err := s.showRecords(ctx, tx, records...)
 		if err != nil {
 			return nil, nil, err
 		}

@@ -5,7 +5,7 @@
 SET LOCAL lock_timeout = '5s';
 LOCK head IN EXCLUSIVE MODE;
 
--- Every version of the rules. `ledger migrate` stores the first, which decided all that schema 1 booked.
+-- Every version of the rules. In books that schema 1 began, the first is the one that its binary had built in.
 CREATE TABLE rulebooks (
     version     integer PRIMARY KEY,
     applied_at  timestamptz NOT NULL,
@@ -32,7 +32,8 @@ BEGIN
 END $$;
 
 -- An event's own fields are in details. A team's own kind of subject stands in payment_id, as its name, a tab and its id.
-ALTER TABLE events ADD rules_version integer NOT NULL DEFAULT 1;
+-- dated says that the event stated its own time. Schema 1 did not store that, so its times are taken as they stand.
+ALTER TABLE events ADD rules_version integer NOT NULL DEFAULT 1, ADD dated boolean NOT NULL DEFAULT true;
 
 -- The version under which a letter's gist was worked out.
 ALTER TABLE letters ADD rules_version integer NOT NULL DEFAULT 1;
@@ -40,7 +41,7 @@ ALTER TABLE letters ADD rules_version integer NOT NULL DEFAULT 1;
 -- The totals and kept fields that have no column: {"totals": {...}, "fields": {...}}.
 ALTER TABLE payments ADD more json;
 
--- The binary of schema 1 has the first version's rules built in. It may keep running until a second version is stored,
+-- The binary of schema 1 has its rules built in. It may keep running until any others are stored,
 -- which clears this setting. From then on it is refused, as in an outage, so it neither books nor blames an event.
 INSERT INTO settings VALUES ('schema_also_fits', '1') ON CONFLICT (name) DO UPDATE SET value = excluded.value;
 

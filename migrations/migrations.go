@@ -26,9 +26,15 @@ var files embed.FS
 // Version is the schema that this binary needs.
 const Version = 2
 
-// Up applies the missing migrations, brings the stored rules up to date with the shipped ones, and grants the roles the
-// privileges that `serve` needs. It is one transaction, so it is safe to kill and to run concurrently.
-func Up(ctx context.Context, pool *pgxpool.Pool, servingRoles ...string) error {
+// Options are the optional parts of a migration.
+type Options struct {
+	ServingRoles []string // get the privileges that `serve` needs
+	KeepRules    bool     // the rules in force stay, though the shipped ones have changed
+}
+
+// Up applies the missing migrations, and brings the stored rules up to date with the shipped ones. It is one
+// transaction, so it is safe to kill and to run concurrently.
+func Up(ctx context.Context, pool *pgxpool.Pool, options Options) error {
 	source, err := iofs.New(files, ".")
 	if err != nil {
 		return err
@@ -53,16 +59,24 @@ func Up(ctx context.Context, pool *pgxpool.Pool, servingRoles ...string) error {
 		if err := migrator.Up(); err != nil && !errors.Is(err, migrate.ErrNoChange) {
 			return err
 		}
-		if err := rulebooks.Update(ctx, tx, "ledger migrate"); err != nil {
+		if err := storeRules(ctx, tx, found, options.KeepRules); err != nil {
 			return fmt.Errorf("bring the stored rules up to date: %w", err)
 		}
-		for _, role := range servingRoles {
+		for _, role := range options.ServingRoles {
 			if err := grant(ctx, tx, role); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
+}
+
+func storeRules(ctx context.Context, tx pgx.Tx, schemaFound int, keep bool) error {
+	const actor = "ledger migrate"
+	if err := rulebooks.Init(ctx, tx, actor, schemaFound == 1 && keep); err != nil || keep {
+		return err
+	}
+	return rulebooks.Update(ctx, tx, actor)
 }
 
 // VersionError says that this binary cannot run on the database's schema.

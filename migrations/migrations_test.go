@@ -77,13 +77,12 @@ func TestABinaryRunsOnTheNextSchemaOnlyIfMarkedCompatible(t *testing.T) {
 	w.Run("migrate").Expect(t, 1, "run a newer ledger")
 }
 
-func TestTheFirstVersionOfTheRulesNeverChanges(t *testing.T) {
-	t.Parallel()
-	db := testkit.NewDatabase(t, testkit.SharedPostgres(t))
-	if digest := testkit.Value[string](db, `SELECT digest FROM rulebooks WHERE version = 1`); digest != "f3fb583c1c80518d25a444f58d257b90" {
-		t.Errorf("version 1 has the digest %s. It stands for the events of schema 1, so when standard.yaml changes, "+
-			"keep its earlier text for version 1, and store the new one after it", digest)
-	}
+func TestTheRulesOfSchema1NeverChange(t *testing.T) {
+	rules, err := ledger.Schema1()
+	testkit.Check(t, err)
+	testkit.Equal(t, "their digest", rules.Digest, "f3fb583c1c80518d25a444f58d257b90")
+	testkit.Equal(t, "they are known by it", []bool{rules.OfSchema1, ledger.Standard().OfSchema1}, []bool{true, false})
+	testkit.Check(t, ledger.Standard().CanFollow(rules))
 }
 
 func TestMigrateBringsInACorrectedShippedRulebook(t *testing.T) {

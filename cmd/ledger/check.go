@@ -14,6 +14,7 @@ import (
 	"ledger/internal/book"
 	"ledger/internal/broker"
 	"ledger/internal/broker/kafka"
+	"ledger/internal/decode"
 	"ledger/internal/decode/jsonl"
 	"ledger/internal/dlq"
 	"ledger/internal/ledger"
@@ -40,7 +41,7 @@ var fixes = map[ledger.Reason]string{
 	ledger.Invalid:           "Correct the field, or say where and how you send it with --mapping, --amount-unit or --time-zone.",
 	ledger.UnknownType:       "Name the type in --mapping, declare it in --rules, or pass over it with --ignore-types.",
 	ledger.Conflict:          "Give each event its own id and reference, or point --mapping at the id that is unique.",
-	ledger.Mismatch:          "Keep to one currency, merchant and processor in each payment.",
+	ledger.Mismatch:          "Keep to one currency, merchant and processor in each payment, and undo a capture with payment.capture_failed.",
 	ledger.OutOfOrder:        "Begin earlier with --start-at, send payment.imported for older payments, or set --default-merchant.",
 	ledger.Exceeds:           "Look for a missing or repeated event of the payment; --overcapture-percent allows for tips.",
 	ledger.InsufficientFunds: `Post opening balances with journal.posted, or send "if_short":"overdraw" if the type allows it.`,
@@ -52,6 +53,7 @@ type findings struct {
 	Messages    int                    `json:"messages"`
 	Outcomes    map[ledger.Outcome]int `json:"outcomes"`
 	Reasons     []*finding             `json:"reasons"` // the most frequent first
+	Unread      []unreadField          `json:"unread"`
 	Balances    []api.Balance          `json:"balances"`
 	Differences *comparison            `json:"differences,omitzero"`
 
@@ -96,8 +98,9 @@ func (p place) String() string {
 
 // run is the records booked in memory under one rulebook.
 type run struct {
-	rules  *ledger.Rulebook
-	memory *book.Memory
+	rules   *ledger.Rulebook
+	mapping decode.Mapping
+	memory  *book.Memory
 	book.Report
 }
 
@@ -110,7 +113,7 @@ func (c checkCommand) runs() ([]*run, error) {
 		return nil, err
 	}
 	settings := book.Settings{Decoder: decoder, Registry: schemas, Flags: flags, Schedule: dlq.Schedule{MaxRetries: int(c.MaxRetries)}}
-	runs := []*run{{rules: decoder.Rules, memory: book.NewMemory(settings, decoder.Rules)}}
+	runs := []*run{{rules: decoder.Rules, mapping: decoder.Mapping, memory: book.NewMemory(settings, decoder.Rules)}}
 	if c.Against == "" {
 		return runs, nil
 	}
@@ -149,6 +152,7 @@ func (c checkCommand) Run(ctx context.Context) error {
 	}
 
 	found := findingsOf(runs[0])
+	found.Unread = unreadFields(runs[0].Unread, runs[0].rules, runs[0].mapping)
 	if len(runs) > 1 {
 		found.Differences = compare(runs[1], runs[0], origins)
 	}
@@ -191,6 +195,7 @@ func (f findings) print() {
 		fmt.Printf("\n%s: %s\n  %s: %s\n  %s\n", found.Reason, plural(found.Count, "message"),
 			found.Example.place, printable(found.Example.Error), found.Fix)
 	}
+	printUnread(f.Unread)
 	fmt.Println()
 	printBalances(f.Balances, f.assets)
 	if f.Differences != nil {

@@ -21,6 +21,7 @@ import (
 	"ledger/internal/ledger"
 	"ledger/internal/service"
 	"ledger/internal/service/local"
+	"ledger/migrations"
 )
 
 // demoEvents keep their ids, so publishing them at every start books them only once.
@@ -108,7 +109,7 @@ func lockDir(dir string) (*os.File, error) {
 
 func (c devCommand) prepare(ctx context.Context, config service.Config) error {
 	cluster, topics := config.Consumer.Cluster, config.Consumer.Topics
-	if err := migrate(ctx, config.DatabaseURL); err != nil {
+	if err := migrate(ctx, config.DatabaseURL, migrations.Options{}); err != nil {
 		return err
 	}
 	if config.PublishTo.Name != "" {

@@ -122,7 +122,7 @@ func (c dlqShowCommand) Run(ctx context.Context) error {
 		facts(pairs...)
 		fmt.Printf("\n%s\n\n", printable(cmp.Or(bytesText(l.Value), "(no value)"), '\n', '\t'))
 		if l.Conflict != nil {
-			printConflict(l.Conflict)
+			printConflict(l.Conflict, assets)
 		}
 		printSteps(l.History, "")
 	})
@@ -135,12 +135,19 @@ func bytesText(b api.Bytes) string {
 	return b.Text
 }
 
-func printConflict(c *api.Conflict) {
+func printConflict(c *api.Conflict, assets ledger.Assets) {
 	fields := func(e api.Event) map[string]any {
+		var lines []string
+		for _, line := range e.Lines {
+			lines = append(lines, line.Account+" "+money(assets, line.Debit-line.Credit, line.Currency))
+		}
+		// The letter may leave its currency to its payment.
+		show := func(minor int64) string { return assets.Money(minor, cmp.Or(e.Currency, c.Booked.Currency)) }
 		all := map[string]any{
 			"type": e.Type, "payment_id": e.PaymentID, "payout_id": e.PayoutID, "merchant_id": e.MerchantID, "processor": e.Processor,
-			"currency": e.Currency, "reference": e.Reference, "from": e.From, "to": e.To, "amount": e.Amount, "fee": e.Fee,
-			"unsettled": e.Unsettled, "lines": e.Lines, e.Subject.Kind + "_id": e.Subject.ID,
+			"currency": e.Currency, "reference": e.Reference, "from": e.From, "to": e.To, "amount": show(e.Amount),
+			"fee": show(e.Fee + e.UnbookedFee), "unsettled": show(e.Unsettled), "lines": strings.Join(lines, ", "),
+			e.Subject.Kind + "_id": e.Subject.ID,
 		}
 		for _, name := range c.Fields {
 			if _, listed := all[name]; !listed {

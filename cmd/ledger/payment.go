@@ -39,7 +39,13 @@ func (c paymentCommand) Run(ctx context.Context) error {
 		t := newTable("EVENT", "TYPE", ">AMOUNT", ">FEE", "OUTCOME", "REASON", "LETTER")
 		for _, e := range p.History {
 			currency := cmp.Or(e.Currency, p.Currency)
-			t.add(e.ID, e.Type, money(assets, e.Amount, currency), money(assets, e.Fee, currency), e.Outcome, e.Reason, e.LetterID)
+			outcome := string(e.Outcome)
+			if e.ReversedBy.ID != "" {
+				outcome += ", then reversed"
+			} else if (ledger.Key{Source: e.Source}).IsAgain() {
+				outcome += ", when decided again"
+			}
+			t.add(e.ID, e.Type, money(assets, e.Amount, currency), money(assets, e.Fee, currency), outcome, e.Reason, e.LetterID)
 		}
 		t.print("")
 	})
@@ -58,7 +64,8 @@ func factsOf(p api.Payment, assets ledger.Assets) []any {
 			name, heading string
 			amount        int64
 		}{
-			{"authorized", "Authorized", p.Authorized}, {"captured", "Captured", p.Captured}, {"refunded", "Refunded", p.Refunded},
+			{"authorized", "Authorized", p.Authorized}, {"authorization_increased", "Of that, increases", own["authorization_increased"]},
+			{"captured", "Captured", p.Captured}, {"capture_failed", "Captures failed", own["capture_failed"]}, {"refunded", "Refunded", p.Refunded},
 			{"refund_failed", "Refunds failed", p.RefundFailed}, {"disputed", "Disputed", p.Disputed},
 			{"dispute_won", "Disputes won", p.DisputeWon}, {"paid", "Paid by processor", p.Paid}, {"taken_back", "Taken back", p.TakenBack},
 			{"sent", "Sent", p.Sent}, {"returned", "Returned", p.Returned}, {"fees", "Fees", p.Fees}, {"unsettled", "Unsettled", p.Unsettled},

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -60,7 +61,11 @@ func (c sendCommand) validateLines(file io.Reader, decoder *decode.Settings) err
 	const mostWarnings = 10
 	warnings := 0
 	return jsonl.Each(file, func(number int, line []byte) error {
-		switch reading := decoder.Decode(&broker.Message{Value: line}); {
+		reading := decoder.Decode(&broker.Message{Value: line})
+		if at := slices.IndexFunc(reading.Lines, illFormed); at >= 0 && reading.Refusal == nil {
+			reading.Refusal = ledger.IllFormed(reading.Lines[at].Account)
+		}
+		switch {
 		case reading.Refusal == nil || reading.NeedsCurrency():
 		case reading.Refusal.Reason == ledger.Malformed && !c.Force:
 			return fmt.Errorf("line %d: %s (write one event on each line, or use --force)", number, reading.Refusal.Message)
@@ -72,8 +77,13 @@ func (c sendCommand) validateLines(file io.Reader, decoder *decode.Settings) err
 	})
 }
 
-// unless qualifies a warning. This command does not see the books, whose rules may have more types.
+func illFormed(line ledger.Line) bool { return !ledger.WellFormed(line.Account) }
+
+// unless qualifies a warning. This command does not see the books, which may have more types and accounts.
 func unless(reading decode.Reading) string {
+	if slices.ContainsFunc(reading.Lines, illFormed) {
+		return ", unless that account exists"
+	}
 	if reading.Refusal.Reason == ledger.UnknownType {
 		return ", unless the books have other rules (give those with --rules, to keep related events in order)"
 	}

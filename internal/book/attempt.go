@@ -31,31 +31,48 @@ func (d *decider) attempt(in *Input, letter *heldLetter) (ledger.Outcome, *ledge
 		return "", conflict(reading, record)
 	}
 
-	rule, p := reading.Rule, d.subject(reading.Subject)
 	record = &dedup.Record{
 		Event: reading.Event, RulesVersion: d.snapshot.Decoder.Rules.Version, DecidedAt: d.now, PartitionID: in.PartitionID, Offset: in.Offset,
 	}
 	if record.OccurredAt.IsZero() {
 		record.OccurredAt = d.now
 	}
-	if rule.OwnsReference(&reading.Content) {
-		if first := d.referenced(p, &reading.Content); first != nil {
-			if beside := d.readBeside(in, first); !repeats(beside, first) {
-				return "", conflict(beside, first)
-			}
-			record.Content, record.RulesVersion = first.Content, first.RulesVersion
-			return d.takeKey(record, ledger.Duplicate, p, letter), nil
-		}
+	if reading.Rule.Reverses() {
+		return d.reverse(reading.Rule, record, letter)
+	}
+	related := d.related(reading.Rule, &record.Content)
+	outcome, refusal := d.bookNew(in, reading.Rule, record, d.judge(in, reading.Rule, record, related), letter)
+	if refusal == nil && len(related) > 0 {
+		d.noteMisjudged(in, reading.Rule, record)
+	}
+	return outcome, refusal
+}
+
+// bookNew decides an event whose key is free.
+func (d *decider) bookNew(in *Input, rule *ledger.Type, record *dedup.Record, judged ledger.Judgement, letter *heldLetter) (ledger.Outcome, *ledger.Refusal) {
+	p := d.subject(record.Subject)
+	if judged.Conflicts != nil {
+		first := d.record(judged.Conflicts.Key)
+		refusal := conflict(d.readBeside(in, first), first)
+		// An undoing may yet free the reference. Only the event's own time can then show that it came after that.
+		refusal.Provisional = record.Dated
+		return "", refusal
+	}
+	if judged.Copies != nil {
+		first := d.record(judged.Copies.Key)
+		record.Content, record.RulesVersion = first.Content, first.RulesVersion
+		return d.takeKey(record, ledger.Duplicate, p, letter), nil
 	}
 
 	booking, refusal := rule.Decide(p.State, &record.Event, d.snapshot.Flags, d)
+	if judged.Refusal != nil && (refusal == nil || judged.Refusal.Reason != ledger.Exceeds) {
+		refusal = judged.Refusal
+	}
 	switch {
 	case refusal == nil:
 		record.Content, record.Inputs = booking.Content, booking.Inputs
 		d.takeKey(record, ledger.Applied, p, letter)
-		if d.post(record, p, &booking); rule.OwnsReference(&record.Content) {
-			d.references[record.Movement()] = record.Key
-		}
+		d.post(record, p, &booking)
 		return ledger.Applied, nil
 	case refusal.Reason == ledger.InsufficientFunds && record.IfShort == ledger.Reject:
 		record.Content = rule.Complete(record.Content, &p.Fields)
@@ -68,7 +85,8 @@ func (d *decider) attempt(in *Input, letter *heldLetter) (ledger.Outcome, *ledge
 func (d *decider) takeKey(record *dedup.Record, outcome ledger.Outcome, p *heldSubject, letter *heldLetter) ledger.Outcome {
 	d.touch(p)
 	record.Number, record.Outcome = d.nextNumber(), outcome
-	record.PaymentNumber = cmp.Or(p.Number, record.Number)
+	record.PaymentNumber = cmp.Or(record.PaymentNumber, p.Number, record.Number)
+	p.added = append(p.added, record)
 	d.records[record.Key], d.Records = record, append(d.Records, record)
 	d.overtake(record, letter)
 	return outcome

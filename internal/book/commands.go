@@ -68,14 +68,16 @@ func (d *decider) try(letter *heldLetter, in *Input, step history.Step) Result {
 	first, corrected := len(d.Entries), step.Correction != nil
 	outcome, refusal := d.attempt(in, letter)
 
-	result := Result{Acted: true, Entries: d.Entries[first:]}
+	result := Result{Acted: true}
 	switch {
 	case refusal == nil:
 		if letter.Corrected = corrected; corrected && letter.Key.ID == "" {
 			letter.Key = in.Reading.Key
 		}
 		d.resolve(letter, outcome, step)
-		result.Followers = d.bringFollowers(in.Reading.Subject, outcome)
+		d.decideMisjudged()
+		result.Entries = d.Entries[first:]
+		result.Followers = d.bringFollowers(in.Reading.Key, outcome)
 	case corrected:
 		if letter.RefuseCorrection(refusal, d.now) {
 			d.announce(letter)

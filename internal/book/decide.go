@@ -29,7 +29,7 @@ type Decision struct {
 
 	Subjects []*totals.Stored
 	Records  []*dedup.Record
-	Repairs  []dedup.Repair
+	Repairs  []dedup.Repair // and the records of reversed events
 	Ignored  []dedup.Ignored
 	Entries  []*journal.Entry
 	Letters  []*dlq.Letter
@@ -44,7 +44,8 @@ type Decision struct {
 // Verdict is what became of one input.
 type Verdict struct {
 	Outcome  ledger.Outcome
-	LetterID string // if it became a letter
+	Key      ledger.Key // if it took one
+	LetterID string     // if it became a letter
 }
 
 // Decide says what a batch does to the books, one input or command after the other. It does no I/O, and changes
@@ -54,7 +55,9 @@ func Decide(snapshot *Snapshot, batch Batch, now time.Time) (*Decision, error) {
 	for i := range batch.Inputs {
 		verdict := d.read(&batch.Inputs[i])
 		d.Verdicts = append(d.Verdicts, verdict)
-		d.Outcomes[verdict.Outcome]++
+		if d.Outcomes[verdict.Outcome]++; verdict != redelivered {
+			d.Unread.Add(&batch.Inputs[i].Reading)
+		}
 	}
 	for _, command := range batch.Commands {
 		d.Results = append(d.Results, d.apply(command))

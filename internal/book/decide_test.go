@@ -3,6 +3,7 @@ package book
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -36,6 +37,8 @@ func ShopTraffic(seed uint64, size int) (events []string) {
 		switch roll := random.IntN(10); {
 		case roll < 4:
 			events = append(events, string(chaos().JSON()))
+		case roll == 4 && i%3 == 0:
+			events = append(events, fmt.Sprintf(`{"id":"x%d","type":"journal.reversed","reverses":"e%d"}`, i, random.IntN(i*2/5+5)))
 		case roll == 4 && i > 0:
 			events = append(events, events[random.IntN(i)])
 		default:
@@ -79,6 +82,13 @@ func (s *Snapshot) answer(missing *NotLoaded, whole *Snapshot) {
 	copyAnswers(s.funds, whole.funds, missing.funds)
 	copyAnswers(s.records, whole.records, missing.keys)
 	copyAnswers(s.references, whole.references, missing.references)
+	copyAnswers(s.histories, whole.histories, missing.histories)
+	copyAnswers(s.standing, whole.standing, missing.standing)
+	for _, found := range slices.Concat(slices.Collect(maps.Values(s.references)), slices.Collect(maps.Values(s.histories))) {
+		for _, record := range found {
+			s.records[record.Key] = record
+		}
+	}
 	for _, lookup := range missing.letters {
 		s.asked[lookup] = true
 		for _, id := range whole.filed[lookup] {

@@ -22,18 +22,19 @@ type decider struct {
 	now       time.Time
 	number    int64 // the last that was given to an event or a subject
 	missing   NotLoaded
-	mustSplit bool // the batch repairs one event twice
+	mustSplit bool     // the batch repairs one event twice
+	misjudged []*Input // events to decide again, once the one at hand is done
 
-	subjects   map[ledger.Subject]*heldSubject
-	records    map[ledger.Key]*dedup.Record // the new and the repaired
-	references map[dedup.Reference]ledger.Key
-	moved      map[ledger.BalanceKey]*big.Int // what the entries so far add to each loaded balance
-	letters    map[string]*heldLetter
-	filed      map[dlq.Lookup][]string // letters that are new, or that new settings have given another key or subject
+	subjects map[ledger.Subject]*heldSubject
+	records  map[ledger.Key]*dedup.Record   // the new, the repaired and the reversed
+	moved    map[ledger.BalanceKey]*big.Int // what the entries so far add to each loaded balance
+	letters  map[string]*heldLetter
+	filed    map[dlq.Lookup][]string // letters that are new, or that new settings have given another key or subject
 }
 
 type heldSubject struct {
 	totals.Stored
+	added   []*dedup.Record // its events of this batch
 	written bool
 }
 
@@ -52,12 +53,11 @@ func newDecider(snapshot *Snapshot, batch Batch, now time.Time) *decider {
 			Entries: make([]*journal.Entry, 0, size), Funds: map[ledger.BalanceKey]*Range{},
 		},
 		snapshot: snapshot, batch: batch, now: now, number: snapshot.lastNumber,
-		subjects:   make(map[ledger.Subject]*heldSubject, size),
-		records:    make(map[ledger.Key]*dedup.Record, size),
-		references: map[dedup.Reference]ledger.Key{},
-		moved:      map[ledger.BalanceKey]*big.Int{},
-		letters:    map[string]*heldLetter{},
-		filed:      map[dlq.Lookup][]string{},
+		subjects: make(map[ledger.Subject]*heldSubject, size),
+		records:  make(map[ledger.Key]*dedup.Record, size),
+		moved:    map[ledger.BalanceKey]*big.Int{},
+		letters:  map[string]*heldLetter{},
+		filed:    map[dlq.Lookup][]string{},
 	}
 }
 
@@ -104,21 +104,6 @@ func (d *decider) record(key ledger.Key) *dedup.Record {
 		return record
 	}
 	return lookUp(d.snapshot, d.snapshot.records, key, &d.missing.keys)
-}
-
-// referenced gives the applied event of a subject that has some content's type and reference, or nil.
-func (d *decider) referenced(p *heldSubject, c *ledger.Content) *dedup.Record {
-	reference := dedup.Reference{PaymentNumber: p.Number, Type: c.Type, Name: c.Reference}
-	if key, found := d.references[reference]; found {
-		return d.records[key]
-	}
-	if p.Version == 0 {
-		return nil // a subject that is not stored has no stored events
-	}
-	if first := lookUp(d.snapshot, d.snapshot.references, reference, &d.missing.references); first != nil {
-		return cmp.Or(d.records[first.Key], first)
-	}
-	return nil
 }
 
 // lettersBy gives the letters that answer a lookup, in the order of their arrival.

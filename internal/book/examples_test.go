@@ -55,7 +55,7 @@ examples:
 	testkit.Check(t, err)
 	testkit.Equal(t, "failures", failures, []string{
 		"the dead letters are [exceeds], and the example expects []",
-		`event 2 is dead as exceeds: refunds of payment "p" would come to 6, more than the 5 captured`,
+		`event 2 is dead as exceeds: refunds of payment "p" would come to 0.06 USD, more than the 0.05 USD captured`,
 		"assets:receivable USD is 5, and the example expects 4",
 		"liabilities:merchants:m USD is 5, and the example expects 0",
 	})

@@ -2,8 +2,10 @@ package book
 
 import (
 	"math/big"
+	"slices"
 
 	"ledger/internal/ledger"
+	"ledger/internal/store/journal"
 )
 
 // Range bounds a stored balance, with both ends included. A nil end is open.
@@ -42,7 +44,7 @@ func (d *decider) balance(key ledger.BalanceKey) (stored, added *big.Int, relied
 	return stored, added, d.Funds[key]
 }
 
-// Covers implements ledger.Funds. Other transactions may move the balance meanwhile, as long as the answer stays.
+// Covers implements ledger.Books. Other transactions may move the balance meanwhile, as long as the answer stays.
 func (d *decider) Covers(key ledger.BalanceKey, amount int64) bool {
 	stored, added, relied := d.balance(key)
 	needed := added.Sub(big.NewInt(amount), added)
@@ -54,7 +56,7 @@ func (d *decider) Covers(key ledger.BalanceKey, amount int64) bool {
 	return false
 }
 
-// Holds implements ledger.Funds. A rule may do anything with the number, so the balance must not move at all.
+// Holds implements ledger.Books. A rule may do anything with the number, so the balance must not move at all.
 func (d *decider) Holds(key ledger.BalanceKey) int64 {
 	stored, added, relied := d.balance(key)
 	relied.atLeast(stored)
@@ -75,4 +77,10 @@ func (d *decider) move(line ledger.Line) {
 		d.moved[key] = new(big.Int)
 	}
 	d.moved[key].Add(d.moved[key], big.NewInt(line.OnNormalSide()))
+}
+
+// Has implements ledger.Books. No account is ever closed, so the answer needs no second look.
+func (d *decider) Has(account string) bool {
+	return slices.ContainsFunc(d.Entries, func(e *journal.Entry) bool { return slices.Contains(e.Accounts, account) }) ||
+		lookUp(d.snapshot, d.snapshot.accounts, account, &d.missing.accounts)
 }

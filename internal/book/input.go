@@ -1,6 +1,7 @@
 package book
 
 import (
+	"cmp"
 	"context"
 
 	"ledger/internal/decode"
@@ -62,31 +63,36 @@ func (d *decider) meaning(in *Input) (*decode.Reading, *dedup.Record) {
 // readBeside reads an input to compare it with a record, which may be nil. That is done under the record's own version
 // of the rules, so that a field that was added or dropped since then makes no difference.
 func (d *decider) readBeside(in *Input, record *dedup.Record) *decode.Reading {
-	today := d.withCurrency(in, &d.snapshot.Decoder, &in.Reading)
-	if record == nil || record.RulesVersion == d.snapshot.Decoder.Rules.Version {
+	if record == nil {
+		return d.withCurrency(in, &d.snapshot.Decoder, &in.Reading, "")
+	}
+	today := d.withCurrency(in, &d.snapshot.Decoder, &in.Reading, record.Currency)
+	if record.RulesVersion == d.snapshot.Decoder.Rules.Version || repeats(today, record) {
 		return today
 	}
 	// What only today's rules can read is a conflict, and not unreadable.
-	then := d.readUnder(in, record.RulesVersion)
+	then := d.readUnder(in, record.RulesVersion, record.Currency)
 	if then.Readable() || !today.Readable() && then.Type == record.Type {
 		return then
 	}
 	return today
 }
 
-func (d *decider) readUnder(in *Input, version int32) *decode.Reading {
+func (d *decider) readUnder(in *Input, version int32, currency string) *decode.Reading {
 	decoder := d.snapshot.Decoder
 	decoder.Rules = d.rules(version)
-	return d.withCurrency(in, &decoder, new(decoder.DecodeWith(&in.Message, in.defaults)))
+	return d.withCurrency(in, &decoder, new(decoder.DecodeWith(&in.Message, in.defaults)), currency)
 }
 
-// withCurrency reads an input again if its amounts need its subject's currency.
-func (d *decider) withCurrency(in *Input, decoder *decode.Settings, reading *decode.Reading) *decode.Reading {
-	if !reading.NeedsCurrency() || d.subject(reading.Subject).Currency == "" {
+// withCurrency reads an input again if its amounts need a currency: the one that it was booked in, or else its subject's.
+func (d *decider) withCurrency(in *Input, decoder *decode.Settings, reading *decode.Reading, bookedIn string) *decode.Reading {
+	if !reading.NeedsCurrency() {
 		return reading
 	}
 	defaults := in.defaults
-	defaults.Currency = d.subject(reading.Subject).Currency
+	if defaults.Currency = cmp.Or(bookedIn, d.subject(reading.Subject).Currency); defaults.Currency == "" {
+		return reading
+	}
 	return new(decoder.DecodeWith(&in.Message, defaults))
 }
 

@@ -100,10 +100,11 @@ func (d *decider) overtake(record *dedup.Record, except *heldLetter) {
 
 // bringFollowers tries a subject's waiting letters once one of its events is applied, in the order of their arrival.
 // Each that is booked may be what an earlier one needed, so the search then starts again.
-func (d *decider) bringFollowers(subject ledger.Subject, outcome ledger.Outcome) (booked []Result) {
-	if outcome != ledger.Applied || subject.ID == "" {
+func (d *decider) bringFollowers(key ledger.Key, outcome ledger.Outcome) (booked []Result) {
+	if d.decideMisjudged(); outcome != ledger.Applied || d.record(key).Subject.ID == "" {
 		return nil
 	}
+	subject := d.record(key).Subject
 	letters := d.lettersOfSubject(d.subject(subject))
 	for i := 0; i < len(letters); i++ {
 		letter := letters[i]
@@ -116,8 +117,9 @@ func (d *decider) bringFollowers(subject ledger.Subject, outcome ledger.Outcome)
 			letter.Attempts++
 			d.resolve(letter, outcome, step)
 			d.Outcomes[outcome]++
+			d.decideMisjudged()
 			booked = append(booked, Result{Letter: &letter.Letter, Acted: true, Entries: d.Entries[first:]})
-			i = -1
+			i, letters = -1, d.lettersOfSubject(d.subject(subject))
 		} else if refusal.Reason != letter.Reason {
 			d.refuse(letter, refusal, step)
 		}

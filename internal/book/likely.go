@@ -90,8 +90,11 @@ func (l *loader) likelyReferencesAndLetters(inputs []*Input) *NotLoaded {
 			ask(dlq.ByEventID, e.ID)
 		}
 		if p := l.subjects[e.Subject]; p != nil && in.mayBook() && record == nil {
-			if ask(dlq.BySubject, e.Subject.StoredID()); e.Rule.OwnsReference(&e.Content) {
-				wanted.references = append(wanted.references, dedup.Reference{PaymentNumber: p.Number, Type: e.Type, Name: e.Reference})
+			if ask(dlq.BySubject, e.Subject.StoredID()); e.Rule.IsUndoing() || e.Rule.DepartsFrom(&e.Content, &p.Fields) {
+				wanted.histories = append(wanted.histories, p.Number)
+			}
+			if !e.Rule.IsUndoing() && e.Rule.ReadsReference(&e.Content) {
+				wanted.references = append(wanted.references, dedup.Reference{PaymentNumber: p.Number, Name: e.Reference})
 			}
 		}
 		if !e.Ignored && (record != nil || !e.Readable()) {

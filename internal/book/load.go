@@ -71,7 +71,8 @@ func (l *loader) loadMissing(ctx context.Context, missing *NotLoaded) error {
 // that another transaction books meanwhile is never counted in the totals while its key still seems free.
 func (l *loader) load(ctx context.Context, wanted *NotLoaded) error {
 	for _, step := range []func(context.Context, *NotLoaded) error{
-		l.loadSubjects, l.loadFunds, l.loadKeys, l.loadReferences, l.loadApplied, l.loadStanding, l.loadLetters, l.loadVersions,
+		l.loadSubjects, l.loadFunds, l.loadKeys, l.loadReferences, l.loadHistories, l.loadStanding, l.loadAccounts,
+		l.loadLetters, l.loadVersions,
 	} {
 		if err := step(ctx, wanted); err != nil {
 			return err
@@ -139,23 +140,42 @@ func (l *loader) addRecord(record *dedup.Record, wanted *NotLoaded) *dedup.Recor
 	return record
 }
 
+// unloaded lists each key that a table lacks once, and marks it as looked for.
+func unloaded[K comparable, V any](table map[K]V, keys []K) []K {
+	var absent V
+	return slices.DeleteFunc(keys, func(key K) bool {
+		_, loaded := table[key]
+		if !loaded {
+			table[key] = absent
+		}
+		return loaded
+	})
+}
+
 func (l *loader) loadReferences(ctx context.Context, wanted *NotLoaded) error {
-	markAbsent(l.references, wanted.references)
-	found, err := dedup.LoadReferenced(ctx, l.tx, wanted.references)
+	found, err := dedup.LoadReferenced(ctx, l.tx, unloaded(l.references, wanted.references))
 	for _, record := range found {
-		// There are several if the type was not `once` under earlier rules. The first stands.
-		if first := l.references[record.Movement()]; first == nil || record.Number < first.Number {
-			l.references[record.Movement()] = l.addRecord(record, wanted)
+		l.references[record.Movement()] = append(l.references[record.Movement()], l.addRecord(record, wanted))
+		// A repeat is judged beside the undoings of its subject. Loading them now spares deciding the batch twice.
+		if rule := l.Decoder.Rules.Types[record.Type]; rule != nil && rule.Once && rule.CanBeUndone() {
+			wanted.histories = append(wanted.histories, record.PaymentNumber)
 		}
 	}
 	return err
 }
 
-func (l *loader) loadApplied(ctx context.Context, wanted *NotLoaded) error {
-	markAbsent(l.applied, wanted.applied)
-	found, err := dedup.LoadApplied(ctx, l.tx, wanted.applied)
+func (l *loader) loadHistories(ctx context.Context, wanted *NotLoaded) error {
+	found, err := dedup.LoadHistories(ctx, l.tx, unloaded(l.histories, wanted.histories))
 	for _, record := range found {
-		l.applied[record.PaymentNumber] = append(l.applied[record.PaymentNumber], l.addRecord(record, wanted))
+		l.histories[record.PaymentNumber] = append(l.histories[record.PaymentNumber], l.addRecord(record, wanted))
+	}
+	return err
+}
+
+func (l *loader) loadAccounts(ctx context.Context, wanted *NotLoaded) error {
+	found, err := journal.Existing(ctx, l.tx, unloaded(l.accounts, wanted.accounts))
+	for _, account := range found {
+		l.accounts[account] = true
 	}
 	return err
 }

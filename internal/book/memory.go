@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"ledger/internal/decode"
 	"ledger/internal/dlq"
 	"ledger/internal/ledger"
 	"ledger/internal/store/history"
@@ -21,6 +22,7 @@ type Memory struct {
 	now      time.Time
 	pending  []Input
 	verdicts []Verdict
+	unread   decode.Tally
 	letters  []string // in the order of their arrival
 }
 
@@ -60,15 +62,22 @@ func (m *Memory) book(batch Batch) error {
 	}
 	for _, record := range d.Records {
 		record.Metadata = nil // a slice of its message, which it would keep alive
-		if books.records[record.Key] = record; record.Outcome == ledger.Applied && record.Reference != "" {
-			books.references[record.Movement()] = record
+		if books.records[record.Key] = record; record.Subject.ID != "" {
+			books.histories[record.PaymentNumber] = append(books.histories[record.PaymentNumber], record)
+		}
+		if record.Reference != "" {
+			books.references[record.Movement()] = append(books.references[record.Movement()], record)
 		}
 	}
+	for _, reversed := range d.Repairs {
+		*books.records[reversed.Key] = *reversed.Record
+	}
+	m.unread.Merge(d.Unread)
 	for _, entry := range d.Entries {
 		for i, account := range entry.Accounts {
 			key := ledger.BalanceKey{Account: account, Currency: entry.Currency}
 			if books.funds[key] == nil {
-				books.funds[key] = &journal.Balance{BalanceKey: key}
+				books.funds[key], books.accounts[account] = &journal.Balance{BalanceKey: key}, true
 			}
 			books.funds[key].Add(entry.Amounts[i])
 		}
@@ -97,14 +106,30 @@ func (m *Memory) Finish() (Report, error) {
 		}
 	}
 
-	report := Report{Fates: make([]Fate, len(m.verdicts))}
+	report := Report{Fates: make([]Fate, len(m.verdicts)), Unread: m.unread.Findings()}
+	second := map[ledger.Key]*dlq.Letter{} // of events that were decided again
+	for _, id := range m.letters {
+		letter := m.books.letters[id]
+		if letter.Pending() {
+			report.Dead = append(report.Dead, letter)
+		}
+		if letter.Pending() && letter.Key.IsAgain() {
+			second[letter.Key] = letter
+		}
+	}
 	for i, verdict := range m.verdicts {
-		report.Fates[i] = Fate{Outcome: verdict.Outcome}
+		fate, key := Fate{Outcome: verdict.Outcome}, verdict.Key
 		if letter := m.books.letters[verdict.LetterID]; letter != nil {
-			if report.Fates[i] = (Fate{letter.Outcome(), letter.PendingReason()}); letter.Pending() {
-				report.Dead = append(report.Dead, letter)
+			fate, key = Fate{letter.Outcome(), letter.PendingReason()}, letter.Key
+		}
+		if fate.Outcome == ledger.Applied || fate.Outcome == ledger.Duplicate {
+			if record := m.books.records[key.Again()]; record != nil {
+				fate.Outcome = record.Outcome
+			} else if letter := second[key.Again()]; letter != nil {
+				fate = Fate{letter.Outcome(), letter.Reason}
 			}
 		}
+		report.Fates[i] = fate
 	}
 	report.Balances = slices.SortedFunc(maps.Values(m.books.funds), func(a, b *journal.Balance) int { return a.Compare(b.BalanceKey) })
 	return report, nil

@@ -38,13 +38,16 @@ func recordAt(offset int, value []byte) book.Record {
 	return book.Record{Message: broker.Message{Value: value}, Origin: dlq.Origin{Offset: int64(offset)}}
 }
 
+func recordsOfStory(events []string) (records []book.Record) {
+	for offset, event := range events {
+		records = append(records, recordAt(offset, []byte(short(event))))
+	}
+	return records
+}
+
 func TestDecideTheStories(t *testing.T) {
 	for _, story := range stories {
-		var records []book.Record
-		for offset, event := range story.events {
-			records = append(records, recordAt(offset, []byte(short(event))))
-		}
-		balances, dead := inMemory(t, ledger.Standard(), records)
+		balances, dead := inMemory(t, ledger.Standard(), recordsOfStory(story.events))
 		testkit.Equal(t, story.name+": balances", balances, parseBalances(story.balances))
 		testkit.Equal(t, story.name+": dead letters", dead, strings.Fields(story.dead))
 	}

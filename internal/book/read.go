@@ -21,12 +21,16 @@ func (d *decider) read(in *Input) Verdict {
 	}
 	changed := record != nil && record.PartitionID == in.PartitionID && record.Offset == in.Offset && in.Offset != dlq.NoOffset &&
 		d.canRepair(record, reading)
-	if !reading.Ignored && d.hasLetter(in, reading, record, changed) {
+	if changed && record.Reversal != nil {
 		return redelivered
 	}
+	if !reading.Ignored && d.hasLetter(in, reading, record, changed) {
+		return d.readAsNewChoice(in, reading)
+	}
 	if changed {
+		rule, assets := reading.Rule, d.snapshot.Decoder.Rules.Assets
 		return d.park(in, dlq.RepairID(in.letterID()), ledger.Refuse(ledger.Changed, "this record was booked with %s and now reads with %s",
-			figures(&record.Content), figures(&reading.Content)))
+			figures(rule, assets, record.Content), figures(rule, assets, rule.Complete(reading.Content, &record.Fields))))
 	}
 
 	// Other settings or rules may have read these bytes as another event, or as none. A correction may then have booked
@@ -47,8 +51,29 @@ func (d *decider) read(in *Input) Verdict {
 	if refusal != nil {
 		return d.park(in, in.letterID(), refusal)
 	}
-	d.bringFollowers(reading.Subject, outcome)
-	return Verdict{Outcome: outcome}
+	d.bringFollowers(reading.Key, outcome)
+	return Verdict{Outcome: outcome, Key: reading.Key}
+}
+
+// readAsNewChoice decides a message that has a letter. It is a redelivery, unless the letter lacks funds and the
+// message has been sent again to say what to do about that. if_short is not content, so the two are one event.
+func (d *decider) readAsNewChoice(in *Input, reading *decode.Reading) Verdict {
+	if in.Reread || !reading.Readable() || reading.IfShort == "" || reading.IfShort == ledger.Wait {
+		return redelivered
+	}
+	choseOtherwise := func(letter *heldLetter) bool {
+		return letter.Pending() && letter.Reason == ledger.InsufficientFunds && letter.ContentHash == reading.ContentHash() &&
+			d.readingOf(letter).IfShort != reading.IfShort
+	}
+	if !slices.ContainsFunc(d.lettersOfKey(reading.Key), choseOtherwise) {
+		return redelivered
+	}
+	outcome, refusal := d.attempt(in, nil)
+	if refusal != nil {
+		return redelivered
+	}
+	d.bringFollowers(reading.Key, outcome)
+	return Verdict{Outcome: outcome, Key: reading.Key}
 }
 
 // hasLetter reports whether a letter holds the outcome of an input.
@@ -78,7 +103,7 @@ func (d *decider) hasLetter(in *Input, reading *decode.Reading, record *dedup.Re
 			return false
 		case d.sameEvent(letter.Summary, summary):
 			return true
-		case otherRules && letter.Final() && d.sameEvent(letter.Summary, d.summarize(d.readUnder(in, letter.RulesVersion))):
+		case otherRules && letter.Final() && d.sameEvent(letter.Summary, d.summarize(d.readUnder(in, letter.RulesVersion, ""))):
 			return true // what an operator decided stands for the event as it was read then
 		}
 		// Other settings or rules may read the letter's own message differently by now.

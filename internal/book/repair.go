@@ -18,14 +18,13 @@ func (d *decider) canRepair(record *dedup.Record, reading *decode.Reading) bool 
 		reading.Rule.DiffersOnlyInAmounts(&reading.Content, &record.Content)
 }
 
-func (d *decider) booked(record *dedup.Record) ledger.Booked {
-	return ledger.Booked{Rule: d.rules(record.RulesVersion).Types[record.Type], Event: &record.Event, Inputs: record.Inputs}
-}
-
 // repair reverses the entries that stand for an event, and books it in its new amounts, under its own rules.
 func (d *decider) repair(in *Input, was *dedup.Record, changed *ledger.Content, letter *heldLetter) (ledger.Outcome, *ledger.Refusal) {
+	if was.Reversal != nil {
+		return was.Outcome, nil // nothing of it stands
+	}
 	if d.records[was.Key] != nil {
-		d.mustSplit = true // the entries to reverse have no seq yet
+		d.mustSplit = true // a record is written once
 	}
 	p, booked, record := d.subject(was.Subject), d.booked(was), new(*was)
 	record.Content = booked.Rule.Complete(*changed, &was.Fields)
@@ -38,15 +37,15 @@ func (d *decider) repair(in *Input, was *dedup.Record, changed *ledger.Content, 
 				"If that was right at the time, replay it with its message as a correction. If not, adjust the books with a journal "+
 				"and discard it", strings.Join(figures, ", "))
 		}
-		var others []ledger.Booked
+		var history []ledger.Booked
 		if booked.Rule.RepairNeedsOthers() {
-			others = d.othersOf(was)
+			history = d.History(was.Subject)
 		}
-		booking, refusal := booked.Repair(p.State, changed, others)
+		booking, refusal := booked.Repair(p.State, changed, history)
 		if refusal != nil {
 			return "", refusal
 		}
-		d.reverse(was)
+		d.takeBack(was)
 		d.post(record, p, &booking)
 	}
 	d.touch(p)
@@ -55,47 +54,37 @@ func (d *decider) repair(in *Input, was *dedup.Record, changed *ledger.Content, 
 	return record.Outcome, nil
 }
 
-// othersOf lists the other applied events of a record's subject.
-func (d *decider) othersOf(record *dedup.Record) (others []ledger.Booked) {
-	stored := lookUp(d.snapshot, d.snapshot.applied, record.PaymentNumber, &d.missing.applied)
-	for _, other := range slices.Concat(stored, d.Records) {
-		other = cmp.Or(d.records[other.Key], other)
-		if other.PaymentNumber != record.PaymentNumber || other.Outcome != ledger.Applied || other.Key == record.Key {
-			continue
-		}
-		if booked := d.booked(other); booked.Rule != nil { // it is nil only while the version is not loaded
-			others = append(others, booked)
-		}
-	}
-	return others
-}
-
-func (d *decider) reverse(record *dedup.Record) {
-	for _, entry := range lookUp(d.snapshot, d.snapshot.standing, record.Number, &d.missing.standing) {
-		reversal := *entry
-		reversal.Reverses, reversal.Amounts = entry.Seq, make([]int64, len(entry.Amounts))
+// takeBack mirrors the entries that stand for an event.
+func (d *decider) takeBack(record *dedup.Record) {
+	for _, entry := range d.standing(record) {
+		mirror := *entry
+		mirror.Mirrors, mirror.Amounts = entry, make([]int64, len(entry.Amounts))
 		for i, amount := range entry.Amounts {
-			reversal.Amounts[i] = -amount
+			mirror.Amounts[i] = -amount
 			d.move(ledger.Line{Account: entry.Accounts[i], Currency: entry.Currency, Amount: -amount})
 		}
-		d.Entries = append(d.Entries, &reversal)
+		d.Entries = append(d.Entries, &mirror)
 	}
 }
 
-// figures describes the numbers in some content.
-func figures(c *ledger.Content) string {
-	if len(c.Lines) > 0 {
-		var debits int64
-		for _, line := range c.Lines {
-			debits += max(line.Amount, 0)
-		}
-		return fmt.Sprintf("debits of %d", debits)
+// figures describes the numbers in some content of a type.
+func figures(rule *ledger.Type, assets ledger.Assets, c ledger.Content) string {
+	var parts []string
+	debits := map[string]int64{}
+	for _, line := range c.Lines {
+		debits[line.Currency] += max(line.Amount, 0)
 	}
-	text := fmt.Sprintf("amount %d and fee %d", c.Amount, c.Fee)
-	for _, name := range slices.Sorted(maps.Keys(c.More)) {
-		if c.Int(name) != 0 {
-			text += fmt.Sprintf(" and %s %d", name, c.Int(name))
+	for _, currency := range slices.Sorted(maps.Keys(debits)) {
+		parts = append(parts, "debits of "+assets.Money(debits[currency], currency))
+	}
+	for _, f := range rule.Fields {
+		if currency, isMoney := rule.CurrencyOf(f.Name, &c.Fields); isMoney && c.Int(f.Name) != 0 {
+			parts = append(parts, f.Name+" "+assets.Money(c.Int(f.Name), currency))
+		} else if c.Int(f.Name) != 0 {
+			parts = append(parts, fmt.Sprint(f.Name, " ", c.Int(f.Name)))
+		} else if f.Type == ledger.ListField && len(c.List(f.Name)) > 0 {
+			parts = append(parts, "its "+f.Name)
 		}
 	}
-	return text
+	return cmp.Or(strings.Join(parts, " and "), "no amount")
 }

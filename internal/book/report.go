@@ -2,12 +2,14 @@ package book
 
 import (
 	"cmp"
-	"ledger/internal/dlq"
-	"ledger/internal/ledger"
-	"ledger/internal/store/journal"
 	"maps"
 	"math/big"
 	"slices"
+
+	"ledger/internal/decode"
+	"ledger/internal/dlq"
+	"ledger/internal/ledger"
+	"ledger/internal/store/journal"
 )
 
 // Report is what some records come to.
@@ -15,9 +17,10 @@ type Report struct {
 	Fates    []Fate             // one for each record
 	Dead     []*dlq.Letter      // in the order of their arrival
 	Balances []*journal.Balance // by account and currency
+	Unread   []decode.Finding
 }
 
-// Fate is what became of a record in the end.
+// Fate is what became of a record in the end. For one that was decided again, it is the second outcome.
 type Fate struct {
 	Outcome ledger.Outcome
 	Reason  ledger.Reason // if it is dead

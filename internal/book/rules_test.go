@@ -10,13 +10,15 @@ import (
 	"ledger/test/testkit/traffic"
 )
 
-// Each story is booked singly and as one batch. Its balances are in USD unless they say otherwise.
-var stories = []struct {
+// A story is booked singly and as one batch. Its balances are in USD unless they say otherwise.
+type story struct {
 	name     string
 	events   []string
 	balances string
 	dead     string
-}{
+}
+
+var stories = append(lifecycles, []story{
 	{
 		"the worked example",
 		[]string{`e1 captured 10000 "fee":320`, `e2 refunded 2500 "fee":80`, `e3 settled 10000 "fee":210`, `e4 transfer 1000`, `e5 sent 5000`},
@@ -81,7 +83,7 @@ var stories = []struct {
 	{"poison is known by its bytes", []string{`e1 captured 70`, ``, `{"id":`, `{"id":`, `[1]`, "\x00\xff", `e2 refunded 20`}, "m1=50 receivable=50", "malformed malformed malformed malformed"},
 	{"odd text holds up nothing", []string{"e1 captured 70 \"metadata\":{\"a\":\"\\u0000 \\ud83d \xff '\",\"a\":2}", `e2 captured 5 "payment_id":"\u0000"`}, "m1=70 receivable=70", "invalid"},
 	{"an amount keeps every digit", []string{`e1 captured 999999999999999`, `e2 captured 1000000000000001`}, "m1=999999999999999 receivable=999999999999999", "too_large"},
-}
+}...)
 
 func parseBalances(text string) map[string]int64 {
 	names := strings.NewReplacer("m1", "liabilities:merchants:m1", "m2", "liabilities:merchants:m2", "fees", "revenue:fees",
@@ -100,8 +102,11 @@ func parseBalances(text string) map[string]int64 {
 }
 
 func TestStories(t *testing.T) {
-	for _, story := range stories {
+	for i, story := range stories {
 		for _, batchSize := range []int{1, 100} {
+			if batchSize > 1 && i < len(lifecycles) {
+				continue // each costs a database, and TestLivesOverPartitionsAndBatchSizes has their like in batches
+			}
 			t.Run(fmt.Sprint(story.name, " in batches of ", batchSize), func(t *testing.T) {
 				b := newBooks(t)
 				testkit.Check(t, b.read(b.queue(story.events...), batchSize))
@@ -109,6 +114,7 @@ func TestStories(t *testing.T) {
 				testkit.Equal(t, "balances", b.Balances(), parseBalances(story.balances))
 				testkit.Equal(t, "dead letters", b.Dead(), strings.Fields(story.dead))
 				testkit.Equal(t, "outgoing messages", b.Count("outbox"), b.Count("letters WHERE dead_at IS NOT NULL"))
+				testkit.Check(t, b.verify())
 				b.rewindChangesNothing()
 			})
 		}

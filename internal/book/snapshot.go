@@ -25,9 +25,10 @@ type Snapshot struct {
 	funds      map[ledger.BalanceKey]*journal.Balance
 	assumed    map[ledger.BalanceKey]*big.Int // what a dry run's earlier parts would have added to funds
 	records    map[ledger.Key]*dedup.Record
-	references map[dedup.Reference]*dedup.Record
-	applied    map[int64][]*dedup.Record  // by subject number
-	standing   map[int64][]*journal.Entry // by event number: those that a repair would reverse
+	accounts   map[string]bool // whether each exists
+	references map[dedup.Reference][]*dedup.Record
+	histories  map[int64][]*dedup.Record  // by subject number
+	standing   map[int64][]*journal.Entry // by event number: those that a repair or a reversal would mirror
 
 	letters map[string]*dlq.Letter
 	filed   map[dlq.Lookup][]string // the ids of the loaded letters, in the order of their arrival
@@ -45,8 +46,9 @@ func newSnapshot(settings Settings, rules *ledger.Rulebook, size int) *Snapshot 
 		funds:      map[ledger.BalanceKey]*journal.Balance{},
 		assumed:    map[ledger.BalanceKey]*big.Int{},
 		records:    make(map[ledger.Key]*dedup.Record, size),
-		references: map[dedup.Reference]*dedup.Record{},
-		applied:    map[int64][]*dedup.Record{},
+		accounts:   map[string]bool{},
+		references: map[dedup.Reference][]*dedup.Record{},
+		histories:  map[int64][]*dedup.Record{},
 		standing:   map[int64][]*journal.Entry{},
 		letters:    map[string]*dlq.Letter{},
 		filed:      map[dlq.Lookup][]string{},
@@ -78,15 +80,16 @@ type NotLoaded struct {
 	funds        []ledger.BalanceKey
 	keys         []ledger.Key
 	references   []dedup.Reference
-	applied      []int64
+	histories    []int64
+	accounts     []string
 	standing     []int64
 	letters      []dlq.Lookup
 	anyCorrected bool
 }
 
 func (n *NotLoaded) count() int {
-	count := len(n.versions) + len(n.subjects) + len(n.funds) + len(n.keys) + len(n.references) + len(n.applied) +
-		len(n.standing) + len(n.letters)
+	count := len(n.versions) + len(n.subjects) + len(n.funds) + len(n.keys) + len(n.references) + len(n.histories) +
+		len(n.accounts) + len(n.standing) + len(n.letters)
 	if n.anyCorrected {
 		count++
 	}

@@ -35,6 +35,7 @@ types:
     fields: {levy: optional money}
     lines+: [{debit: merchant, credit: levy, amount: levy}]
   payment.disputed: null
+  payment.dispute_won: null
 `
 
 func TestHistoryKeepsItsOwnVersion(t *testing.T) {
@@ -71,7 +72,7 @@ func TestARepairUsesTheRulesAndFundsOfItsTime(t *testing.T) {
 	b.booker.Decoder.MajorUnits = true
 	b.rewind()
 	b.expect(50, "changed")
-	if letter := b.replay(1, "").Letter; !letter.Pending() || !strings.Contains(letter.Error, "funds.wallet = 30") {
+	if letter := b.replay(1, "").Letter; !letter.Pending() || !strings.Contains(letter.Error, "funds.wallet = 0.30 USD") {
 		t.Errorf("a plain replay trusts funds that may have been misread too: %+v", letter)
 	}
 	b.replay(1, string(b.log[1].Value))

@@ -6,6 +6,7 @@ import (
 
 	"ledger/internal/broker"
 	"ledger/internal/consume/offsets"
+	"ledger/internal/decode"
 	"ledger/internal/dlq"
 	"ledger/internal/dlq/jobs"
 	"ledger/internal/ledger"
@@ -55,6 +56,7 @@ type Receipt struct {
 	Results  []Result // one for each command
 	Died     []*dlq.Letter
 	Changes  []journal.Change
+	Unread   decode.Tally
 	Size     int
 	Took     time.Duration
 }
@@ -110,6 +112,7 @@ func (r *Receipt) plus(later *Receipt) *Receipt {
 	r.Results = append(r.Results, later.Results...)
 	r.Changes = append(r.Changes, later.Changes...)
 	r.Died = append(r.Died, later.Died...)
+	r.Unread.Merge(later.Unread)
 	r.Size += later.Size
 	r.Took += later.Took
 	return r

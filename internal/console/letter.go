@@ -183,7 +183,8 @@ func (r rulebook) contentOf(e api.Event) []field {
 		{"id", e.ID}, {"type", e.Type}, {"payment_id", e.PaymentID}, {"payout_id", e.PayoutID}, {e.Subject.Kind + "_id", e.Subject.ID},
 		{"merchant_id", e.MerchantID},
 		{"processor", e.Processor}, {"reference", e.Reference}, {"from", e.From}, {"to", e.To}, {"if_short", e.IfShort},
-		{"currency", e.Currency}, {"amount", amount(e.Amount)}, {"fee", amount(e.Fee)}, {"unsettled", amount(e.Unsettled)},
+		{"currency", e.Currency}, {"amount", amount(e.Amount)}, {"fee", amount(e.Fee + e.UnbookedFee)},
+		{"unsettled", amount(e.Unsettled)},
 		{"lines", strings.Join(lines, "\n")},
 	}, r.ownFields(e)...)
 }

@@ -16,12 +16,12 @@ import (
 func (r *reader) readContent(e *ledger.Event, rule *ledger.Type, recordKey []byte, inheritedCurrency string) {
 	if rule.Kind != nil {
 		subject := field(rule.Kind.IDField())
-		if !r.has(subject) && len(recordKey) > 0 {
+		if !r.has(subject) && len(recordKey) > 0 && !rule.Kind.ScopeOnly {
 			r.readRecordKey(subject, recordKey, e.ID)
 		}
 		if id := r.id(subject); id != "" {
 			e.Subject = ledger.Subject{Kind: rule.Kind.Name, ID: id}
-		} else {
+		} else if !rule.Kind.ScopeOnly { // that one is a field too, and is refused as such
 			r.invalid(subject, "send it in the body or as the record's key")
 		}
 	}
@@ -71,7 +71,9 @@ func (r *reader) readFields(declared []*ledger.Field, into *ledger.Fields, curre
 	for _, d := range declared {
 		switch amount := into.Int(d.Name); {
 		case d.Type != ledger.MoneyField || d.Signed:
-		case amount <= 0 && !d.Optional:
+		case d.OrZero && !r.has(field(d.Name)):
+			r.invalid(field(d.Name), d.Advice("send a positive amount, or 0 if no money is involved"))
+		case amount <= 0 && !d.Optional && !d.OrZero:
 			r.invalid(field(d.Name), d.Advice("send a positive amount; the type says which way it moves"))
 		case amount < 0:
 			r.invalid(field(d.Name), d.Advice("send zero or more; the type says which way it moves"))

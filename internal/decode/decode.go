@@ -2,6 +2,7 @@
 package decode
 
 import (
+	"bytes"
 	"cmp"
 	"path"
 	"slices"
@@ -30,6 +31,7 @@ type Reading struct {
 	Refusal *ledger.Refusal
 	Ignored bool
 	Rule    *ledger.Type // that it was read by; nil when Ignored
+	Unread  []Unread
 }
 
 // PartitionKey is the record key that keeps related events in order.
@@ -68,7 +70,12 @@ func (s *Settings) Decode(m *broker.Message) Reading {
 // DecodeWith reads a message whose gaps defaults may fill.
 func (s *Settings) DecodeWith(m *broker.Message, defaults Defaults) Reading {
 	r := reader{settings: s}
-	r.readMessage(m)
+	r.readHeaders(m.Headers)
+	if r.isAgain() {
+		s = &Settings{Rules: s.Rules}
+		r.settings = s
+	}
+	unmatched := r.readMessage(m)
 	opened := r.refusal == nil
 
 	var e ledger.Event
@@ -93,20 +100,28 @@ func (s *Settings) DecodeWith(m *broker.Message, defaults Defaults) Reading {
 		r.refuse(ledger.Invalid, "this is the ledger's own notice of something that it has booked: keep --publish-to apart from the events")
 	}
 
-	r.majorUnits = r.inMajorUnits()
+	r.majorUnits = r.inMajorUnits(s.MajorUnits)
 	r.readContent(&e, rule, m.Key, defaults.Currency)
 	if rule.Kind != nil && e.ID == e.Subject.ID && s.Mapping.idIsSubject(s.Rules) && s.Mapping.places["id"] != "/id" {
 		r.refuse(ledger.Invalid, "id %q names the %s, so two equal events of it would be booked as one: give each event its own id, "+
 			"and give a relay the same --mapping", e.ID, rule.Kind.Name)
 	}
-	e.OccurredAt = r.occurredAt(m.Time)
+	if e.OccurredAt = r.occurredAt(); e.OccurredAt.IsZero() {
+		e.OccurredAt = m.Time.UTC().Truncate(time.Microsecond)
+	} else {
+		e.Dated = true
+	}
 	e.Metadata = r.metadata()
-	return Reading{Event: e, Rule: rule, Refusal: r.refusal}
+	reading := Reading{Event: e, Rule: rule, Refusal: r.refusal, Unread: unmatched}
+	if r.refusal == nil || reading.NeedsCurrency() {
+		reading.Unread = append(reading.Unread, r.unread(&e, rule)...)
+	}
+	return reading
 }
 
-func (r *reader) readMessage(m *broker.Message) {
+// readMessage notes the fields of a message's value, and lists the mapped ones that it lacks.
+func (r *reader) readMessage(m *broker.Message) []Unread {
 	var objects []jsontext.Value
-	r.readHeaders(m.Headers)
 	switch {
 	case len(m.Value) == 0:
 		r.refuse(ledger.Malformed, "the message is empty (a tombstone)")
@@ -118,7 +133,7 @@ func (r *reader) readMessage(m *broker.Message) {
 			objects, r.refusal = r.readBody(body)
 		}
 	}
-	r.settings.Mapping.apply(&r.fields, objects, m.Headers)
+	return r.settings.Mapping.apply(&r.fields, objects, m.Headers)
 }
 
 func (s *Settings) ignores(eventType string) bool {
@@ -163,20 +178,25 @@ func (r *reader) eventType() string {
 	return cmp.Or(ours, foreign)
 }
 
-func (r *reader) occurredAt(sent time.Time) time.Time {
-	moment := r.time(r.first(occurredAt, timestamp, cloudEventTime))
-	if r.has(occurredAt) && r.has(timestamp) && !moment.Equal(r.time(timestamp)) {
+func (r *reader) occurredAt() time.Time {
+	moment, other := r.time(occurredAt), r.time(timestamp)
+	switch {
+	case moment.IsZero() && other.IsZero():
+		return r.time(cloudEventTime)
+	case moment.IsZero():
+		return other
+	case !other.IsZero() && !moment.Equal(other):
 		r.refuse(ledger.Invalid, "occurred_at is %s but timestamp is %s: send one, or choose with --mapping",
 			show(r.get(occurredAt).value), show(r.get(timestamp).value))
-	}
-	if moment.IsZero() {
-		return sent.UTC().Truncate(time.Microsecond)
 	}
 	return moment
 }
 
 func (r *reader) metadata() []byte {
 	value := r.value(metadata)
+	if value.Kind() == '[' && len(bytes.TrimSpace(value[1:len(value)-1])) == 0 {
+		return nil // PHP writes an empty object so
+	}
 	if value != nil && value.Kind() != '{' {
 		r.invalid(metadata, "send an object")
 		return nil

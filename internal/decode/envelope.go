@@ -3,6 +3,7 @@ package decode
 import (
 	"bytes"
 	"cmp"
+	"encoding/base64"
 
 	"ledger/internal/ledger"
 
@@ -36,7 +37,10 @@ func (r *reader) readBody(body []byte) (objects []jsontext.Value, refusal *ledge
 			return objects, ledger.Refuse(ledger.Malformed, "the message is not valid JSON: %v", err)
 		}
 		objects = append(objects, value)
-		body = object.get(nestedBody).value
+		if body, refusal = r.innerBody(&object); refusal != nil {
+			r.absorb(&object, true)
+			return objects, refusal
+		}
 		// An object that states an amount is the event itself, and its "data" is just a field that we do not know.
 		isEnvelope := object.first(amount, lines) == noField && holdsObject(body)
 		r.absorb(&object, isEnvelope)
@@ -48,6 +52,22 @@ func (r *reader) readBody(body []byte) (objects []jsontext.Value, refusal *ledge
 		}
 	}
 	return objects, ledger.Refuse(ledger.TooLarge, "the event is wrapped in more than %d envelopes", maxEnvelopes)
+}
+
+// innerBody gives what an object holds, if it may be an envelope.
+func (r *reader) innerBody(object *fields) ([]byte, *ledger.Refusal) {
+	body := object.get(nestedBody).value
+	switch {
+	case body == nil && object.has(encodedBody) && object.has(specVersion) && object.first(amount, lines) == noField:
+		decoded, err := base64.StdEncoding.DecodeString(string(unquote(object.get(encodedBody).value)))
+		if decoded = bytes.TrimPrefix(decoded, byteOrderMark); (err != nil || !holdsObject(decoded)) && !r.settings.Rules.OfSchema1 {
+			return nil, ledger.Refuse(ledger.Malformed, "data_base64 is %s: send the base64 of a JSON object", show(object.get(encodedBody).value))
+		}
+		return decoded, nil
+	case object.has(connectSchemaField) && !r.settings.Rules.OfSchema1:
+		return withConnectTypes(object.get(connectSchemaField).value, body), nil
+	}
+	return body, nil
 }
 
 // holdsObject reports whether value is an object, or a string with an object in it.
@@ -74,9 +94,10 @@ func (fs *fields) absorb(object *fields, isEnvelope bool) {
 	case isEnvelope:
 		ranks = envelopeRanks
 	}
+	fs.unknown = append(fs.unknown, object.unknown...)
 	for i := range object.count {
 		s := object.at(i)
-		if s.field == nestedBody {
+		if s.field == nestedBody || s.field == encodedBody || s.field == connectSchemaField {
 			continue
 		}
 		rank := cmp.Or(ranks[s.field], s.field)

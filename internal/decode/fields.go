@@ -34,6 +34,8 @@ const (
 	metadata             field = "metadata"
 	postedBy             field = "the header " + PostedByHeader
 	nestedBody           field = "payload"
+	encodedBody          field = "data_base64"
+	connectSchemaField   field = "schema"
 	specVersion          field = "specversion"
 	envelopeSource       field = "source"
 	envelopeTime         field = "time"
@@ -55,7 +57,7 @@ var (
 		"idempotencykey": idempotencyKey, "eventid": eventID, "id": bodyID, "type": bodyType, "eventtype": bodyType,
 		"occurredat": occurredAt, "timestamp": timestamp, "amountunit": amountUnit, "ifshort": ifShort, "metadata": metadata,
 		"payload": nestedBody, "data": nestedBody, "specversion": specVersion, "source": envelopeSource, "time": envelopeTime,
-		"account": account, "debit": debit, "credit": credit,
+		"database64": encodedBody, "schema": connectSchemaField, "account": account, "debit": debit, "credit": credit,
 	}
 	headerFields = map[string]field{
 		"idempotencykey": idempotencyKeyHeader, "eventid": eventIDHeader, "ceid": cloudEventID, "id": idHeader,
@@ -89,6 +91,8 @@ type fields struct {
 	count int
 	few   [12]stated
 	more  []stated
+	// unknown has the names of the members that no type reads, and that look like money.
+	unknown []string
 }
 
 func (fs *fields) at(i int) *stated {
@@ -174,11 +178,13 @@ func (fs *fields) readHeaders(headers []broker.Header) {
 func (fs *fields) readObject(object []byte, rules *ledger.Rulebook) error {
 	var buffer [32]byte
 	return eachMember(object, func(name []byte, value jsontext.Value) {
-		name = fold(buffer[:0], name)
-		if declared, known := rules.FieldNames[string(name)]; known {
+		folded := fold(buffer[:0], name)
+		if declared, known := rules.FieldNames[string(folded)]; known {
 			fs.set(field(declared), value)
-		} else if f, known := bodyFields[string(name)]; known {
+		} else if f, known := bodyFields[string(folded)]; known {
 			fs.set(f, value)
+		} else if len(fs.unknown) < maxUnknown && len(name) <= ledger.MaxIDBytes && looksLikeMoney(folded) && saysAnything(value) {
+			fs.unknown = append(fs.unknown, string(name))
 		}
 	})
 }

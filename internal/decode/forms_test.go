@@ -105,9 +105,21 @@ var forms = map[string]sample{
 	"major units":            {value: with("10000", `"100.00"`, "320", "3.200"), major: true},
 	"its own unit, minor":    {value: plus(`"amount_unit":"minor"`), major: true},
 	"its own unit, major":    {value: with("10000", `100,"amountUnit":"Major"`, "320", "3.2")},
-	"another amount_unit":    {value: plus(`"amount_unit":"cents"`)},
-	"our form under theirs":  {value: clean, mapping: theirMapping},
-	"mapped type":            {value: with("payment.captured", "PaymentCaptured"), mapping: `{"types":{"PaymentCaptured":"payment.captured"}}`},
+	"its own unit, cents":    {value: plus(`"amount_unit":"Cents"`), major: true},
+	"exponents":              {value: with("10000", "1E4", "320", "3.20e+2")},
+	"metadata as a list":     {value: plus(`"metadata":[ ]`)},
+	"compact time":           {value: with(cleanTime, `"20260301100000"`)},
+	"compact time with a T":  {value: with(cleanTime, `"20260301T110000+0100"`)},
+	"Unix microseconds":      {value: with(cleanTime, "1772359200000000")},
+	"Unix nanoseconds":       {value: with(cleanTime, "1772359200000000000")},
+	"a zero time beside it":  {value: plus(`"timestamp":0`)},
+	"data_base64":            {value: `{"specversion":"1.0",` + cleanID + cleanType + `"time":` + cleanTime + `,"data_base64":` + encoded(bare) + `}`},
+	"Connect's decimals": {major: true, value: inConnect(with("10000", `"JxA="`, "320", `{"scale":1,"value":"IA=="}`),
+		connectDecimal("amount", "2"), `{"field":"fee","type":"struct","name":"io.debezium.data.VariableScaleDecimal"}`)},
+	"a nested decimal": {mapping: `{"fields":{"amount":"/total/value"}}`,
+		value: inConnect(with(`"amount":10000`, `"total":{"value":"JxA="}`), `{"field":"total","fields":[`+connectDecimal("value", "0")+`]}`)},
+	"our form under theirs": {value: clean, mapping: theirMapping},
+	"mapped type":           {value: with("payment.captured", "PaymentCaptured"), mapping: `{"types":{"PaymentCaptured":"payment.captured"}}`},
 	"mapped fields": {mapping: theirMapping, headers: "trace=evt_1", value: `{"id":"other","kind":"com.example.payment.captured.v1","fee":320,
 		"charge":{"id":"pay_1"},"parties":[{},{"a/b":"m_1"}],"total":{"value":10000,"code":"USD"},"timestamp":1772359200}`},
 }
@@ -125,7 +137,7 @@ func entries(t *testing.T, flags ledger.Flags, reading decode.Reading) []ledger.
 }
 
 func TestEveryFormGivesTheCleanEventsEntries(t *testing.T) {
-	want := ledger.Event{Key: ledger.Key{ID: "evt_1"}, OccurredAt: time.Date(2026, 3, 1, 10, 0, 0, 0, time.UTC), Content: ledger.Content{
+	want := ledger.Event{Key: ledger.Key{ID: "evt_1"}, OccurredAt: time.Date(2026, 3, 1, 10, 0, 0, 0, time.UTC), Dated: true, Content: ledger.Content{
 		Type: "payment.captured", Subject: ledger.Subject{Kind: "payment", ID: "pay_1"},
 		Fields: ledger.Fields{MerchantID: "m_1", Currency: "USD", Amount: 10000, Fee: 320},
 	}}

@@ -36,8 +36,13 @@ func (s *Settings) Identify(body []byte) Identity {
 
 // keyFields are those that keep related events in one partition, the likeliest first.
 func keyFields(rules *ledger.Rulebook) (fields []field) {
+	var scopes []field // last, since events of other types have those fields too
 	for _, kind := range rules.Kinds {
-		fields = append(fields, field(kind.IDField()))
+		if kind.ScopeOnly {
+			scopes = append(scopes, field(kind.IDField()))
+		} else {
+			fields = append(fields, field(kind.IDField()))
+		}
 	}
 	subjects := len(fields)
 	for _, t := range rules.Types {
@@ -46,5 +51,5 @@ func keyFields(rules *ledger.Rulebook) (fields []field) {
 		}
 	}
 	slices.Sort(fields[subjects:])
-	return fields
+	return append(fields, scopes...)
 }

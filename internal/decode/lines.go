@@ -32,16 +32,19 @@ func (r *reader) readLines(e *ledger.Event) {
 	}
 	for _, currency := range slices.Sorted(maps.Keys(sums)) {
 		if sum := sums[currency]; sum != 0 {
-			r.refuse(ledger.Invalid, "lines do not balance: in %s, debits less credits are %d minor units", currency, sum)
+			r.refuse(ledger.Invalid, "lines do not balance: debits less credits are %s", r.settings.Rules.Assets.Money(sum, currency))
 		}
 	}
 }
 
-// readLine reads one line. Its amounts are in minor units, whatever the event's other amounts are in.
+// readLine reads one line. Its amounts are in minor units whatever the settings are, unless the message states a unit.
 func (r *reader) readLine(object jsontext.Value, journalCurrency string) (ledger.Line, *ledger.Refusal) {
 	part := reader{settings: r.settings}
 	if object.Kind() != '{' || part.readObject(object, r.settings.Rules) != nil {
 		return ledger.Line{}, ledger.Refuse(ledger.Invalid, "%s is not an object", show(object))
+	}
+	if !r.settings.Rules.OfSchema1 {
+		part.majorUnits = part.inMajorUnits(r.inMajorUnits(false))
 	}
 	line := ledger.Line{Account: part.text(account, ledger.MaxAccountBytes), Currency: cmp.Or(part.currency(currencyCode), journalCurrency)}
 	if !ledger.HasRoot(line.Account) {

@@ -67,6 +67,9 @@ func ParseMapping(text []byte) (Mapping, error) {
 	return mapping, nil
 }
 
+// Place is where the mapping looks for a field.
+func (m Mapping) Place(name string) string { return m.places[name] }
+
 // KeySettings describes the part of the mapping that chooses an event's key.
 func (m Mapping) KeySettings() string {
 	return fmt.Sprintf("id=%q source=%q", m.places["id"], m.places["source"])
@@ -103,8 +106,8 @@ func (m Mapping) translate(eventType string) string {
 }
 
 // apply puts each mapped value in place of what our own names gave. A message that has nothing at a mapped place
-// keeps those, so that events in our own form can share the topic.
-func (m Mapping) apply(fs *fields, objects []jsontext.Value, headers []broker.Header) {
+// keeps those, so that events in our own form can share the topic. It lists the fields for which that is so.
+func (m Mapping) apply(fs *fields, objects []jsontext.Value, headers []broker.Header) (unmatched []Unread) {
 	for name, place := range m.places {
 		var found fields
 		target := replaces(name)[0]
@@ -123,6 +126,7 @@ func (m Mapping) apply(fs *fields, objects []jsontext.Value, headers []broker.He
 			}
 		}
 		if !found.has(target) {
+			unmatched = append(unmatched, Unread{Cause: Unmatched, Field: name})
 			continue
 		}
 		for _, replaced := range replaces(name) {
@@ -131,6 +135,7 @@ func (m Mapping) apply(fs *fields, objects []jsontext.Value, headers []broker.He
 		fs.set(target, found.get(target).value)
 		fs.set(target, found.get(target).rival)
 	}
+	return unmatched
 }
 
 // follow visits every value that the steps of a JSON Pointer lead to: more than one if a name is repeated.

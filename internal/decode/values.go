@@ -2,12 +2,10 @@ package decode
 
 import (
 	"bytes"
-	"cmp"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -136,96 +134,4 @@ func (r *reader) boolean(f field) bool {
 		r.invalid(f, "send true or false")
 	}
 	return is
-}
-
-// inMajorUnits lets an event say its own unit, so that it reads the same whatever the settings are or become.
-func (r *reader) inMajorUnits() bool {
-	switch unit := r.value(amountUnit); {
-	case unit == nil:
-	case bytes.EqualFold(unquote(unit), []byte("minor")):
-		return false
-	case bytes.EqualFold(unquote(unit), []byte("major")):
-		return true
-	}
-	return r.settings.MajorUnits // any other value is a team's own field
-}
-
-// money reads an amount in minor units, digit by digit: it never passes through a float.
-func (r *reader) money(f field, currency string) int64 {
-	value := r.value(f)
-	if value == nil {
-		return 0
-	}
-	digits, negative := bytes.CutPrefix(unquote(value), []byte("-"))
-	whole, fraction, hasPoint := bytes.Cut(digits, []byte("."))
-	if !allDigits(whole) || hasPoint && !allDigits(fraction) {
-		r.invalid(f, "send plain digits, without an exponent, a symbol or separators")
-		return 0
-	}
-
-	digits = whole
-	switch places, known := r.settings.Rules.Assets.Exponent(currency); {
-	case !r.majorUnits && hasPoint:
-		r.invalid(f, "send a whole number of minor units (1050 for 10.50), or run with --amount-unit major")
-		return 0
-	case !r.majorUnits:
-	case !known:
-		r.refuse(ledger.OutOfOrder, "%s is in major units and no currency is known yet: send currency, or an earlier event that has it", f)
-		return 0
-	case len(bytes.TrimRight(fraction, "0")) > places:
-		r.invalid(f, currency+" has "+strconv.Itoa(places)+" decimal places")
-		return 0
-	default:
-		digits = bytes.Join([][]byte{whole, fraction, bytes.Repeat([]byte("0"), places)}, nil)[:len(whole)+places]
-	}
-
-	minor, err := strconv.ParseInt(string(digits), 10, 64)
-	if err != nil || minor > ledger.MaxAmount {
-		r.refuse(ledger.TooLarge, "%s is %s: the limit is 10^15 minor units", f, show(value))
-		return 0
-	}
-	if negative {
-		return -minor
-	}
-	return minor
-}
-
-var timeLayouts = []string{
-	time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07", "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00",
-	time.DateOnly,
-}
-
-// Unix times below this are seconds and the rest milliseconds: 10^11 is the year 5138 in one, 1973 in the other.
-const firstUnixMilli = 100_000_000_000
-
-// time reads a moment. Go's zero time is how Go producers leave one out, and reads as zero here too.
-func (r *reader) time(f field) time.Time {
-	value := r.value(f)
-	if value == nil {
-		return time.Time{}
-	}
-	moment, ok := parseTime(unquote(value), cmp.Or(r.settings.Zone, time.UTC))
-	if !ok || !moment.IsZero() && (moment.Unix() < 0 || moment.UTC().Year() > 9999) {
-		r.invalid(f, "send RFC 3339 (2026-03-01T10:00:00Z), Unix seconds or Unix milliseconds, from 1970 on")
-		return time.Time{}
-	}
-	return moment.UTC().Truncate(time.Microsecond)
-}
-
-func parseTime(text []byte, zone *time.Location) (time.Time, bool) {
-	if whole, fraction, hasPoint := bytes.Cut(text, []byte(".")); allDigits(whole) && (!hasPoint || allDigits(fraction)) {
-		count, err := strconv.ParseInt(string(whole), 10, 64)
-		part, fractionErr := time.ParseDuration("0." + string(fraction) + "s")
-		if count >= firstUnixMilli {
-			return time.UnixMilli(count).Add(part / 1000), err == nil && fractionErr == nil
-		}
-		return time.Unix(count, 0).Add(part), fractionErr == nil
-	}
-	spelled := strings.ToUpper(strings.Replace(string(text), " ", "T", 1))
-	for _, layout := range timeLayouts {
-		if moment, err := time.ParseInLocation(layout, spelled, zone); err == nil {
-			return moment, true
-		}
-	}
-	return time.Time{}, false
 }

@@ -3,6 +3,7 @@ package dedup
 
 import (
 	"context"
+	"strconv"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -19,21 +20,30 @@ type Record struct {
 	Outcome       ledger.Outcome
 	RulesVersion  int32         // that its content is read and its lines are computed under
 	Inputs        ledger.Values // what its rule read from the books
+	Reversal      *ledger.Reversal
 	DecidedAt     time.Time
 	PartitionID   int32
 	Offset        int64
 }
 
-// Reference names one movement of a subject.
+// Booked is the record as the engine takes it. rules are those of its version.
+func (r *Record) Booked(rules *ledger.Rulebook) ledger.Booked {
+	return ledger.Booked{
+		Event: &r.Event, Rule: rules.Types[r.Type], Inputs: r.Inputs, Number: r.Number, Duplicate: r.Outcome == ledger.Duplicate,
+		Reversal: r.Reversal,
+	}
+}
+
+// Reference is a processor's name for a movement, within one subject.
 type Reference struct {
 	PaymentNumber int64
-	Type, Name    string
+	Name          string
 }
 
 // Deciding needs the first of these lists. Showing an event needs both.
 const (
 	decidingColumns = "payment_number, number, record_offset, partition_id, id, source, outcome, rules_version, type, payment_id, " +
-		"payout, merchant_id, processor, currency, reference, amount, fee, occurred_at, details"
+		"payout, merchant_id, processor, currency, reference, amount, fee, occurred_at, dated, details"
 	allColumns = decidingColumns + ", decided_at, metadata"
 )
 
@@ -48,7 +58,7 @@ func query(ctx context.Context, db postgres.DB, sql string, args ...any) ([]*Rec
 		targets = []any{
 			&r.PaymentNumber, &r.Number, &r.Offset, &r.PartitionID, &r.ID, &r.Source, (*string)(&r.Outcome), &r.RulesVersion, &r.Type,
 			(*postgres.SubjectColumn)(&r.Subject), (*postgres.PayoutColumn)(&r.Subject), &r.MerchantID, &r.Processor, &r.Currency,
-			&r.Reference, &r.Amount, &r.Fee, &r.OccurredAt, &details, &r.DecidedAt, &r.Metadata,
+			&r.Reference, &r.Amount, &r.Fee, &r.OccurredAt, &r.Dated, &details, &r.DecidedAt, &r.Metadata,
 		}
 	)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (*Record, error) {
@@ -69,27 +79,39 @@ func Load(ctx context.Context, db postgres.DB, ids []string) ([]*Record, error) 
 	return query(ctx, db, `SELECT `+decidingColumns+` FROM events WHERE id = ANY($1)`, ids)
 }
 
-// LoadReferenced finds the applied events that have the subject and name of one of some references, of any type.
+// latest is SQL that keeps the applied events of a query, and the last duplicates of each of its groups.
+func latest(from, group string) string {
+	return `SELECT ` + decidingColumns + ` FROM (
+		SELECT ` + decidingColumns + `, row_number() OVER (PARTITION BY ` + group + `, outcome ORDER BY number DESC) AS place FROM ` + from + `
+	) AS found WHERE outcome = 'applied' OR outcome = 'duplicate' AND place <= ` + strconv.Itoa(ledger.MaxDuplicates) + ` ORDER BY number`
+}
+
+var (
+	selectReferenced = latest(`unnest($1::bigint[], $2::text[]) AS wanted (payment_number, reference)
+		JOIN events USING (payment_number, reference) WHERE events.reference <> ''`, "payment_number, reference")
+	selectHistories = latest(`events WHERE payment_number = ANY($1)`, "payment_number")
+)
+
+// LoadReferenced finds the applied events and the last duplicates that have one of some references, in the order of
+// their booking. It leaves out their metadata.
 func LoadReferenced(ctx context.Context, db postgres.DB, references []Reference) ([]*Record, error) {
 	if len(references) == 0 {
 		return nil, nil
 	}
-	return query(ctx, db, `SELECT `+decidingColumns+`
-		FROM unnest($1::bigint[], $2::text[]) AS wanted (payment_number, reference)
-		JOIN events USING (payment_number, reference) WHERE events.reference <> '' AND outcome = 'applied'`,
+	return query(ctx, db, selectReferenced,
 		postgres.Column(references, func(r Reference) int64 { return r.PaymentNumber }),
 		postgres.Column(references, func(r Reference) string { return r.Name }))
 }
 
 // Movement is the reference that the record has.
-func (r *Record) Movement() Reference { return Reference{r.PaymentNumber, r.Type, r.Reference} }
+func (r *Record) Movement() Reference { return Reference{r.PaymentNumber, r.Reference} }
 
-// LoadApplied finds some subjects' applied events. It leaves out their metadata.
-func LoadApplied(ctx context.Context, db postgres.DB, paymentNumbers []int64) ([]*Record, error) {
+// LoadHistories is LoadReferenced for all the events of some subjects.
+func LoadHistories(ctx context.Context, db postgres.DB, paymentNumbers []int64) ([]*Record, error) {
 	if len(paymentNumbers) == 0 {
 		return nil, nil
 	}
-	return query(ctx, db, `SELECT `+decidingColumns+` FROM events WHERE payment_number = ANY($1) AND outcome = 'applied'`, paymentNumbers)
+	return query(ctx, db, selectHistories, paymentNumbers)
 }
 
 // Find gives the record of a key, or nil.
@@ -109,17 +131,17 @@ func Insert(ctx context.Context, tx pgx.Tx, records []*Record) error {
 		row.Bigint(r.PaymentNumber).Bigint(r.Number).Bigint(r.Offset).Integer(r.PartitionID).Text(r.ID).Text(r.Source).
 			Text(string(r.Outcome)).Integer(r.RulesVersion).Text(r.Type).Text(r.Subject.StoredID()).Boolean(r.Subject.IsPayout()).
 			Text(r.MerchantID).Text(r.Processor).Text(r.Currency).Text(r.Reference).Bigint(r.Amount).Bigint(r.Fee).
-			Time(r.OccurredAt).Bytes(r.details()).Time(r.DecidedAt).Bytes(r.Metadata)
+			Time(r.OccurredAt).Boolean(r.Dated).Bytes(r.details()).Time(r.DecidedAt).Bytes(r.Metadata)
 	})
 }
 
-// Repair is a record whose amounts have changed.
+// Repair is a record whose amounts have changed, or that was reversed.
 type Repair struct {
 	*Record
 	Was *Record
 }
 
-// Amend stores the new amounts of repaired events, and fails with a race if one is no longer as it was read.
+// Amend stores those changes, and fails with a race if one is no longer as it was read.
 func Amend(ctx context.Context, tx pgx.Tx, repairs []Repair) error {
 	if len(repairs) == 0 {
 		return nil

@@ -9,18 +9,19 @@ import (
 // envelope is the part of the column details that is not a field of the event's type. The fields that have no column
 // stand beside it, in one object. A rulebook cannot give a field one of these names.
 type envelope struct {
-	IfShort  ledger.IfShort `json:"if_short,omitempty"`
-	Lines    []ledger.Line  `json:"lines,omitempty"`
-	PostedBy string         `json:"posted_by,omitempty"`
-	Inputs   ledger.Values  `json:"rule_inputs,omitempty"`
-	More     map[string]any `json:",embed"`
+	IfShort  ledger.IfShort   `json:"if_short,omitempty"`
+	Lines    []ledger.Line    `json:"lines,omitempty"`
+	PostedBy string           `json:"posted_by,omitempty"`
+	Inputs   ledger.Values    `json:"rule_inputs,omitempty"`
+	Reversal *ledger.Reversal `json:"reversed_by,omitempty"`
+	More     map[string]any   `json:",embed"`
 }
 
 func (r *Record) details() []byte {
-	if len(r.More)+len(r.Lines)+len(r.Inputs)+len(r.IfShort)+len(r.PostedBy) == 0 {
+	if len(r.More)+len(r.Lines)+len(r.Inputs)+len(r.IfShort)+len(r.PostedBy) == 0 && r.Reversal == nil {
 		return nil
 	}
-	text, _ := json.Marshal(envelope{r.IfShort, r.Lines, r.PostedBy, r.Inputs, r.More}) // checked text and numbers cannot fail
+	text, _ := json.Marshal(envelope{r.IfShort, r.Lines, r.PostedBy, r.Inputs, r.Reversal, r.More}) // checked text and numbers cannot fail
 	return text
 }
 
@@ -29,7 +30,7 @@ func (r *Record) readDetails(text []byte) error {
 	if err := json.Unmarshal(text, &e); err != nil {
 		return err
 	}
-	r.IfShort, r.Lines, r.PostedBy, r.Inputs = e.IfShort, e.Lines, e.PostedBy, e.Inputs
+	r.IfShort, r.Lines, r.PostedBy, r.Inputs, r.Reversal = e.IfShort, e.Lines, e.PostedBy, e.Inputs, e.Reversal
 	if len(e.More) == 0 {
 		return nil
 	}

@@ -76,7 +76,7 @@ func (l *Letter) Refuse(refusal *ledger.Refusal, schedule *Schedule, now time.Ti
 		l.NextTryAt = now.Add(schedule.delayAfter(l.Attempts))
 	}
 	// A `storage` letter never follows: it would fail the transaction of the event in front of it.
-	mayFollow := l.State == Waiting && refusal.Reason != ledger.Storage || refusal.Reason == ledger.OutOfOrder
+	mayFollow := l.State == Waiting && refusal.Reason != ledger.Storage || refusal.Reason == ledger.OutOfOrder || refusal.Provisional
 	l.Follows = mayFollow && l.Subject.ID != ""
 	return died
 }

@@ -42,6 +42,22 @@ func HasRoot(account string) bool {
 	return known
 }
 
+// WellFormed reports whether an account has a segment after its root, and none that is empty or has outer spaces.
+func WellFormed(account string) bool {
+	for segment := range strings.SplitSeq(account, ":") {
+		if segment == "" || segment != strings.TrimSpace(segment) {
+			return false
+		}
+	}
+	return strings.Contains(account, ":")
+}
+
+// IllFormed refuses an account that is not WellFormed.
+func IllFormed(account string) *Refusal {
+	return Refuse(Invalid, "account is %q: write a root and one or more names, such as assets:cash, with one colon between "+
+		"them and no spaces around them", account)
+}
+
 // BalanceKey is one account's money in one currency.
 type BalanceKey struct {
 	Account  string

@@ -17,7 +17,7 @@ func (t *Type) Differences(c, booked *Content) []string {
 	if c.Type != booked.Type {
 		names = append(names, "type")
 	}
-	if c.Subject != booked.Subject {
+	if c.Subject != booked.Subject && !t.Reverses() { // a reversal is stored under the subject of its target
 		for _, kind := range slices.Compact(slices.Sorted(slices.Values([]string{c.Subject.Kind, booked.Subject.Kind}))) {
 			if kind != "" {
 				names = append(names, kind+"_id")

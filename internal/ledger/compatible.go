@@ -33,6 +33,9 @@ func (r *Rulebook) CanFollow(earlier *Rulebook) error {
 
 func (r *Rulebook) keepsKind(was *Kind, version int32) error {
 	kind := r.Kind(was.Name)
+	if was.ScopeOnly {
+		return nil // it stores nothing
+	}
 	if kind == nil {
 		return r.fault("version %d stores the subject %s: keep it under subjects, even if no type is of it", version, was.Name)
 	}

@@ -29,7 +29,7 @@ type compiler struct {
 func (c *compiler) compile(root *yaml.Node) *Rulebook {
 	parts := c.options(root, "a rulebook", "extends", "assets", "chart", "accounts", "subjects", "types", "examples")
 	c.rules, c.read = &Rulebook{Assets: Assets{}, Accounts: map[string]*Account{}, Types: map[string]*Type{}}, map[string]bool{}
-	c.rules.FieldNames = map[string]string{}
+	c.rules.FieldNames, c.rules.MoneyFields = map[string]string{}, map[string]bool{}
 	for name := range fixedTypes {
 		c.rules.FieldNames[folded(name)] = name
 	}
@@ -52,6 +52,9 @@ func (c *compiler) compile(root *yaml.Node) *Rulebook {
 	}
 	for _, step := range finish {
 		step()
+	}
+	for _, p := range types {
+		c.relate(c.rules.Types[p.key.Value], c.options(p.value, "a type", typeOptions...))
 	}
 	for _, total := range implied {
 		if !c.read[total.Name] {
@@ -153,7 +156,10 @@ func (c *compiler) kind(p pair) (finish func()) {
 		state := stateVariables(k)
 		for _, p := range keeps {
 			kept := find(k.Keeps, func(kept *Kept) bool { return kept.Name == p.key.Value })
-			options := c.options(p.value, "a kept field", "fixed_when", "default", "hint")
+			options := c.options(p.value, "a kept field", "fixed_when", "suggested", "default", "hint")
+			if kept.suggested = c.boolean(options["suggested"]); kept.suggested && options["fixed_when"] != nil {
+				c.fail(options["suggested"], "a field that is suggested is fixed when money moves, so it takes no fixed_when")
+			}
 			kept.fixedWhen = c.expression(options["fixed_when"], state, cel.BoolType)
 			kept.fallback = c.expression(options["default"], state, cel.StringType)
 			if hint := c.text(options["hint"]); hint != "" {
@@ -211,7 +217,7 @@ func (c *compiler) impliedTotals(types []pair) (implied []*Total) {
 
 func (c *compiler) kindOf(node *yaml.Node) *Kind {
 	kind := c.rules.Kind(c.text(node))
-	if node != nil && kind == nil {
+	if node != nil && (kind == nil || kind.ScopeOnly) {
 		c.fail(node, "there is no subject %q: declare it under subjects", node.Value)
 	}
 	return kind
@@ -247,6 +253,7 @@ func (c *compiler) caps(node *yaml.Node, known variables) (caps []limit) {
 			total:  c.expression(options["total"], known, cel.IntType),
 			atMost: c.expression(options["at_most"], known, cel.IntType),
 		}
+		l.isMoney, l.in = l.total.isMoney, l.total.foreignUnit()
 		if l.what = c.text(options["what"]); l.what == "" {
 			l.what = l.total.text
 		}

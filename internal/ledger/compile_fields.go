@@ -11,7 +11,7 @@ import (
 // ReservedFields are the names that a message or a stored event uses for something else than content.
 var ReservedFields = []string{
 	"id", "event_id", "idempotency_key", "source", "type", "event_type", "occurred_at", "timestamp", "time", "specversion",
-	"data", "payload", "amount_unit", "if_short", "metadata", "posted_by", "rule_inputs",
+	"data", "payload", "amount_unit", "if_short", "metadata", "posted_by", "rule_inputs", "reversed_by", "data_base64",
 }
 
 // folded is a field's name as messages are matched with it, where paymentId and payment_id are one.
@@ -34,6 +34,9 @@ func (c *compiler) fieldName(node *yaml.Node, holds FieldType, exceptions ...str
 	c.claimField(node, name)
 	if fixed := fixedTypes[name]; fixed != "" && fixed != holds && !slices.Contains(exceptions, name) {
 		c.fail(node, "%s is always of type %s", name, fixed)
+	}
+	if holds == MoneyField || holds == ListField || holds == LinesField {
+		c.rules.MoneyFields[name] = true
 	}
 	if holds == LinesField && name != "lines" {
 		c.fail(node, "a field of type lines is called lines")
@@ -74,9 +77,12 @@ func (c *compiler) field(p pair, topLevel bool) *Field {
 	if spelled == "signed money" {
 		spelled, f.Signed, f.Optional = "money", true, true
 	}
+	if spelled == "money or zero" {
+		spelled, f.OrZero = "money", true
+	}
 	if f.Type = FieldType(spelled); !slices.Contains(fieldTypes, f.Type) {
-		c.fail(options["type"], "%q is not a type of field: give id, text, currency, money, signed money, integer, boolean, "+
-			"time, list or lines, with `optional` in front if an event may leave it out", options["type"].Value)
+		c.fail(options["type"], "%q is not a type of field: give id, text, currency, money, money or zero, signed money, "+
+			"integer, boolean, time, list or lines, with `optional` in front if an event may leave it out", options["type"].Value)
 	}
 	f.Name, f.mustSource = c.fieldName(p.key, f.Type), options["must"]
 
@@ -96,7 +102,7 @@ func (c *compiler) field(p pair, topLevel bool) *Field {
 // completeFields gives a type the currency that its money needs, and checks the fields that refer to others.
 func (c *compiler) completeFields(t *Type, fixedCurrency *yaml.Node, needsCurrency bool) {
 	for _, f := range t.Fields {
-		if t.Kind != nil && f.Name == t.Kind.IDField() {
+		if t.Kind != nil && !t.Kind.ScopeOnly && f.Name == t.Kind.IDField() {
 			panic(f.fault("%s is the id of the subject, and needs no declaration", f.Name))
 		}
 		if f.SameAs != "" && (f.Type != IDField || !t.hasID(f.SameAs)) {
@@ -125,7 +131,7 @@ func (c *compiler) completeFields(t *Type, fixedCurrency *yaml.Node, needsCurren
 	if fixedCurrency != nil {
 		currency.Only = c.currencyCode(fixedCurrency)
 	}
-	if needsCurrency && t.Kind == nil {
+	if needsCurrency && t.kept("currency") == nil {
 		currency.Optional = false // there is no subject to take it from
 	}
 }

@@ -14,7 +14,7 @@ import (
 var (
 	typeOptions = []string{
 		"of", "fields", "currency", "once", "after", "let", "lines", "totals", "caps", "if_short", "moves_money", "counts_as",
-		"role", "key",
+		"role", "key", "once_per", "undoes", "contradicts", "fixes", "mirrors",
 	}
 	typeSyntax    = regexp.MustCompile(`^[a-z][a-z0-9_.-]{0,99}$`)
 	accountSyntax = regexp.MustCompile(`^(\w+)\s*(?:\((.*)\))?$`)
@@ -42,11 +42,15 @@ func (c *compiler) eventType(p pair) (finish func()) {
 		return at < 0 || line.Content[at+1].Value == "currency"
 	})
 	t.movesMoney = inOwnCurrency || c.boolean(options["moves_money"])
+	if options["once_per"] != nil {
+		c.scope(t, options)
+	}
 	if t.Kind != nil {
 		t.Fields = t.Kind.fields
 	}
 	t.Fields = c.fields(t.Fields, options["fields"], true)
 	c.completeFields(t, options["currency"], t.movesMoney)
+	t.mayBeZero = t.Field("amount") != nil && t.Field("amount").OrZero
 
 	return func() {
 		switch {
@@ -80,8 +84,8 @@ func (c *compiler) rule(t *Type, options map[string]*yaml.Node, lines []*yaml.No
 		}
 		t.lets = append(t.lets, e)
 		known[name] = &variable{
-			name: name, holds: e.result, beyondEvent: true, units: e.units, meaning: digest([]byte(e.meaning)),
-			read: func(s *scope) ref.Val { return s.lets[i] },
+			name: name, holds: e.result, beyondEvent: true, isMoney: e.isMoney, units: e.units,
+			meaning: digest([]byte(e.meaning)), read: func(s *scope) ref.Val { return s.lets[i] },
 		}
 		lets[name] = known[name]
 	}
@@ -229,7 +233,13 @@ func (c *compiler) collect(t *Type) {
 			}
 		}
 	}
-	visit(1, t.lets...)
+	books := func(times int, amount *expression) {
+		visit(times, amount)
+		t.booksFee = t.booksFee || slices.ContainsFunc(amount.reads, func(v *variable) bool { return v.field != nil && v.field == t.Field("fee") })
+	}
+	for _, let := range t.lets {
+		books(1, let)
+	}
 	for _, f := range t.Fields {
 		visit(1, f.must)
 	}
@@ -242,10 +252,11 @@ func (c *compiler) collect(t *Type) {
 			times = MaxLines
 		}
 		steps += 10 * times // for the line itself
-		visit(times, line.when, line.amount)
+		visit(times, line.when)
+		books(times, line.amount)
 	}
 	for _, add := range t.totals {
-		visit(1, add.amount)
+		books(1, add.amount)
 	}
 	for _, l := range t.caps {
 		visit(1, l.when, l.total, l.atMost)

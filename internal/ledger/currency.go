@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"fmt"
 	"math/big"
 	"strings"
 
@@ -33,6 +34,14 @@ func Exponent(code string) (places int, known bool) {
 	}
 	places, known = withdrawn[code]
 	return places, known
+}
+
+// Money writes an amount as messages give it: 1260 USD is "12.60 USD".
+func (a Assets) Money(minor int64, code string) string {
+	if code == "" {
+		return fmt.Sprint(minor, " minor units")
+	}
+	return a.Major(big.NewInt(minor), code) + " " + code
 }
 
 // Major writes an amount of minor units as an exact decimal: 1260 USD is "12.60".

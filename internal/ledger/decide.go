@@ -12,12 +12,16 @@ type Flags struct {
 	DefaultMerchant    string
 }
 
-// Funds gives balances, positive on their normal side.
-type Funds interface {
+// Books is what a rule can ask about beyond its subject's state. Balances are positive on their normal side.
+type Books interface {
 	// Covers reports whether a balance is at least an amount.
 	Covers(key BalanceKey, amount int64) bool
 	// Holds gives a balance, held within MaxTotal.
 	Holds(key BalanceKey) int64
+	// Has reports whether anything was ever posted to an account.
+	Has(account string) bool
+	// History lists a subject's events in the order of their booking.
+	History(subject Subject) []Booked
 }
 
 // Booking is what booking an event does.
@@ -31,10 +35,10 @@ type Booking struct {
 }
 
 // Decide says what booking an event of this type would do, or why it cannot be booked. It changes nothing.
-// The checks run in this order: mismatch, out_of_order, exceeds, insufficient_funds.
-func (t *Type) Decide(before State, e *Event, flags Flags, funds Funds) (Booking, *Refusal) {
+// The checks run in this order: invalid, mismatch, out_of_order, exceeds, insufficient_funds.
+func (t *Type) Decide(before State, e *Event, flags Flags, books Books) (Booking, *Refusal) {
 	s := &scope{rule: t, Booking: Booking{Content: t.Complete(e.Content, &before.Fields), State: before}}
-	s.before, s.occurredAt, s.ifShort, s.flags, s.funds = before.Totals, e.OccurredAt, e.IfShort, flags, funds
+	s.before, s.event, s.ifShort, s.flags, s.books = before.Totals, e, e.IfShort, flags, books
 	for _, step := range steps {
 		if step(s); s.refusal != nil {
 			return Booking{}, s.refusal
@@ -44,6 +48,7 @@ func (t *Type) Decide(before State, e *Event, flags Flags, funds Funds) (Booking
 }
 
 var steps = []func(*scope){
+	(*scope).checkAccounts,
 	(*scope).checkKept,
 	(*scope).checkOrder,
 	(*scope).readInputs,
@@ -61,18 +66,6 @@ func (s *scope) subject() string {
 	return fmt.Sprintf("%s %q", s.Content.Subject.Kind, s.Content.Subject.ID)
 }
 
-func (s *scope) checkKept() {
-	for _, kept := range s.rule.keeps() {
-		stated, held := s.Content.Text(kept.Name), s.State.Text(kept.Name)
-		if stated == held {
-			continue
-		}
-		if kept.fixedWhen == nil && held != "" || kept.fixedWhen != nil && s.holds(kept.fixedWhen) {
-			s.refuse(Mismatch, "%s is %q, but that of %s is %q", kept.Name, stated, s.subject(), held)
-		}
-	}
-}
-
 func (s *scope) checkOrder() {
 	for _, earlier := range s.rule.after {
 		switch {
@@ -86,13 +79,29 @@ func (s *scope) checkOrder() {
 }
 
 func (s *scope) readInputs() {
-	if len(s.rule.inputs) > 0 {
-		s.Inputs = Values{}
-	}
 	for _, input := range s.rule.inputs {
-		s.Inputs.put(input.name, input.read(s).Value())
+		s.setInput(input.name, input.read(s).Value())
 	}
 }
+
+func (s *scope) setInput(name string, value any) {
+	if s.Inputs == nil {
+		s.Inputs = Values{}
+	}
+	s.Inputs.put(name, value)
+}
+
+// checkAccounts keeps a slip in an event's own lines from opening an account. One that exists stays usable.
+func (s *scope) checkAccounts() {
+	for _, line := range s.Content.Lines {
+		if !WellFormed(line.Account) && !s.books.Has(line.Account) {
+			s.refusal = IllFormed(line.Account)
+			return
+		}
+	}
+}
+
+func (s *scope) movesMoney() bool { return s.rule.movesMoney && !s.rule.isZero(&s.Content) }
 
 // count adds the event to its subject's state, or with a sign of -1 takes it out of the sums.
 func (s *scope) count(sign int64) {
@@ -119,25 +128,33 @@ func (s *scope) count(sign int64) {
 			}
 		}
 	}
-	s.State.Totals, s.State.MoneyMoved = totals, s.State.MoneyMoved || s.rule.movesMoney
-	for _, kept := range s.rule.Kind.Keeps {
-		s.State.SetText(kept.Name, s.Content.Text(kept.Name))
-	}
+	s.State.Totals, s.State.MoneyMoved = totals, s.State.MoneyMoved || s.movesMoney()
+	s.keep()
 }
 
 // checkCaps checks totals that already count the event.
 func (s *scope) checkCaps() {
-	check := func(what string, total, most int64, against string) {
-		if total > most {
-			s.refuse(Exceeds, "%s of %s would come to %d, more than the %d %s", what, s.subject(), total, most, against)
-		}
-	}
 	for _, l := range s.rule.caps {
 		if s.refusal == nil && s.holds(l.when) {
-			check(l.what, s.number(l.total), s.number(l.atMost), l.against)
+			s.checkCap(&l, s.number(l.total), s.number(l.atMost))
 		}
 	}
-	check("a total", s.State.Totals.largest(), MaxTotal, "that a total can hold")
+	s.checkCap(&anyTotal, s.State.Totals.largest(), MaxTotal)
+}
+
+var anyTotal = limit{what: "a total", against: "that a total can hold", isMoney: true}
+
+func (s *scope) checkCap(l *limit, total, most int64) {
+	if total <= most {
+		return
+	}
+	show := func(number int64) string {
+		if !l.isMoney {
+			return fmt.Sprint(number)
+		}
+		return s.rule.rules.Assets.Money(number, cmp.Or(s.Content.Text(l.in), l.in, s.Content.Currency))
+	}
+	s.refuse(Exceeds, "%s of %s would come to %s, more than the %s %s", l.what, s.subject(), show(total), show(most), l.against)
 }
 
 // checkFunds refuses an event that would take a guarded balance below zero. All its lines on that balance count.
@@ -157,9 +174,9 @@ func (s *scope) checkFunds() {
 		taken[BalanceKey{line.Account, line.Currency}] -= line.OnNormalSide()
 	}
 	for _, key := range guarded {
-		if amount := taken[key]; amount > 0 && !s.funds.Covers(key, amount) {
-			s.refuse(InsufficientFunds, "%q holds less than the %d (minor units of %s) that the event takes from it",
-				key.Account, amount, key.Currency)
+		if amount := taken[key]; amount > 0 && !s.books.Covers(key, amount) {
+			s.refuse(InsufficientFunds, "%q holds less than the %s that the event takes from it",
+				key.Account, s.rule.rules.Assets.Money(amount, key.Currency))
 		}
 		delete(taken, key)
 	}

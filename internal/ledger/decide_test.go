@@ -18,6 +18,8 @@ type funds map[ledger.BalanceKey]int64
 
 func (f funds) Covers(key ledger.BalanceKey, amount int64) bool { return f[key] >= amount }
 func (f funds) Holds(key ledger.BalanceKey) int64               { return f[key] }
+func (funds) Has(string) bool                                   { return false }
+func (funds) History(ledger.Subject) []ledger.Booked            { return nil }
 
 func read(t *testing.T, rules *ledger.Rulebook, members string) decode.Reading {
 	t.Helper()
@@ -155,7 +157,7 @@ func TestSeededPaymentsCanBeRecountedAndRepaired(t *testing.T) {
 			if sums["USD"] != 0 || sums["PTS"] != 0 || held[wallet] < 0 {
 				t.Fatalf("seed %d: %v leaves the wallet %d", seed, booking.Lines, held[wallet])
 			}
-			e.Content = booking.Content
+			e.ID, e.Content = fmt.Sprint(len(history)), booking.Content
 			history = append(history, ledger.Booked{Rule: e.Rule, Event: &e.Event, Inputs: booking.Inputs})
 			again, _ := history[len(history)-1].Recount(state)
 			testkit.Equal(t, fmt.Sprint("the recount of seed ", seed), again, booking)
@@ -166,7 +168,7 @@ func TestSeededPaymentsCanBeRecountedAndRepaired(t *testing.T) {
 		at := random.IntN(len(history))
 		changed := *history[at].Event
 		changed.Amount = 1 + random.Int64N(500)
-		repair, _ := history[at].Repair(state, &changed.Content, append(history[:at:at], history[at+1:]...))
+		repair, _ := history[at].Repair(state, &changed.Content, history)
 		history[at].Event = &changed
 		var recounted ledger.Booking
 		for _, b := range history {

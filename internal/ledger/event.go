@@ -22,6 +22,7 @@ type Event struct {
 	Content
 	IfShort    IfShort
 	OccurredAt time.Time // zero if neither the event nor its message has a time
+	Dated      bool      // the event states that time itself
 	Metadata   []byte    // a JSON object, exactly as it was sent
 	PostedBy   string    // the operator who posted it through the API, for a type that needs one
 }
@@ -31,6 +32,20 @@ type Key struct {
 	ID     string
 	Source string
 }
+
+const againSource = "urn:ledger:again"
+
+// Again is the key under which the ledger decides an event a second time, when a later one shows that the first outcome
+// was wrong. An outcome never changes, so that takes a key of its own. It is stored, so this must never change.
+func (k Key) Again() Key {
+	if k.Source == "" {
+		return Key{k.ID, againSource}
+	}
+	return Key{k.ID, againSource + ":" + DigestOf("source", []byte(k.Source))}
+}
+
+// IsAgain reports whether Again made the key.
+func (k Key) IsAgain() bool { return strings.HasPrefix(k.Source, againSource) }
 
 // Content is what an event means, without its bytes, time or metadata.
 type Content struct {

@@ -26,6 +26,7 @@ type expression struct {
 	// steps is the most that evaluating it can take. Expressions have no loops, so it is known from their text.
 	steps       int
 	beyondEvent bool     // it reads more than the event's fields
+	isMoney     bool     // it reads money
 	units       []string // of the money that it reads: each field's In
 	meaning     string   // equal for expressions that differ only in layout
 	place
@@ -162,7 +163,7 @@ func (e *expression) use(v *variable) error {
 	e.steps += 1 + v.steps
 	if !slices.Contains(e.reads, v) {
 		e.reads, e.beyondEvent, e.meaning = append(e.reads, v), e.beyondEvent || v.beyondEvent, e.meaning+v.meaning
-		e.units = append(e.units, v.units...)
+		e.units, e.isMoney = append(e.units, v.units...), e.isMoney || v.isMoney
 		e.units = slices.Compact(slices.Sorted(slices.Values(e.units)))
 	}
 	return nil

@@ -20,6 +20,9 @@ func (s *scope) post() {
 	for _, let := range s.rule.lets {
 		s.lets = append(s.lets, s.evaluate(let))
 	}
+	if s.rule.isZero(&s.Content) {
+		return
+	}
 	if len(s.rule.lines) > 0 {
 		s.Lines, s.madeBy = make([]Line, 0, len(s.rule.lines)), s.madeByBuffer[:0]
 	}
@@ -123,7 +126,7 @@ func (s *scope) checkBalance() {
 	}
 	for _, sum := range sums {
 		if sum.Amount != 0 {
-			s.fail(s.rule.place, "its lines do not balance: in %s, debits less credits are %d minor units", sum.Currency, sum.Amount)
+			s.fail(s.rule.place, "its lines do not balance: debits less credits are %s", s.rule.rules.Assets.Money(sum.Amount, sum.Currency))
 		}
 	}
 }
@@ -136,7 +139,7 @@ func (t *Type) Touches(c Content) []string {
 	if c.Amount == 0 {
 		c.Amount = 1 // an unreadable amount would still go to the same accounts
 	}
-	s := &scope{rule: t, Booking: Booking{Content: c}, recounting: true}
+	s := &scope{rule: t, Booking: Booking{Content: c}, event: new(Event), recounting: true}
 	accounts := []string{t.rules.Merchant().Name(c.MerchantID)}
 	s.eachLine(func(rule *lineRule) {
 		// An amount that depends on more than the event may be anything.
@@ -165,7 +168,7 @@ func (rule *lineRule) guarded() bool { return rule.guard || rule.account.Guarded
 
 // LikelyFunds lists the balances that deciding an event will probably ask for, so that they can be read together.
 func (t *Type) LikelyFunds(e *Event, held *Fields) (keys []BalanceKey) {
-	s := &scope{rule: t, Booking: Booking{Content: t.Complete(e.Content, held)}, recounting: true}
+	s := &scope{rule: t, Booking: Booking{Content: t.Complete(e.Content, held)}, event: e, recounting: true}
 	for i := range t.funds {
 		keys = append(keys, BalanceKey{s.knownAccount(&t.funds[i]), s.Content.Currency})
 	}

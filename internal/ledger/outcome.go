@@ -53,6 +53,8 @@ func (r Reason) Retried() bool {
 type Refusal struct {
 	Reason  Reason
 	Message string
+	// Provisional says that an event of its subject which is still to arrive may lift it, though retrying cannot.
+	Provisional bool
 }
 
 // Refuse makes a refusal whose message is text that Postgres will store, whatever bytes it quotes.

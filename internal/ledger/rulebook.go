@@ -1,7 +1,8 @@
 // Package ledger is the accounting engine: money, accounts, and the rulebook that says what an event books.
 // It is pure, and knows no type of event. standard.yaml holds those, and a team's own file is run the same way.
 //
-// source.go reads a rulebook, compile.go checks it, and decide.go applies it to one event.
+// source.go reads a rulebook, compile.go checks it, and decide.go applies it to one event. references.go says whether
+// an event is a new movement of money or a copy of one.
 package ledger
 
 import (
@@ -20,6 +21,8 @@ type Rulebook struct {
 	Source  string // the file as it was written; empty for a shipped rulebook
 	Text    string // the whole of it, with what it extends filled in
 	Digest  string // of what Text says, without comments, layout and examples
+	// OfSchema1 says that these are the rules that schema 1 had built in. Messages are then read as they were at the time.
+	OfSchema1 bool
 
 	Assets      Assets
 	Accounts    map[string]*Account
@@ -28,6 +31,8 @@ type Rulebook struct {
 	Types       map[string]*Type
 	// FieldNames has every field of every type, by its name without underscores.
 	FieldNames map[string]string
+	// MoneyFields has the names of those that hold money in some type, lists and lines among them.
+	MoneyFields map[string]bool
 	// Fallback has the fields of the first type. An event of an unknown type is read so, to file its letter.
 	Fallback *Type
 	Examples []Example
@@ -41,6 +46,8 @@ type Kind struct {
 	Name   string
 	Keeps  []*Kept
 	Totals []*Total
+	// ScopeOnly says that once_per made it, of a field. It keeps nothing, and only holds references apart.
+	ScopeOnly bool
 
 	idField string
 	fields  []*Field // of each of its types
@@ -52,6 +59,7 @@ type Kind struct {
 type Kept struct {
 	Name      string
 	fixedWhen *expression // nil means once it has a value
+	suggested bool        // an event that moves no money only suggests it
 	fallback  *expression // gives a value when an account needs one
 	hint      string
 }
@@ -86,8 +94,15 @@ type Type struct {
 	CountsAs     string // the type that reconciliation takes it for
 	Key          string // the field that keys its records, if it has no subject
 
+	undoes, contradicts      *Type
+	undoneBy, contradictedBy []string // the types that name this one so
+	mirrors                  *mirror
+
 	rules      *Rulebook
 	movesMoney bool
+	mayBeZero  bool
+	booksFee   bool
+	fixes      []string // kept fields that it does not only suggest, though it moves no money
 	after      []condition
 	lets       []*expression
 	lines      []lineRule
@@ -104,6 +119,7 @@ type Field struct {
 	Type     FieldType
 	Optional bool
 	Signed   bool     // money of either sign
+	OrZero   bool     // money that must be sent, and may be zero
 	In       string   // for money: a currency field or a code; empty for the event's currency
 	Only     string   // for a currency: the one value that it has
 	SameAs   string   // the field that it copies, in place of being read
@@ -167,6 +183,8 @@ type addition struct {
 type limit struct {
 	when, total, atMost *expression
 	what, against       string
+	isMoney             bool
+	in                  string // as for a field
 }
 
 // IDField names the field that holds the id of a subject of this kind.
@@ -229,5 +247,8 @@ func listOf[V any](named map[string]V) string {
 	return strings.Join(slices.Sorted(maps.Keys(named)), ", ")
 }
 
-// OwnsReference reports whether content, once booked, is the only one with its subject, type and reference.
-func (t *Type) OwnsReference(c *Content) bool { return t != nil && t.Once && c.Reference != "" }
+// isZero reports whether an event has an amount of `money or zero` that is zero. It then moves no money.
+func (t *Type) isZero(c *Content) bool { return t.mayBeZero && c.Amount == 0 }
+
+// BooksFee reports whether an event's fee goes into its lines or totals. The type may be nil.
+func (t *Type) BooksFee(c *Content) bool { return t != nil && t.booksFee && !t.isZero(c) }

@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"fmt"
-	"time"
 
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
@@ -17,10 +16,10 @@ type scope struct {
 	refusal *Refusal
 
 	before     Totals
-	occurredAt time.Time
+	event      *Event // as it was read
 	ifShort    IfShort
 	flags      Flags
-	funds      Funds
+	books      Books
 	recounting bool // the content is final, and takes no defaults
 	defaulted  bool // a default was put into the content
 

@@ -70,6 +70,14 @@ var Standard = sync.OnceValue(func() *Rulebook {
 	return rules
 })
 
+//go:embed released/schema-1.yaml
+var schema1Text string
+
+const schema1Digest = "f3fb583c1c80518d25a444f58d257b90"
+
+// Schema1 is the rulebook that decided all that schema 1 booked. Its text must never change.
+func Schema1() (*Rulebook, error) { return ParseWhole("standard", schema1Text) }
+
 // Parse reads a team's file. What is wrong with it is a *Fault.
 func Parse(file string, text []byte) (*Rulebook, error) {
 	switch start := (place{file, 1}); {
@@ -103,6 +111,7 @@ func ParseWhole(name, text string) (rules *Rulebook, err error) {
 	rules = (&compiler{document: d}).compile(root)
 	rules.Name, rules.Text, rules.place = name, text, place{name, 1}
 	rules.Digest = digestOf(root)
+	rules.OfSchema1 = rules.Digest == schema1Digest
 	if extends {
 		rules.Text = d.write(name, root)
 	}

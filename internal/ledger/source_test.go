@@ -102,7 +102,7 @@ func TestAFaultHasItsFileLineAndCause(t *testing.T) {
 		{tips + "assets: {USD: 2}\n", 15, "is a currency"},
 		{tips + "---\nmore: 1\n", 15, "one YAML document"},
 		{tips + strings.Repeat("# padding\n", 30_000), 1, "at most 256 KiB"},
-		{manyTypes, 187, "at most 200 types"},
+		{manyTypes, 178, "at most 200 types"},
 	} {
 		_, err := ledger.Parse("own.yaml", []byte(c.text))
 		expectFault(t, err, c.line, c.cause)
@@ -140,11 +140,11 @@ func TestTheWholeTextReadsBack(t *testing.T) {
 }
 
 func TestExtendingMergesAndRemoves(t *testing.T) {
-	rules := parse(t, "extends: standard\naccounts: {cash: 'assets:bank'}\ntypes: {transfer: null, payout.sent: {once: no}}")
+	rules := parse(t, "extends: standard\naccounts: {cash: 'assets:bank'}\ntypes: {transfer: null, payment.settled: {once: no}}")
 	testkit.Equal(t, "accounts", []string{rules.Accounts["cash"].Pattern, rules.Accounts["fees"].Pattern}, []string{"assets:bank", "revenue:fees"})
 	testkit.Equal(t, "types", len(rules.Types), len(ledger.Standard().Types)-1)
-	sent := rules.Types["payout.sent"]
-	testkit.Equal(t, "once, and the fields that were left alone", []bool{sent.Once, sent.Field("fee") != nil}, []bool{false, true})
+	settled := rules.Types["payment.settled"]
+	testkit.Equal(t, "once, and the fields that were left alone", []bool{settled.Once, settled.Field("fee") != nil}, []bool{false, true})
 }
 
 func TestAClosedChartKnowsItsAccounts(t *testing.T) {

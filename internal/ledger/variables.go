@@ -23,6 +23,7 @@ type variable struct {
 	funds       *accountUse // if it is an account's funds
 	live        *variable   // if it is read from an event's inputs: where those get it
 	beyondEvent bool
+	isMoney     bool
 	steps       int      // that reading it takes
 	meaning     string   // beyond its name: a let's expression, or a field's currency
 	units       []string // as for an expression
@@ -32,7 +33,7 @@ type variable struct {
 // describe makes a variable stand for a field.
 func (v *variable) describe(f *Field) {
 	if v.field = f; f.Type == MoneyField {
-		v.meaning, v.units = f.In, []string{f.In}
+		v.meaning, v.units, v.isMoney = f.In, []string{f.In}, true
 	}
 }
 
@@ -109,7 +110,7 @@ func stateVariable(name string, number func(*scope) int64) variable {
 // fieldVariables are an event's fields. A list is read by its columns: splits.amount is the amount of each split.
 func fieldVariables(t *Type) variables {
 	vs := variables{}
-	if t.Kind != nil {
+	if t.Kind != nil && !t.Kind.ScopeOnly {
 		vs.alias("event", textVariable(t.Kind.IDField(), func(s *scope) string { return s.Content.Subject.ID }))
 	}
 	for _, f := range t.Fields {
@@ -164,7 +165,7 @@ func itemVariables(list *Field) variables {
 
 var occurredAtVariable = variables{"occurred_at": {
 	name: "occurred_at", holds: cel.TimestampType, beyondEvent: true,
-	read: func(s *scope) ref.Val { return types.Timestamp{Time: s.occurredAt} },
+	read: func(s *scope) ref.Val { return types.Timestamp{Time: s.event.OccurredAt} },
 }}
 
 // stateVariables are the flags, and a subject's totals and kept fields as they stand. kind may be nil.
@@ -187,7 +188,9 @@ func stateVariables(kind *Kind) variables {
 		addText(kind.Name+"."+kept.Name, func(s *scope) string { return s.State.Text(kept.Name) })
 	}
 	for _, total := range kind.Totals {
-		vs.alias(kind.Name, stateVariable(total.Name, func(s *scope) int64 { return s.State.Totals.Get(total.Name) }))
+		v := stateVariable(total.Name, func(s *scope) int64 { return s.State.Totals.Get(total.Name) })
+		v.isMoney = total.Method != Count
+		vs.alias(kind.Name, v)
 	}
 	return vs
 }
@@ -197,7 +200,9 @@ func beforeVariables(kind *Kind) variables {
 	vs := variables{}
 	if kind != nil {
 		for _, total := range kind.Totals {
-			vs.add(new(stateVariable("before."+total.Name, func(s *scope) int64 { return s.before.Get(total.Name) })))
+			v := stateVariable("before."+total.Name, func(s *scope) int64 { return s.before.Get(total.Name) })
+			v.isMoney = total.Method != Count
+			vs.add(&v)
 		}
 	}
 	return vs
@@ -210,9 +215,9 @@ func fundsVariable(use accountUse) *variable {
 		if account == "" {
 			return 0
 		}
-		return s.funds.Holds(BalanceKey{account, s.Content.Currency})
+		return s.books.Holds(BalanceKey{account, s.Content.Currency})
 	})
-	v.funds = &use
+	v.funds, v.isMoney = &use, true
 	return &v
 }
 
@@ -221,7 +226,7 @@ func (vs variables) asInputs() variables {
 	inputs := variables{}
 	for name, live := range vs {
 		inputs[name] = &variable{
-			name: name, holds: live.holds, live: live, beyondEvent: true, ambiguity: live.ambiguity,
+			name: name, holds: live.holds, live: live, beyondEvent: true, isMoney: live.isMoney, ambiguity: live.ambiguity,
 			read: func(s *scope) ref.Val { return celValue(live.holds, s.Inputs[name]) },
 		}
 	}

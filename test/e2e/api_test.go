@@ -173,5 +173,5 @@ func TestEventsAndPaymentsShowTheirOutcomes(t *testing.T) {
 	}
 	testkit.Equal(t, "history", history, []string{"70 applied", "20 applied", "21 dead", "99 waiting"})
 	service.Run("", "payment", odd).Expect(t, 0, "Unsettled 0.50 USD", "0.99 USD waiting exceeds")
-	service.Run("", "dlq", "show", letter.ID).Expect(t, 0, "DIFFERS IN", "amount 20 21", "partition 0, offset 2")
+	service.Run("", "dlq", "show", letter.ID).Expect(t, 0, "DIFFERS IN", "amount 0.20 USD 0.21 USD", "partition 0, offset 2")
 }

@@ -10,15 +10,15 @@ import (
 	"ledger/test/testkit"
 )
 
-const adyenReport = `Psp Reference,Merchant Reference,Creation Date,TimeZone,Type,Modification Reference,Gross Currency,Gross Debit (GC),Gross Credit (GC),Net Currency,Net Debit (NC),Net Credit (NC)
-pay_ok,order 1,2026-03-02 10:00:00,CET,Settled,M1,USD,,100,USD,,97.5
-pay_ok,order 1,2026-03-02 11:00:00,CET,Refunded,M2,USD,20,,USD,20.1,
-pay_ok,order 1,2026-03-02 11:00:00,CET,Refunded,M2,USD,20,,USD,20.1,
-pay_vanished,order 2,2026-03-02 10:00:00,CET,Settled,M3,USD,,200,USD,,196
-pay_dead,order 3,2026-03-02 10:00:00,CET,Settled,M4,USD,,2.5,USD,,2.4
-pay_other,order 4,2026-03-02 10:00:00,CET,Settled,M5,USD,,41,USD,,40
-pay_abroad,order 5,2026-03-02 10:00:00,CET,Settled,M6,USD,,10,EUR,,9
-,,2026-03-02 12:00:00,CET,MerchantPayout,batch 1,,,,USD,295.7,
+const adyenReport = `Psp Reference,Merchant Reference,Creation Date,TimeZone,Type,Modification Reference,Gross Currency,Gross Debit (GC),Gross Credit (GC),Net Currency,Net Debit (NC),Net Credit (NC),Commission (NC)
+pay_ok,order 1,2026-03-02 10:00:00,CET,Settled,M1,USD,,100,USD,,97.5,2.5
+pay_ok,order 1,2026-03-02 11:00:00,CET,Refunded,M2,USD,20,,USD,20.1,,0.1
+pay_ok,order 1,2026-03-02 11:00:00,CET,Refunded,M2,USD,20,,USD,20.1,,0.1
+pay_vanished,order 2,2026-03-02 10:00:00,CET,Settled,M3,USD,,200,USD,,196,4
+pay_dead,order 3,2026-03-02 10:00:00,CET,Settled,M4,USD,,2.5,USD,,2.4,0.1
+pay_other,order 4,2026-03-02 10:00:00,CET,Settled,M5,USD,,41,USD,,40,1
+pay_abroad,order 5,2026-03-02 10:00:00,CET,Settled,M6,USD,,10,EUR,,9,0.3
+,,2026-03-02 12:00:00,CET,MerchantPayout,batch 1,,,,USD,295.7,,
 `
 
 func TestReconcileNamesEachDifferenceAndSettlesOnce(t *testing.T) {
@@ -48,14 +48,16 @@ func TestReconcileNamesEachDifferenceAndSettlesOnce(t *testing.T) {
 	service.Run(adyenReport, "reconcile", "-", "--id-column=order").Expect(t, 1, `no column "order"`)
 	testkit.Equal(t, "the books", w.DB.Fingerprint(), before)
 
-	emitted := service.Run(adyenReport, "reconcile", "-", "--emit").Expect(t, 3, "Emitted 2 settlements", `"amount_unit":"minor"`,
-		"row 8, 10.00 USD of pay_abroad, matched: it was settled in EUR")
+	emitted := service.Run(adyenReport, "reconcile", "-", "--emit").Expect(t, 3, "Emitted 3 settlements", `"amount_unit":"minor"`,
+		`"settled_amount":930,"settled_fee":30,"settled_currency":"EUR"`)
 	for range 2 {
 		w.Run("send", testkit.File(t, emitted.Stdout)).Expect(t, 0)
 	}
 	service.Drain()
 	balances := service.Balances()
 	testkit.Equal(t, "cash and costs", []int64{balances["assets:cash USD"], balances["expenses:processing USD"]}, []int64{9750 - 2010, 260})
+	testkit.Equal(t, "cash in euros, and what is unsettled of that payment",
+		[]int64{balances["assets:cash EUR"], testkit.Get[api.Payment](service, "/v1/payments/pay_abroad").Unsettled}, []int64{900, 0})
 	service.Run(adyenReport, "reconcile", "-", "--emit").Expect(t, 3, "Emitted 0 settlements")
 }
 

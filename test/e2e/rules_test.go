@@ -29,7 +29,7 @@ func TestRulesAreCheckedWithoutServers(t *testing.T) {
 	t.Parallel()
 	run := func(args ...string) testkit.Output { return testkit.Run(t, testkit.Command(t, args...)) }
 	run("rules", "test", shop).Expect(t, 0, "ok a gift card waits")
-	run("rules", "test", testkit.File(t, "\ufeff"+run("rules", "show", "Standard").Expect(t, 0).Stdout)).Expect(t, 0, "2 examples")
+	run("rules", "test", testkit.File(t, "\ufeff"+run("rules", "show", "Standard").Expect(t, 0).Stdout)).Expect(t, 0, "4 examples")
 	run("rules", "test", shopWith(t, "PTS: 50", "PTS: 51")).Expect(t, 3, "FAIL the wallet pays first", "PTS is 50, and the example expects 51")
 	run("rules", "test", shopWith(t, "issued > 0", "isued > 0")).Expect(t, 2, "file:44:", "isued")
 	run("rules", "test", "nothing.yaml").Expect(t, 2, "give a file, or standard")

@@ -142,6 +142,6 @@ var sharedPooler = sync.OnceValues(func() (func(*Database) (string, error), erro
 	pooler, err := StartPgBouncer(context.Background(), server, nil, nil, role)
 	atExit(pooler.Stop)
 	return func(db *Database) (string, error) {
-		return role.URL(pooler.Port, db.Name), migrations.Up(db.t.Context(), db.Pool, role.Name)
+		return role.URL(pooler.Port, db.Name), migrations.Up(db.t.Context(), db.Pool, migrations.Options{ServingRoles: []string{role.Name}})
 	}, err
 })

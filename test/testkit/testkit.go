@@ -127,7 +127,7 @@ func EmptyDatabase(t testing.TB, server *local.Postgres) *Database {
 func NewDatabase(t testing.TB, server *local.Postgres) *Database {
 	t.Helper()
 	db := EmptyDatabase(t, server)
-	Check(t, migrations.Up(t.Context(), db.Pool))
+	Check(t, migrations.Up(t.Context(), db.Pool, migrations.Options{}))
 	return db
 }
 

@@ -130,9 +130,9 @@ func (s candidateSet) pair(f *Finding, conditions ...func(*Finding, *candidate) 
 	switch f.Result = Matched; {
 	case !sameAmount(f, c):
 		f.Result = Differs
-	case f.NetCurrency != f.Currency:
-		f.Note = "it was settled in " + f.NetCurrency + ", so no settlement is emitted"
 	case !named(f, c) && f.Date.Sub(c.OccurredAt) > suspectAfter:
 		f.Note = fmt.Sprintf("it matches event %q, of %s, only by amount", c.ID, c.OccurredAt.UTC().Format(time.DateOnly))
+	case f.NetCurrency != f.Currency:
+		f.Note = "it was settled in " + f.NetCurrency
 	}
 }

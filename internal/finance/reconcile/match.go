@@ -45,9 +45,10 @@ type Finding struct {
 
 // books is all that the ledger has of one payment.
 type books struct {
-	totals  ledger.Totals
-	events  []*dedup.Record // those that were applied, each under the type that it counts as
-	letters []*dlq.Letter   // those that were not booked
+	totals   ledger.Totals
+	events   []*dedup.Record // those that were applied and stand, each under the type that it counts as
+	reversed map[string]bool // the ids of the others that were applied
+	letters  []*dlq.Letter   // those that were not booked
 }
 
 // rowIdentity is equal for rows that are the same line of a report.

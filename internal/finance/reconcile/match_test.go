@@ -46,7 +46,7 @@ func (b *books) compare(t *testing.T, reported string) string {
 		}})
 	}
 	match(rows, b, Period{})
-	if err := settle(rows, b); err != nil {
+	if err := settle(rows, b, true); err != nil {
 		t.Fatal(err)
 	}
 	var said []string

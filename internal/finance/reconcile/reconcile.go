@@ -150,7 +150,7 @@ func matchBatch(ctx context.Context, tx pgx.Tx, findings []*Finding, options Opt
 			f.Result, f.Note = MissingFromLedger, "the row names no payment"
 		default:
 			if byID[f.PaymentID] == nil {
-				byID[f.PaymentID], ids = new(books), append(ids, f.PaymentID)
+				byID[f.PaymentID], ids = &books{reversed: map[string]bool{}}, append(ids, f.PaymentID)
 			}
 			rows[f.PaymentID] = append(rows[f.PaymentID], f)
 		}
@@ -161,7 +161,7 @@ func matchBatch(ctx context.Context, tx pgx.Tx, findings []*Finding, options Opt
 	for id, b := range byID {
 		match(rows[id], b, options.Period)
 		if options.Emit {
-			if err := settle(rows[id], b); err != nil {
+			if err := settle(rows[id], b, options.Rules.Types[settledFX] != nil); err != nil {
 				return err
 			}
 		}
@@ -183,7 +183,9 @@ func load(ctx context.Context, tx pgx.Tx, ids []string, byID map[string]*books, 
 		return err
 	}
 	for _, e := range events {
-		if b := byID[e.Subject.ID]; e.Outcome == ledger.Applied {
+		if b := byID[e.Subject.ID]; e.Reversal != nil {
+			b.reversed[e.ID] = true
+		} else if e.Outcome == ledger.Applied {
 			e.Type, b.events = options.countsAs(e.Type), append(b.events, e)
 		}
 	}

@@ -15,21 +15,30 @@ import (
 )
 
 const (
-	settled  = "payment.settled"
-	idPrefix = "settled-"
+	settled   = "payment.settled"
+	settledFX = "payment.settled_fx"
+	idPrefix  = "settled-"
 )
 
 type settlement struct {
-	ID         string    `json:"id"`
-	Type       string    `json:"type"`
-	PaymentID  string    `json:"payment_id"`
-	Amount     int64     `json:"amount"`
-	Fee        int64     `json:"fee"`
+	ID         string `json:"id"`
+	Type       string `json:"type"`
+	PaymentID  string `json:"payment_id"`
+	Amount     int64  `json:"amount"`
+	Fee        *int64 `json:"fee,omitzero"`
+	conversion `json:",embed"`
 	AmountUnit string    `json:"amount_unit"`
 	Currency   string    `json:"currency"`
 	Reference  string    `json:"reference,omitempty"`
 	OccurredAt time.Time `json:"occurred_at,omitzero"`
 	Metadata   line      `json:"metadata"`
+}
+
+// conversion is what a settlement in another currency has in place of a fee.
+type conversion struct {
+	SettledAmount   int64  `json:"settled_amount,omitzero"`
+	SettledFee      int64  `json:"settled_fee,omitzero"`
+	SettledCurrency string `json:"settled_currency,omitzero"`
 }
 
 // line is what a settlement keeps of the row that it came from.
@@ -73,7 +82,7 @@ func sentByOthers(events []*dedup.Record) (counts map[int64]int, oneForOne bool)
 
 // settle builds a settlement event for each matched, unsettled row of one payment. If in doubt it builds none: the
 // payment then stays on the unsettled list, and cash is never counted twice.
-func settle(rows []*Finding, b *books) (err error) {
+func settle(rows []*Finding, b *books, converts bool) (err error) {
 	byOthers, oneForOne := sentByOthers(b.events)
 	if !oneForOne && b.totals.Get("unsettled") == 0 {
 		return nil
@@ -89,26 +98,37 @@ func settle(rows []*Finding, b *books) (err error) {
 			byOthers[f.Amount]--
 			return true
 		}
-		return f.Result != Matched || f.NetCurrency != f.Currency || f.paired.settledBy != nil
+		return f.Result != Matched || f.NetCurrency != f.Currency && !converts || f.paired.settledBy != nil
 	})
 
-	toTakeBack := b.totals.Get("refunded") + b.totals.Get("disputed") - b.totals.Get("taken_back")
+	toTakeBack := b.totals.Get("refunded") + b.totals.Get("disputed") + b.totals.Get("capture_failed") - b.totals.Get("taken_back")
 	open := map[int64]int64{1: b.totals.Get("unsettled") + toTakeBack, -1: toTakeBack} // by direction
 	for _, f := range rows {
-		direction, fee := report.Direction[f.Type], f.Amount-f.Net
+		direction, gross := report.Direction[f.Type], f.Amount
+		if f.NetCurrency != f.Currency {
+			gross = f.Net + f.ConvertedFee
+		}
+		fee := gross - f.Net
 		switch {
 		case byOthers[f.Amount] > 0:
 			byOthers[f.Amount]--
 		case open[direction] <= 0:
 		case !oneForOne || open[direction] < f.Amount*direction:
 			f.Note = "its payment is settled in part, and not event by event, so no settlement is emitted"
-		case max(fee, -fee) > ledger.MaxAmount:
+		case max(fee, -fee, gross, -gross) > ledger.MaxAmount:
 			f.Note = "its fee is too large for an event, so no settlement is emitted"
+		case gross*direction <= 0:
+			f.Note = "the row does not say what it came to in " + f.NetCurrency + ", so no settlement is emitted"
+		case b.reversed[settlementID(f.paired.Record)]:
+			f.Note = "its settlement was reversed, so none is emitted: send the right one yourself"
 		default:
 			open[direction] -= f.Amount * direction
 			s := settlement{
-				ID: settlementID(f.paired.Record), Type: settled, PaymentID: f.PaymentID, Amount: f.Amount, Fee: fee, Currency: f.Currency,
+				ID: settlementID(f.paired.Record), Type: settled, PaymentID: f.PaymentID, Amount: f.Amount, Fee: &fee, Currency: f.Currency,
 				AmountUnit: "minor", OccurredAt: f.Date.UTC(), Metadata: lineOf(f),
+			}
+			if f.NetCurrency != f.Currency {
+				s.Type, s.Fee, s.conversion = settledFX, nil, conversion{gross, fee, f.NetCurrency}
 			}
 			if references[f.LineID] == nil {
 				s.Reference, references[f.LineID] = f.LineID, f.paired.Record

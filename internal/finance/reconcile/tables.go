@@ -18,7 +18,8 @@ const (
 	tables = `
 	CREATE TEMPORARY TABLE reported (
 		line bigint, type text, reference text, currency text, amount bigint, net_currency text, net bigint, date timestamptz,
-		day_first timestamptz, alias text, line_id text, of_payment boolean, payment_ids text[] COLLATE "C") ON COMMIT DROP;
+		day_first timestamptz, alias text, line_id text, of_payment boolean, converted_fee bigint,
+		payment_ids text[] COLLATE "C") ON COMMIT DROP;
 	CREATE TEMPORARY TABLE findings (
 		line bigint, type text, reference text, currency text, amount bigint, net_currency text, net bigint, date timestamptz,
 		payment_id text, result text, note text, event_number bigint, event_id text, booked_currency text, booked_amount bigint,
@@ -51,9 +52,9 @@ func stage(ctx context.Context, tx pgx.Tx, file *report.Reader) (count int64, er
 			}
 		}
 		count += int64(len(rows))
-		if err := postgres.CopyRows(ctx, tx, "reported", rowColumns+", date, day_first, alias, line_id, of_payment, payment_ids", rows,
+		if err := postgres.CopyRows(ctx, tx, "reported", rowColumns+", date, day_first, alias, line_id, of_payment, converted_fee, payment_ids", rows,
 			func(r *report.Row, row *postgres.Row) {
-				writeRow(r, row).Time(r.DayFirst).Text(r.Alias).Text(r.LineID).Boolean(r.OfPayment).Texts(r.PaymentIDs)
+				writeRow(r, row).Time(r.DayFirst).Text(r.Alias).Text(r.LineID).Boolean(r.OfPayment).Bigint(r.ConvertedFee).Texts(r.PaymentIDs)
 			}); err != nil {
 			return 0, err
 		}
@@ -78,13 +79,14 @@ func declareSorted(ctx context.Context, tx pgx.Tx, idColumn int, dates *report.D
 		date = map[bool]string{true: "day_first", false: "date"}[dates.DayFirst]
 	}
 	_, err := tx.Exec(ctx, fmt.Sprintf(`DECLARE sorted NO SCROLL CURSOR FOR
-		SELECT %s, %s, coalesce(nullif(payment_ids[%d], ''), (array_remove(payment_ids, ''))[1], '') AS payment_id, alias, line_id, of_payment
+		SELECT %s, %s, coalesce(nullif(payment_ids[%d], ''), (array_remove(payment_ids, ''))[1], '') AS payment_id, alias, line_id,
+			of_payment, converted_fee
 		FROM reported ORDER BY payment_id, line`, rowColumns, date, idColumn+1))
 	return err
 }
 
 func fetchSorted(ctx context.Context, tx pgx.Tx) ([]*Finding, error) {
-	return postgres.Collect(ctx, tx, func(f *Finding) []any { return f.rowTargets(&f.Alias, &f.LineID, &f.OfPayment) },
+	return postgres.Collect(ctx, tx, func(f *Finding) []any { return f.rowTargets(&f.Alias, &f.LineID, &f.OfPayment, &f.ConvertedFee) },
 		fmt.Sprintf(`FETCH %d FROM sorted`, batchRows))
 }
 
@@ -114,7 +116,7 @@ func addUnreported(ctx context.Context, tx pgx.Tx, options Options) error {
 				GROUP BY event_number HAVING count(payment_number) = count(*)) AS unpaired,
 			LATERAL (SELECT * FROM events WHERE (payment_number, number) = (unpaired.payment_number, unpaired.event_number) LIMIT 1) AS e
 			JOIN unnest(@types::text[], @directions::bigint[]) AS reportable (type, direction) USING (type)
-		WHERE @processor IN ('', processor)`,
+		WHERE @processor IN ('', processor) AND details -> 'reversed_by' IS NULL`,
 		pgx.NamedArgs{
 			"from": options.From, "to": options.To, "processor": options.Processor, "result": MissingFromReport,
 			"types": types, "directions": directions,

@@ -38,6 +38,17 @@ func (l *layout) fits(h header, idColumn string) bool {
 	})
 }
 
+// adyenFee is what Adyen kept from a row. A row has the first of these columns, or the other three. Only an emitted
+// settlement needs them, so they cannot fail a comparison.
+func (c *cells) adyenFee(currency string) (fee int64) {
+	earlier := c.err
+	for _, column := range []string{"Commission (NC)", "Markup (NC)", "Scheme Fees (NC)", "Interchange (NC)"} {
+		fee += c.money(column, currency)
+	}
+	c.emitError, c.err = cmp.Or(c.emitError, c.err), earlier
+	return fee
+}
+
 var layouts = []*layout{
 	{
 		name:      "Adyen settlement details",
@@ -56,6 +67,9 @@ var layouts = []*layout{
 			if c.text("Gross Credit (GC)")+c.text("Gross Debit (GC)") != "" {
 				row.Currency = c.currency("Gross Currency")
 				row.Amount = c.money("Gross Credit (GC)", row.Currency) - c.money("Gross Debit (GC)", row.Currency)
+			}
+			if row.Currency != row.NetCurrency {
+				row.ConvertedFee = c.adyenFee(row.NetCurrency)
 			}
 			if row.OfPayment {
 				row.Reference = c.id("Modification Reference")
@@ -163,7 +177,7 @@ func readStripe(c *cells, row *Row, lineID, source, gross string) {
 	row.Currency, row.Amount, row.Net = row.NetCurrency, c.requiredMoney(gross, row.NetCurrency), c.requiredMoney("net", row.NetCurrency)
 	// The payment was booked in the currency that the customer paid in.
 	if paidIn := c.text("customer_facing_currency"); paidIn != "" && !strings.EqualFold(paidIn, row.NetCurrency) {
-		row.Currency = c.currency("customer_facing_currency")
+		row.Currency, row.ConvertedFee = c.currency("customer_facing_currency"), row.Amount-row.Net
 		row.Amount = c.requiredMoney("customer_facing_amount", row.Currency)
 	}
 	row.LineID, row.Reference = c.id(lineID), c.id(source)

@@ -36,6 +36,7 @@ type Row struct {
 
 	Currency, NetCurrency string
 	Amount, Net           int64
+	ConvertedFee          int64 // if the two currencies differ: what the processor kept, in NetCurrency
 
 	Date time.Time
 	// DayFirst is the other reading of a date such as 01/02/2026, and otherwise Date.

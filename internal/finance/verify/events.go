@@ -17,19 +17,26 @@ import (
 type recount struct {
 	stored *totals.Stored
 	state  ledger.State
+	// reversed has the lines of each event that names a reversal, by the key of that reversal, until it is met.
+	reversed map[ledger.Key][]ledger.Line
 }
 
 func (c recount) check() error {
+	for key := range c.reversed {
+		return fault("event %q is named as a reversal, but is not booked as one", key.ID)
+	}
 	switch p := c.stored; {
 	case p == nil:
 	case !slices.Equal(p.Totals, c.state.Totals):
-		return fault("the totals of %s %q are %v, but its events give %v", p.Subject.Kind, p.Subject.ID, p.Totals, c.state.Totals)
+		return fault("the totals of %s %q are stored as %v, but its events give %v (in minor units of %s)",
+			p.Subject.Kind, p.Subject.ID, p.Totals, c.state.Totals, p.Currency)
 	case p.MerchantID != c.state.MerchantID || p.Currency != c.state.Currency || p.Processor != c.state.Processor:
 		return fault("the merchant, currency or processor of %s %q is not that of its events", p.Subject.Kind, p.Subject.ID)
 	case !bytes.Equal(p.More.JSON(), c.state.More.JSON()):
 		return fault("%s %q keeps %s, but its events give %s", p.Subject.Kind, p.Subject.ID, p.More.JSON(), c.state.More.JSON())
 	case p.UnsettledSince.IsZero() != (p.Unsettled() == 0):
-		return fault("payment %q has %d unsettled, and the time since which is %v", p.Subject.ID, p.Unsettled(), p.UnsettledSince)
+		return fault("payment %q has %s unsettled, and the time since which is %v", p.Subject.ID,
+			ledger.Assets{}.Money(p.Unsettled(), p.Currency), p.UnsettledSince)
 	}
 	return nil
 }
@@ -45,20 +52,41 @@ func (c *recount) add(e *dedup.Record, entries []*journal.Entry, decidedBy *vers
 	if len(entries) > 0 && entries[0].Seq <= decidedBy.AfterSeq {
 		return fault("event %q names version %d of the rules, but was booked before that was applied", e.ID, e.RulesVersion)
 	}
-	var booking ledger.Booking
-	if e.Outcome == ledger.Applied {
-		var refusal *ledger.Refusal
-		booked := ledger.Booked{Rule: decidedBy.rules.Types[e.Type], Event: &e.Event, Inputs: e.Inputs}
-		if booking, refusal = booked.Recount(c.state); refusal != nil {
-			return fault("event %q is applied, but its rules refuse it: %s", e.ID, refusal.Message)
-		}
-		c.state = booking.State
+	lines, err := c.count(e, e.Booked(decidedBy.rules))
+	if err != nil {
+		return err
 	}
 	otherTime := func(entry *journal.Entry) bool { return !entry.OccurredAt.Equal(e.OccurredAt) }
-	if !posted(entries, booking.Lines) || slices.ContainsFunc(entries, otherTime) {
+	if !posted(entries, lines) || slices.ContainsFunc(entries, otherTime) {
 		return fault("the entries of event %q are not those that the rules give for it", e.ID)
 	}
 	return nil
+}
+
+// count adds an event to the state, and gives the lines that it must have posted.
+func (c *recount) count(e *dedup.Record, booked ledger.Booked) ([]ledger.Line, error) {
+	if e.Outcome != ledger.Applied {
+		return nil, nil
+	}
+	if booked.Rule.Reverses() {
+		lines, named := c.reversed[e.Key]
+		if delete(c.reversed, e.Key); !named {
+			return nil, fault("event %q is a reversal, but no event is marked as reversed by it", e.ID)
+		}
+		return ledger.Mirror(lines), nil
+	}
+	booking, refusal := booked.Recount(c.state)
+	switch {
+	case refusal != nil:
+		return nil, fault("event %q is applied, but its rules refuse it: %s", e.ID, refusal.Message)
+	case e.Reversal == nil:
+		c.state = booking.State
+	case c.reversed == nil:
+		c.reversed = map[ledger.Key][]ledger.Line{e.Reversal.Key(): booking.Lines}
+	default:
+		c.reversed[e.Reversal.Key()] = booking.Lines
+	}
+	return booking.Lines, nil
 }
 
 // events recomputes each booked event, and then its subject.

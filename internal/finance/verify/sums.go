@@ -24,7 +24,7 @@ var sums = []string{
 	WHERE (debits_forward, credits_forward, last_seq, seqs) <> (debits_before, credits_before, in_order[cardinality(in_order)], in_order)
 		OR seqs[1] <= seq_before`,
 
-	`SELECT format('the balance of %L in %s has debits of %s and credits of %s, but its entries have %s and %s', account, currency,
+	`SELECT format('the balance of %L in %s has debits of %s and credits of %s, but its entries have %s and %s (in minor units)', account, currency,
 		coalesce(b.debits, 0), coalesce(b.credits, 0), coalesce(p.debits, 0), coalesce(p.credits, 0))
 	FROM balances AS b FULL JOIN (SELECT account, currency, sum(debits) AS debits, sum(credits) AS credits
 		FROM pages, ` + pageTotals + ` GROUP BY account, currency) AS p USING (account, currency)

@@ -22,6 +22,7 @@ type Metrics struct {
 	registry *prometheus.Registry
 	events   *prometheus.CounterVec
 	deaths   *prometheus.CounterVec
+	unread   *unreadFields
 	booking  prometheus.Histogram
 	batch    prometheus.Histogram
 	requests *prometheus.HistogramVec
@@ -35,6 +36,7 @@ func New(reader status.Reader) *Metrics {
 	register := promauto.With(registry)
 	m := &Metrics{
 		registry: registry,
+		unread:   newUnreadFields(register),
 		events: register.NewCounterVec(prometheus.CounterOpts{
 			Name: "ledger_events_total", Help: "Messages read and letters tried by this instance, by outcome.",
 		}, []string{"outcome"}),
@@ -77,6 +79,7 @@ func (m *Metrics) Booked(receipt *book.Receipt) {
 	for _, letter := range receipt.Died {
 		m.deaths.WithLabelValues(string(letter.Reason)).Inc()
 	}
+	m.unread.count(&receipt.Unread)
 	m.booking.Observe(receipt.Took.Seconds())
 	m.batch.Observe(float64(receipt.Size))
 }

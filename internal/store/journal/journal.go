@@ -24,7 +24,8 @@ type Entry struct {
 	BookedAt      time.Time
 	OccurredAt    time.Time
 	Seal          int64
-	Reverses      int64 // the seq of the entry that this one undoes, or 0
+	Reverses      int64  // the seq of the entry that this one undoes, or 0
+	Mirrors       *Entry // in an entry that is not posted yet, gives Reverses: that entry may have no seq yet either
 	Currency      string
 	Accounts      []string
 	Amounts       []int64 // debits are positive

@@ -60,6 +60,9 @@ func Post(ctx context.Context, tx pgx.Tx, head Head, entries []*Entry) ([]Change
 	for _, e := range entries {
 		head.Seq++
 		e.Seq, e.BookedAt = head.Seq, head.BookedAt
+		if e.Mirrors != nil {
+			e.Reverses = e.Mirrors.Seq
+		}
 		hash := e.Chain(head.Hash)
 		e.Seal, head.Hash = SealOf(hash), append(head.Hash[:0], hash[:]...)
 		if head.Stretch.Add(e) {
@@ -127,6 +130,14 @@ func Balances(ctx context.Context, db postgres.DB, keys []ledger.BalanceKey) (ma
 		balances[balance.BalanceKey] = balance
 	}
 	return balances, err
+}
+
+// Existing lists those of some accounts that anything was ever posted to.
+func Existing(ctx context.Context, db postgres.DB, accounts []string) (found []string, err error) {
+	if len(accounts) > 0 {
+		err = db.QueryRow(ctx, `SELECT array_agg(DISTINCT account) FROM balances WHERE account = ANY($1)`, accounts).Scan(&found)
+	}
+	return found, err
 }
 
 func insertEntries(ctx context.Context, tx pgx.Tx, entries []*Entry) error {

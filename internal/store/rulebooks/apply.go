@@ -50,8 +50,7 @@ func Apply(ctx context.Context, tx pgx.Tx, change Change) (version *Version, sto
 	if version, err = insert(ctx, tx, change); err != nil {
 		return nil, false, err
 	}
-	// Binaries whose rules are built in must stop here.
-	if err := settings.Replace(ctx, tx, "schema_also_fits", ""); err != nil {
+	if err := stopBuiltInRules(ctx, tx); err != nil {
 		return nil, false, err
 	}
 	return version, true, history.Append(ctx, tx, history.Step{
@@ -136,15 +135,36 @@ func Adopt(ctx context.Context, tx pgx.Tx, change Change) error {
 	return err
 }
 
-// Update stores the standard rules in a database that has none. Elsewhere it reads the last version's file again, over
-// this binary's shipped rulebooks, and stores the result if that differs.
+// Init stores the first version in a database that has none. That is the one built into schema 1 if its binary has
+// decided anything there, or is to go on running. Otherwise it is the standard rules.
+func Init(ctx context.Context, tx pgx.Tx, actor string, forSchema1 bool) error {
+	var hasRules, used bool
+	err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM rulebooks), EXISTS (SELECT FROM events) OR EXISTS (SELECT FROM letters)`).
+		Scan(&hasRules, &used)
+	if err != nil || hasRules {
+		return err
+	}
+	rules := ledger.Standard()
+	if used || forSchema1 {
+		rules, err = ledger.Schema1()
+	} else {
+		err = stopBuiltInRules(ctx, tx)
+	}
+	if err == nil {
+		_, err = insert(ctx, tx, Change{Rules: rules, Actor: actor})
+	}
+	return err
+}
+
+// stopBuiltInRules has Postgres refuse the bookings of a binary that cannot read stored rules.
+func stopBuiltInRules(ctx context.Context, tx pgx.Tx) error {
+	return settings.Replace(ctx, tx, "schema_also_fits", "")
+}
+
+// Update reads the last version's file again, over this binary's shipped rulebooks, and stores the result if that differs.
 func Update(ctx context.Context, tx pgx.Tx, actor string) error {
 	versions, err := List(ctx, tx)
 	if err != nil {
-		return err
-	}
-	if len(versions) == 0 {
-		_, err = insert(ctx, tx, Change{Rules: ledger.Standard(), Actor: actor})
 		return err
 	}
 	last, err := Find(ctx, tx, versions[len(versions)-1].Number)

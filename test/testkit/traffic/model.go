@@ -1,6 +1,7 @@
 package traffic
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -10,8 +11,8 @@ import (
 type Model struct {
 	balances   map[string]int64
 	owned      map[string]Content
-	references map[[3]string]Content
-	sums       map[[2]string]int64 // by payment and type
+	movements  map[[3]string][]Content // by subject, type and reference: one that stands or is undone, then its undoings
+	sums       map[[2]string]int64     // by payment and type
 	currencies map[string]string
 	letters    map[Event]*letter
 	byPayment  map[string][]*letter
@@ -28,7 +29,7 @@ type letter struct {
 // NewModel is an empty ledger.
 func NewModel() *Model {
 	return &Model{
-		balances: map[string]int64{}, owned: map[string]Content{}, references: map[[3]string]Content{}, sums: map[[2]string]int64{},
+		balances: map[string]int64{}, owned: map[string]Content{}, movements: map[[3]string][]Content{}, sums: map[[2]string]int64{},
 		currencies: map[string]string{}, letters: map[Event]*letter{}, byPayment: map[string][]*letter{}, byID: map[string][]*letter{},
 	}
 }
@@ -78,12 +79,11 @@ func (m *Model) try(e Event) string {
 	if first, taken := m.owned[e.ID]; taken {
 		return when(first != e.Content, "conflict")
 	}
-	name := [3]string{subject(e), e.Type, e.Reference}
-	named := e.Type == "payout.sent" || e.Reference != "" && slices.Contains([]string{"payment.captured", "payment.refunded", "payment.settled"}, e.Type)
-	first, seen := m.references[name]
-	reason := when(first != e.Content, "conflict")
-	if !seen {
-		reason = m.check(e)
+	name := [3]string{subject(e), cmp.Or(undoes[e.Type], e.Type), e.Reference}
+	named := e.Payout != "" || e.Reference != "" && e.Type != "payment.authorized"
+	told, seen, reason := place(e.Content, m.movements[name])
+	if !seen && reason != "conflict" {
+		reason = cmp.Or(m.check(e), reason)
 	}
 	rejected := reason == "insufficient_funds" && e.IfShort == "reject"
 	if reason != "" && !rejected {
@@ -98,7 +98,7 @@ func (m *Model) try(e Event) string {
 		return ""
 	}
 	if named {
-		m.references[name] = e.Content
+		m.movements[name] = told
 	}
 	m.book(e)
 	for _, l := range m.byPayment[subject(e)] {
@@ -107,6 +107,31 @@ func (m *Model) try(e Event) string {
 		}
 	}
 	return ""
+}
+
+var undoes = map[string]string{
+	"payment.capture_failed": "payment.captured", "payment.refund_failed": "payment.refunded",
+	"payment.dispute_won": "payment.disputed", "payout.returned": "payout.sent",
+}
+
+// place says what an event is, beside what its reference has been used for. It gives what the reference then holds.
+func place(c Content, earlier []Content) (told []Content, seen bool, reason string) {
+	if len(earlier) == 0 {
+		return []Content{c}, false, ""
+	}
+	left := earlier[0].Amount
+	for _, undoing := range earlier[1:] {
+		left -= undoing.Amount
+	}
+	switch {
+	case undoes[c.Type] == "" && left == 0:
+		return []Content{c}, false, ""
+	case slices.Contains(earlier, c):
+		return nil, true, ""
+	case undoes[c.Type] == "" || slices.ContainsFunc(earlier[1:], func(undoing Content) bool { return undoing.Amount == c.Amount }):
+		return nil, false, "conflict"
+	}
+	return append(earlier, c), false, when(c.Amount > left, "exceeds")
 }
 
 func when(condition bool, reason string) string {
@@ -132,9 +157,11 @@ func (m *Model) check(e Event) string {
 	}
 	switch _, verb, _ := strings.Cut(e.Type, "."); {
 	case verb == "captured" && sum("authorized") > 0:
-		return within(1, sum("authorized")-sum("captured"), false)
+		return within(1, sum("authorized")+sum("authorization_increased")-sum("captured")+sum("capture_failed"), false)
+	case verb == "capture_failed":
+		return within(sum("captured"), sum("captured")-sum("capture_failed"), true)
 	case verb == "refunded":
-		return within(sum("captured"), sum("captured")-sum("refunded")+sum("refund_failed"), true)
+		return within(sum("captured"), sum("captured")-sum("capture_failed")-sum("refunded")+sum("refund_failed"), true)
 	case verb == "refund_failed":
 		return within(sum("refunded"), sum("refunded")-sum("refund_failed"), false)
 	case verb == "disputed":
@@ -144,48 +171,24 @@ func (m *Model) check(e Event) string {
 	case verb == "settled" && e.Amount > 0:
 		return within(sum("captured"), sum("captured")+sum("dispute_won")+sum("refund_failed")-sum("settled"), false)
 	case verb == "settled":
-		return within(sum("refunded")+sum("disputed"), sum("refunded")+sum("disputed")-sum("taken"), false)
+		owed := sum("refunded") + sum("disputed") + sum("capture_failed")
+		return within(owed, owed-sum("taken"), false)
 	case verb == "returned":
 		return within(sum("sent"), sum("sent")-sum("returned"), true)
 	}
 	return ""
 }
 
-// Effect is how booking an event changes balances, each on its normal side.
-func Effect(c Content) map[string]int64 {
-	const receivable, fees, cash = "assets:receivable", "revenue:fees", "assets:cash"
-	merchant, a, f := "liabilities:merchants:"+c.Merchant, c.Amount, c.Fee
-	switch c.Type {
-	case "payment.captured", "payment.refund_failed":
-		return map[string]int64{receivable: a, merchant: a - f, fees: f}
-	case "payment.refunded":
-		return map[string]int64{receivable: -a, merchant: f - a, fees: -f}
-	case "payment.disputed":
-		return map[string]int64{receivable: -a, merchant: -a - f, fees: f}
-	case "payment.dispute_won":
-		return map[string]int64{receivable: a, merchant: a + f, fees: -f}
-	case "payment.settled":
-		return map[string]int64{receivable: -a, cash: a - f, "expenses:processing": f}
-	case "payout.sent":
-		return map[string]int64{cash: -a, merchant: -a - f, fees: f}
-	case "payout.returned":
-		return map[string]int64{cash: a, merchant: a + f, fees: -f}
-	case "transfer":
-		return map[string]int64{"liabilities:merchants:" + c.From: -a, "liabilities:merchants:" + c.To: a}
-	}
-	return nil
-}
-
 func (m *Model) book(e Event) {
-	effect := Effect(e.Content)
-	for account, change := range effect {
-		m.balances[account+" "+e.Currency] += change
+	effect := Effect(e)
+	for key, change := range effect {
+		m.balances[key] += change
 	}
 	if e.Type == "transfer" {
 		return
 	}
 	m.currencies[subject(e)] = e.Currency
-	m.sums[[2]string{subject(e), "fees"}] += effect["revenue:fees"]
+	m.sums[[2]string{subject(e), "fees"}] += effect["revenue:fees "+e.Currency]
 	_, verb, _ := strings.Cut(e.Type, ".")
 	switch total := [2]string{subject(e), verb}; {
 	case verb == "authorized":

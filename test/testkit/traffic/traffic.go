@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"math/rand/v2"
+	"time"
 
 	"github.com/go-json-experiment/json"
 )
@@ -14,6 +15,12 @@ import (
 type Event struct {
 	ID string `json:"id"`
 	Content
+	OccurredAt time.Time `json:"occurred_at,omitzero"`
+	// RightAmount is what a mapping will find in place of Amount, which was misread.
+	RightAmount int64 `json:"right_amount,omitzero"`
+
+	Copy   bool   `json:"-"` // it tells a movement that an event with another id has told
+	Target *Event `json:"-"` // of a reversal
 	Poison string `json:"-"`
 	Reason string `json:"-"` // of poison
 }
@@ -30,11 +37,30 @@ type Content struct {
 	Reference string `json:"reference,omitzero"`
 	Amount    int64  `json:"amount"`
 	Fee       int64  `json:"fee,omitzero"`
-	Currency  string `json:"currency"`
+	Currency  string `json:"currency,omitzero"`
+	Processor string `json:"processor,omitzero"`
+
+	Unsettled       int64   `json:"unsettled,omitzero"`
+	SettledAmount   int64   `json:"settled_amount,omitzero"`
+	SettledFee      int64   `json:"settled_fee,omitzero"`
+	SettledCurrency string  `json:"settled_currency,omitzero"`
+	BankAccount     string  `json:"bank_account,omitzero"`
+	Unmatched       bool    `json:"unmatched,omitzero"`
+	Reverses        string  `json:"reverses,omitzero"`
+	Lines           [2]Line `json:"lines,omitzero"`
+}
+
+// Line is one of a journal's.
+type Line struct {
+	Account string `json:"account"`
+	Debit   int64  `json:"debit,omitzero"`
+	Credit  int64  `json:"credit,omitzero"`
 }
 
 // Key is the record key that the event should be published under.
-func (e Event) Key() string { return cmp.Or(e.Payment, e.Payout, e.From, e.ID) }
+func (e Event) Key() string {
+	return cmp.Or(e.Payment, e.Payout, e.From, e.Processor, e.BankAccount, e.Reverses, e.ID)
+}
 
 // JSON is the record's value.
 func (e Event) JSON() []byte {
@@ -48,6 +74,7 @@ func (e Event) JSON() []byte {
 // Mix says what share of a stream is what. The zero Mix is captures alone.
 type Mix struct {
 	Lifecycle    bool // authorizations, refunds, disputes, settlements, payouts and transfers too
+	Everything   bool // with Lifecycle: also whole lives with their undoings, imports and reversals; journals; and cash
 	Duplicates   float64
 	Poison       float64
 	EarlyRefunds float64
@@ -96,7 +123,16 @@ func Stream(seed uint64, mix Mix) func() Event {
 	}
 
 	// Stories are told many at a time, so a payment's events fall into different batches.
-	stories, recent := make([][]Content, 5000), make([]Event, 0, 10_000)
+	stories, recent := make([][]Event, 5000), make([]Event, 0, 10_000)
+	nextStory := func() (events []Event) {
+		if mix.Everything && random.IntN(4) == 0 {
+			return rareStory(random, id)
+		}
+		for _, content := range story() {
+			events = append(events, Event{Content: content})
+		}
+		return events
+	}
 	return func() Event {
 		switch roll := random.Float64(); {
 		case roll < mix.Poison:
@@ -106,10 +142,12 @@ func Stream(seed uint64, mix Mix) func() Event {
 		}
 		slot := &stories[random.IntN(len(stories))]
 		if len(*slot) == 0 {
-			*slot = story()
+			*slot = nextStory()
 		}
-		e := Event{ID: id("evt"), Content: (*slot)[0]}
-		*slot = (*slot)[1:]
+		e := (*slot)[0]
+		if *slot = (*slot)[1:]; e.ID == "" {
+			e.ID = id("evt")
+		}
 		if len(recent) < cap(recent) {
 			recent = append(recent, e)
 		} else {
@@ -117,6 +155,30 @@ func Stream(seed uint64, mix Mix) func() Event {
 		}
 		return e
 	}
+}
+
+// rareStory has the types that the usual lifecycle lacks.
+func rareStory(random *rand.Rand, id func(string) string) []Event {
+	amount := 1 + random.Int64N(9000)
+	first := Event{ID: id("evt"), Content: Content{Amount: amount * int64(1-2*random.IntN(2)), Currency: "USD", Reference: id("ref")}}
+	switch roll := random.IntN(10); roll {
+	case 0:
+		first.Type = "processor." + []string{"charged", "reserved", "paid_out", "adjusted"}[random.IntN(4)]
+		first.Processor = fmt.Sprint("psp", random.IntN(3))
+	case 1:
+		first.Type, first.BankAccount, first.Unmatched = "bank.posted", "main", random.IntN(4) == 0
+	case 2:
+		first.Content = Content{Type: "journal.posted", Currency: "USD", Lines: [2]Line{{Account: "assets:cash", Debit: amount}, {Account: "equity:capital", Credit: amount}}}
+	default:
+		return SureLife(random, id("life")).WithRepeats()
+	}
+	events := []Event{first}
+	if first.Reference != "" {
+		events = append(events, Event{ID: id("evt"), Content: first.Content, Copy: true})
+	} else if random.IntN(2) == 0 {
+		events = append(events, Event{ID: id("evt"), Content: Content{Type: "journal.reversed", Reverses: first.ID}, Target: &first})
+	}
+	return events
 }
 
 func poison(random *rand.Rand, id string) Event {
@@ -154,7 +216,7 @@ func Chaos(seed uint64, size int) func() Event {
 		subject := random.IntN(size/12 + 1)
 		e.Type = pick("payment.authorized", "payment.captured", "payment.captured", "payment.captured", "payment.refunded",
 			"payment.refunded", "payment.refund_failed", "payment.disputed", "payment.dispute_won", "payment.settled", "payment.settled",
-			"payout.sent", "payout.returned", "transfer", "transfer")
+			"payment.capture_failed", "payment.authorization_increased", "payout.sent", "payout.returned", "transfer", "transfer")
 		e.Amount, e.Fee, e.Currency = 100*(1+random.Int64N(5)), 10*random.Int64N(3), "USD"
 		if random.IntN(30) == 0 {
 			e.Currency = "EUR"
@@ -169,6 +231,10 @@ func Chaos(seed uint64, size int) func() Event {
 			e.Payout, e.Merchant = fmt.Sprint("p", subject), fmt.Sprint("m", subject%8)
 		default:
 			e.Payment, e.Merchant, e.Reference = fmt.Sprint("p", subject), fmt.Sprint("m", subject%8), pick("", "", "A", "B")
+			// The model does not know which movement an undoing means if it names none, while others have names.
+			if e.Type != "payment.settled" {
+				e.Reference = []string{"", "A"}[subject%2]
+			}
 			if e.Type == "payment.settled" && random.IntN(3) == 0 {
 				e.Amount = -e.Amount
 			}

@@ -1,0 +1,34 @@
+package decode
+
+import (
+	"time"
+
+	"ledger/internal/broker"
+	"ledger/internal/ledger"
+)
+
+// Again writes a stored event as a message under its second key, so that it is decided, or kept as a letter, like any
+// other. No mapping or unit applies to such a message.
+func Again(e *ledger.Event, rule *ledger.Type) broker.Message {
+	body := e.All()
+	body["id"], body["type"], body["amount_unit"] = e.ID, e.Type, "minor"
+	body[rule.Kind.IDField()] = e.Subject.ID
+	for _, declared := range rule.Fields {
+		if _, has := body[declared.Name]; !has && !declared.Optional && zeroOf[declared.Type] != nil {
+			body[declared.Name] = zeroOf[declared.Type]
+		}
+	}
+	if e.Dated {
+		body["occurred_at"] = e.OccurredAt.UTC().Format(time.RFC3339Nano)
+	}
+	source := broker.Header{Name: "ce_source", Value: []byte(e.Key.Again().Source)}
+	return broker.Message{Key: []byte(e.Subject.ID), Value: body.JSON(), Headers: []broker.Header{source}, Time: e.OccurredAt}
+}
+
+// zeroOf has the values that an event can state, though they are stored as none.
+var zeroOf = map[ledger.FieldType]any{ledger.MoneyField: 0, ledger.IntegerField: 0, ledger.BooleanField: false, ledger.TimeField: 0}
+
+// isAgain reports whether the headers are those of a message that Again wrote.
+func (r *reader) isAgain() bool {
+	return r.has(cloudEventSource) && ledger.Key{Source: string(unquote(r.get(cloudEventSource).value))}.IsAgain()
+}
