@@ -85,11 +85,22 @@ var refused = []string{
 	transfer("insufficient_funds", 900000, "wait"),
 }
 
-// chaos is seeded traffic that runs into every rule.
+// chaos is seeded traffic that runs into every rule of the release, and into none that docs/corrections.md lists.
 func chaos(seed uint64, size int) (events []string) {
 	next := traffic.Chaos(seed, size)
-	for range size {
-		events = append(events, string(next().JSON()))
+	for len(events) < size {
+		e := next()
+		switch e.Type {
+		case "payment.capture_failed", "payment.authorization_increased", "payout.returned":
+			continue
+		case "payment.authorized":
+			e.Fee = 0
+		case "payment.disputed", "payment.dispute_won", "payment.refund_failed":
+			if e.Reference != "" {
+				continue
+			}
+		}
+		events = append(events, string(e.JSON()))
 	}
 	return events
 }

@@ -23,7 +23,7 @@ func TestAReleaseGoesOnBookingThroughTheMigration(t *testing.T) {
 		s.until("waiting")
 		head := s.verify()
 
-		s.upgrade()
+		s.upgrade("--keep-rules")
 		s.book(slices.Concat(everyType, refused)...)
 		s.until("waiting")
 		testkit.Equal(t, "the release's readiness", s.request(http.MethodGet, "/readyz", "").status, http.StatusOK)
@@ -59,12 +59,12 @@ func TestAReleaseIsStoppedByRulesThatItCannotRead(t *testing.T) {
 	s.Binary = ""
 	s.Run("migrate").Expect(t, 0) // without --grant-to, the serving role must still get what it needs
 	testkit.Equal(t, "the files of tables and indexes, which a rewrite would replace", testkit.Value[map[string]string](s.DB, files), before)
-	s.Run("rules", "apply", testkit.File(t, "extends: standard\naccounts: {receivable: 'assets:owed'}")).Expect(t, 0)
 	s.Publish(payment("after", "captured", "after", 700), "poison")
 	testkit.Eventually(t, "the release is refused", func() bool { return strings.Contains(s.service.Said(), "run a newer ledger") })
 	testkit.Equal(t, "what the release has stored", []int{s.DB.Count("events"), s.DB.Count("letters")}, []int{1, 0})
 
 	s.service.Stop()
+	s.Run("rules", "apply", testkit.File(t, "extends: standard\naccounts: {receivable: 'assets:owed'}")).Expect(t, 0)
 	s.servePatiently()
 	testkit.Equal(t, "what the new account holds", s.DB.Balances()["assets:owed USD"], int64(700))
 	s.verify()

@@ -79,6 +79,17 @@ var oddFields = []string{
 	oddLines(`"account":"equity:e#","currency":"USD","debit":5`),
 }
 
+// corrected reports whether docs/corrections.md lists what an odd field gave in a type.
+func corrected(eventType, odd string) bool {
+	const noMoney = "payment.created payment.failed payment.canceled payment.dispute_lost payment.authorized"
+	types, listed := map[string]string{
+		`"amount":1e2`: eventType, `"amount_unit":"cents"`: eventType, `"amount_unit":"major"`: "journal.posted",
+		`"amount":0`: "payment.authorized payment.captured", `"reference":"first"`: "payment.failed",
+		`"payment_id":"new#"`: "payment.dispute_lost", `"currency":"EUR"`: noMoney, `"currency":"KWD"`: noMoney, `"processor":"adyen"`: noMoney,
+	}[odd]
+	return listed && slices.Contains(strings.Fields(types), eventType)
+}
+
 func oddLines(first string) string {
 	return `"lines":[{` + first + `},{"account":"equity:e#","currency":"USD","credit":5}]`
 }
@@ -91,6 +102,9 @@ func oddEvents(eventType string, usual []string) (events []string) {
 		cases = append(cases, slices.Delete(slices.Clone(usual), i, i+1))
 	}
 	for _, odd := range oddFields {
+		if corrected(eventType, odd) {
+			continue
+		}
 		name, _, _ := strings.Cut(odd, ":")
 		others := slices.DeleteFunc(slices.Clone(usual), func(field string) bool { return strings.HasPrefix(field, name) })
 		cases = append(cases, append(others, odd))
@@ -104,7 +118,9 @@ func oddEvents(eventType string, usual []string) (events []string) {
 	}
 	for i, fields := range append(cases, usual) {
 		odd := event("e#", eventType, fields...)
-		events = append(events, strings.ReplaceAll(odd, "#", fmt.Sprint(2*i)))
+		if eventType != "payment.dispute_lost" { // it now waits for its dispute
+			events = append(events, strings.ReplaceAll(odd, "#", fmt.Sprint(2*i)))
+		}
 		for _, e := range append(slices.Clone(history), odd) {
 			events = append(events, strings.ReplaceAll(e, "#", fmt.Sprint(2*i+1)))
 		}

@@ -35,12 +35,14 @@ func install(t *testing.T, r release) *site {
 }
 
 // upgrade migrates with today's binary, which the site runs from then on. A running instance is left as it is.
-func (s *site) upgrade() {
+func (s *site) upgrade(flags ...string) {
 	s.Binary = ""
-	s.migrate()
+	s.migrate(flags...)
 }
 
-func (s *site) migrate() { s.Run("migrate", "--grant-to", s.role).Expect(s.t, 0) }
+func (s *site) migrate(flags ...string) {
+	s.Run(append([]string{"migrate", "--grant-to", s.role}, flags...)...).Expect(s.t, 0)
+}
 
 // schema is the version that the site's binary needs.
 func (s *site) schema() int {

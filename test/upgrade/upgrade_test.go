@@ -32,7 +32,8 @@ func TestTodayTakesOverTheBooksOfARelease(t *testing.T) {
 		}
 		t.Logf("recorded %d replies", len(recorded.questions))
 
-		s.upgrade()
+		// Corrected rules add a step to the audit trail, so they come after the replies are compared.
+		s.upgrade("--keep-rules")
 		testkit.Equal(t, "the files and row versions of the large tables", s.storedRows(), rows)
 		report(t, "rewind", s.compare("ledger rewind --json", plan, s.planRewind(), nil))
 		s.servePatiently()
@@ -41,9 +42,10 @@ func TestTodayTakesOverTheBooksOfARelease(t *testing.T) {
 		report(t, "routes", gone(routes, s.routes()))
 		report(t, "metrics", gone(series, s.metrics(s.service)))
 		report(t, "the relay's metrics", gone(relaySeries, s.relayMetrics()))
+		s.upgrade()
 		testkit.Equal(t, "the head", s.verify(head), head)
 		s.checkARewindChangesNothing()
-		testkit.Equal(t, "entries and dead letters published", s.published(), published.withRewind())
+		testkit.Equal(t, "entries and dead letters published", s.published(), published.withActions(2))
 
 		s.finishWorkInFlight()
 		for name, today := range s.runWrites("today") {
@@ -71,8 +73,8 @@ func (s *site) published() messages {
 	return messages{len(s.ReadTopic(s.downstream())), len(s.ReadTopic(s.Topic + ".dlq"))}
 }
 
-// withRewind adds a rewind, which goes downstream as any operator's action does.
-func (m messages) withRewind() messages { return messages{m.Downstream + 1, m.Dead} }
+// withActions adds operators' actions, such as new rules and a rewind, which go downstream.
+func (m messages) withActions(count int) messages { return messages{m.Downstream + count, m.Dead} }
 
 // checkARewindChangesNothing shows that today's binary knows each record by the digests that the release stored.
 func (s *site) checkARewindChangesNothing() {
