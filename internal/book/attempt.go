@@ -38,12 +38,12 @@ func (d *decider) attempt(in *Input, letter *heldLetter) (ledger.Outcome, *ledge
 		record.OccurredAt = d.now
 	}
 	if reading.Rule.Reverses() {
-		return d.reverse(reading.Rule, record, letter)
+		return d.reverse(in, reading.Rule, record, letter)
 	}
 	related := d.related(reading.Rule, &record.Content)
 	outcome, refusal := d.bookNew(in, reading.Rule, record, d.judge(in, reading.Rule, record, related), letter)
 	if refusal == nil && len(related) > 0 {
-		d.noteMisjudged(in, reading.Rule, record)
+		d.noteMisjudged(in, record)
 	}
 	return outcome, refusal
 }

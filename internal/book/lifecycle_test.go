@@ -99,6 +99,22 @@ var lifecycles = []story{
 		[]string{`c captured 90`, `r refunded 30 ` + refA, `f refund_failed 30`, `r2 refunded 30 ` + refB, `r3 refunded 30 ` + refB},
 		"m1=60 receivable=60", "",
 	},
+	{
+		"an undoing that arrives early may have freed the wrong reference",
+		[]string{`c captured 100`, `r refunded 30 ` + day("A", 2), `r2 refunded 30 ` + day("A", 5), `f refund_failed 30 ` + day("B", 4), `q refunded 30 ` + day("B", 3)},
+		"m1=70 receivable=70", "conflict",
+	},
+	{"or be too large for its movement", []string{`c captured 100`, `r refunded 30 ` + refA, `f refund_failed 20 ` + refB, `q refunded 10 ` + refB}, "m1=90 receivable=90", "exceeds"},
+	{
+		"an undoing's own reference is free after a retry",
+		[]string{`c captured 100`, `r refunded 30 ` + day("A", 2), `f refund_failed 30 ` + day("F", 3), `f2 refund_failed 30 ` + day("F", 5), `r2 refunded 30 ` + day("A", 4), `f3 refund_failed 30 ` + day("F", 5)},
+		"m1=100 receivable=100", "",
+	},
+	{
+		"a type shares its references with the one that it counts as",
+		[]string{`i imported 90 ` + refA, `c captured 90 ` + refA, `s settled 40 ` + refB, `s2 settled_fx 40 "settled_amount":3,"settled_currency":"EUR",` + refB},
+		"cash=40 receivable=-40", "conflict conflict",
+	},
 
 	// Captures that fail
 	{"a failed capture leaves room in the authorization", []string{`a authorized 50`, `c captured 50 "fee":2,` + refA, `f capture_failed 50 "fee":2,` + refA, `c2 captured 50 ` + refB}, "m1=50 receivable=50", ""},
@@ -107,13 +123,16 @@ var lifecycles = []story{
 	{"a failure does not undo a capture", []string{`c captured 50 ` + day("A", 1), `f failed 50 ` + day("A", 2)}, "m1=50 receivable=50", "mismatch"},
 	{"nor if it arrives first", []string{`f failed 50 ` + day("A", 2), `c captured 50 ` + day("A", 1)}, "m1=50 receivable=50", "mismatch"},
 	{"an earlier attempt may fail", []string{`c captured 50 ` + day("A", 2), `f failed 50 ` + day("A", 1), `f2 failed 50 ` + day("B", 3)}, "m1=50 receivable=50", ""},
+	{"the undoing closes that letter", []string{`c captured 50 ` + refA, `f failed 50 ` + refA, `u capture_failed 50 ` + refA}, "", ""},
 	{"a failure may follow the undoing", []string{`c captured 50 ` + refA, `u capture_failed 50 ` + refA, `f failed 50 ` + refA}, "", ""},
 
 	// Events that move no money
 	{"a lost dispute waits for its dispute", []string{`c captured 80`, `l dispute_lost 80`}, "m1=80 receivable=80", "out_of_order"},
+	{"one that was won cannot be lost", []string{`c captured 80`, `d disputed 80`, `w dispute_won 80`, `l dispute_lost 80`}, "m1=80 receivable=80", "out_of_order"},
+	{"a decline yields to an authorization", []string{`a authorized 40 ` + atOne, `f failed 40 ` + atTwo, `c captured 40`}, "m1=40 receivable:one=40", ""},
 	{"a decline fixes nothing", []string{`f failed 40 "currency":"EUR",` + atOne, `c captured 40 ` + atTwo}, "m1=40 receivable:two=40", ""},
 	{"a late decline changes nothing", []string{`c captured 40 ` + atTwo, `f failed 40 "currency":"EUR",` + atOne, `r refunded 10 "currency":null`}, "m1=30 receivable:two=30", ""},
-	{"the suggestion that occurred last counts", []string{`a authorized 40 ` + atTwo + `,` + day("", 2), `f failed 40 ` + atOne + `,` + day("", 1), `c captured 40`}, "m1=40 receivable:two=40", ""},
+	{"the suggestion that occurred last counts", []string{`a authorized 40 ` + atTwo + `,` + day("", 2), `f created 40 ` + atOne + `,` + day("", 1), `c captured 40`}, "m1=40 receivable:two=40", ""},
 	{
 		"a suggestion that comes too late for its capture is reported",
 		[]string{`f failed 40 ` + atOne + `,` + day("", 1), `c captured 40 ` + day("", 3), `a authorized 40 ` + atTwo + `,` + day("", 2)},
@@ -155,6 +174,14 @@ var lifecycles = []story{
 	},
 	{"a copy of what was reversed stays a copy", []string{`c captured 100 ` + day("A", 1), reversal("x", "c"), `c2 captured 100 ` + day("A", 1)}, "", ""},
 	{"what was reversed can be sent again", []string{`c captured 100 ` + refA, `c2 captured 100 ` + refA, reversal("x", "c"), `c3 captured 100 ` + refA}, "m1=100 receivable=100", ""},
+	{"a wrong time is corrected", []string{`c captured 100 ` + day("A", 2), reversal("x", "c"), `c2 captured 100 ` + day("A", 1)}, "m1=100 receivable=100", ""},
+	{
+		"a late reversal shows that a duplicate was new",
+		[]string{`c captured 100`, `s settled 100 ` + day("A", 2), `s2 settled 100 ` + day("A", 4), reversal("x", "s", `,"occurred_at":"2026-03-03"`)},
+		"m1=100 cash=100", "",
+	},
+	{"what was undone is not given back twice", []string{`c captured 100`, `r refunded 30 ` + refA, `f refund_failed 30`, reversal("x", "r")}, "m1=100 receivable=100", "exceeds"},
+	{"unless its undoing is reversed too", []string{`s sent 30`, `r returned 30`, reversal("x", "s"), reversal("x2", "r")}, "", ""},
 	{"a capture for the wrong seller is reversed", []string{`c captured 100 ` + refA, reversal("x", "c"), `c2 captured 100 "merchant_id":"m2",` + refA}, "m2=100 receivable=100", ""},
 	{"a reversal waits for its event", []string{reversal("x", "t"), `t transfer 5 "if_short":"overdraw"`, reversal("x2", "never")}, "", "out_of_order"},
 	{"a reversal takes out an authorization", []string{`a authorized 10`, `a2 authorized 90`, reversal("x", "a2"), `c captured 11`}, "", "exceeds"},

@@ -25,8 +25,12 @@ func (d *decider) judge(in *Input, rule *ledger.Type, record *dedup.Record, rela
 	return rule.Judge(&event, related)
 }
 
-// noteMisjudged queues the events that one which has just taken its key shows to have the wrong outcome.
-func (d *decider) noteMisjudged(in *Input, rule *ledger.Type, record *dedup.Record) {
+// noteMisjudged queues the events whose outcome is wrong, now that a record has taken its key or has been reversed.
+func (d *decider) noteMisjudged(in *Input, record *dedup.Record) {
+	rule := d.snapshot.Decoder.Rules.Types[record.Type]
+	if rule == nil {
+		return
+	}
 	for _, e := range rule.Misjudged(record.Reference, d.related(rule, &record.Content)) {
 		message := decode.Again(e, d.snapshot.Decoder.Rules.Types[e.Type])
 		d.misjudged = append(d.misjudged, &Input{Record: &Record{message, in.Origin}, Reading: d.snapshot.Decoder.Decode(&message)})

@@ -9,7 +9,7 @@ import (
 )
 
 // reverse takes back the event that a record names. The record is stored under that event's subject.
-func (d *decider) reverse(rule *ledger.Type, record *dedup.Record, letter *heldLetter) (ledger.Outcome, *ledger.Refusal) {
+func (d *decider) reverse(in *Input, rule *ledger.Type, record *dedup.Record, letter *heldLetter) (ledger.Outcome, *ledger.Refusal) {
 	target, refusal := d.targetOf(rule, record)
 	if refusal != nil {
 		return "", refusal
@@ -39,6 +39,7 @@ func (d *decider) reverse(rule *ledger.Type, record *dedup.Record, letter *heldL
 	d.amend(target).Reversal = &ledger.Reversal{
 		ID: record.ID, Source: record.Source, Number: record.Number, OccurredAt: record.OccurredAt, Dated: record.Dated,
 	}
+	d.noteMisjudged(in, target)
 	return ledger.Applied, nil
 }
 
@@ -58,7 +59,7 @@ func (d *decider) targetOf(rule *ledger.Type, record *dedup.Record) (*dedup.Reco
 				key.ID, target.Outcome)
 		case d.booked(target).Rule.Reverses():
 			return nil, ledger.Refuse(ledger.Mismatch, "event %q is itself a reversal: send what it reversed again, under a new id "+
-				"and without its old time", key.ID)
+				"and with no time", key.ID)
 		case namesOtherSubject(d.snapshot.Decoder.Rules, record, target):
 			return nil, ledger.Refuse(ledger.Mismatch, "event %q belongs to another payment or subject than this reversal names", key.ID)
 		default:

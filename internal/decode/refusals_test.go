@@ -56,6 +56,8 @@ var refusals = map[string]sample{
 	"invalid: payment_id is missing":                      {value: with(cleanPayment, ""), key: "evt_1"},
 	`invalid: occurred_at is "1772359200.5m3"`:            {value: with(cleanTime, `"1772359200.5m3"`)},
 	"invalid: occurred_at is 20261301120000":              {value: with(cleanTime, "20261301120000")},
+	`invalid: occurred_at is "260301"`:                    {value: with(cleanTime, `"260301"`)},
+	"invalid: occurred_at is 202613011200":                {value: with(cleanTime, "202613011200")},
 	"invalid: lines do not balance":                       {value: journal(1, `{"account":"assets:cash","debit":1}`)},
 	`unknown_type: type is "PaymentCaptured"`:             {value: with("payment.captured", "PaymentCaptured")},
 	"malformed: the message is empty":                     {},

@@ -1,8 +1,8 @@
 package decode
 
 import (
-	"bytes"
 	"cmp"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -20,15 +20,23 @@ const (
 	firstUnixNano  = 1000 * firstUnixMicro
 )
 
+var (
+	// misspeltDate has the digits of a compact date that is not one, or has a short year. As Unix times, they would be
+	// before 1980 or after 2285.
+	misspeltDate = regexp.MustCompile(`^(\d{8}|\d{14}|\d{17}|2\d{11}|\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01]))$`)
+	// noTime has MySQL's zero date, and Go's zero time in each Unix unit.
+	noTime = regexp.MustCompile(`^(0000-00-00.*|-62135596800(000){0,2}|-6795364578871345152)$`)
+)
+
 // time reads a moment. It is zero for what producers send in place of none: 0, or the zero time of their language.
 func (r *reader) time(f field) time.Time {
 	value := r.value(f)
 	text := unquote(value)
-	if value == nil || bytes.HasPrefix(text, []byte("0000-00-00")) {
+	if value == nil {
 		return time.Time{}
 	}
 	moment, ok := r.parseTime(text)
-	if ok && (moment.Year() <= 1 || moment.Equal(time.Unix(0, 0))) {
+	if ok && (moment.Year() <= 1 || moment.Equal(time.Unix(0, 0))) || !ok && noTime.Match(text) {
 		return time.Time{}
 	}
 	if !ok || moment.Unix() < 0 || moment.UTC().Year() > 9999 {
@@ -44,10 +52,8 @@ func (r *reader) parseTime(text []byte) (time.Time, bool) {
 		if moment, isDate := compactDate(string(text), zone); isDate {
 			return moment, true
 		}
-		// As a Unix time, 8 digits are before 1974 and 14 after 2285, so they are a date that is spelled wrongly.
-		misspelt := allDigits(text) && (len(text) == 8 || len(text) == 14) && len(bytes.Trim(text, "0")) > 0
 		moment, ok := unixTime(number)
-		return moment, ok && (!misspelt || r.settings.Rules.OfSchema1)
+		return moment, ok && (!misspeltDate.Match(text) || moment.Unix() == 0 || r.settings.Rules.OfSchema1)
 	}
 	spelled := strings.ToUpper(strings.Replace(string(text), " ", "T", 1))
 	for _, layout := range timeLayouts {

@@ -32,7 +32,7 @@ const (
 // moneyNames and moneyEndings are the folded names that suggest money, in a field that no type has.
 var (
 	moneyNames   = []string{"splits", "tax", "tip", "discount", "surcharge", "commission", "net", "gross"}
-	moneyEndings = []string{"amount", "fee", "fees"}
+	moneyEndings = []string{"amount", "fee", "fees", "cents", "minor"}
 )
 
 // Label names the field from a bounded set of names: any that only a producer has chosen is "other".

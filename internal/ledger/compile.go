@@ -56,6 +56,9 @@ func (c *compiler) compile(root *yaml.Node) *Rulebook {
 	for _, p := range types {
 		c.relate(c.rules.Types[p.key.Value], c.options(p.value, "a type", typeOptions...))
 	}
+	for _, p := range types {
+		c.rules.Types[p.key.Value].shareReferences()
+	}
 	for _, total := range implied {
 		if !c.read[total.Name] {
 			panic(total.fault("the total %s is not declared and nothing reads it: correct its name, or declare it "+

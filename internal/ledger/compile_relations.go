@@ -54,6 +54,15 @@ func (c *compiler) relate(t *Type, options map[string]*yaml.Node) {
 	}
 }
 
+// shareReferences joins a type to the one that it counts as, unless it has undoings of its own.
+func (t *Type) shareReferences() {
+	other := t.rules.Types[t.CountsAs]
+	standsAlone := func(t *Type) bool { return t.Once && t.mover() == t }
+	if other != nil && other.CountsAs == "" && standsAlone(other) && standsAlone(t) && len(t.undoneBy)+len(t.contradictedBy) == 0 {
+		t.sharesWith, other.sharedBy = other, append(other.sharedBy, t.Name)
+	}
+}
+
 func hasAmount(t *Type) bool { return t.Field("amount") != nil && !t.Field("amount").Signed }
 
 func (c *compiler) movementNamed(t *Type, node *yaml.Node) *Type {

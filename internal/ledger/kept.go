@@ -41,29 +41,41 @@ func (s *scope) mismatch(kept *Kept) {
 	s.refuse(Mismatch, "%s is %q, but that of %s is %q", kept.Name, s.Content.Text(kept.Name), s.subject(), s.State.Text(kept.Name))
 }
 
-// checkSuggested decides a value that differs from the one held. Until an event fixes the field, the suggestion that
-// occurred last counts, so the order of arrival does not choose it.
+// checkSuggested decides a value that differs from the one held. The order of arrival must not choose between them.
 func (s *scope) checkSuggested(kept *Kept) {
 	held := s.State.Text(kept.Name)
 	suggestedBy, fixedBy := s.originOf(kept)
-	isLatest := suggestedBy == nil || !occurredBefore(s.event, suggestedBy)
+	prevails := suggestedBy == nil || s.prevailsOver(suggestedBy)
 	if s.rule.insists(kept, &s.Content) {
 		if fixedBy != nil {
 			s.mismatch(kept)
 		}
 		return
 	}
-	if fixedBy == nil && isLatest {
+	if fixedBy == nil && prevails {
 		return
 	}
 	// The event that fixed the field may have left it out, and in the right order it would then have taken this value.
 	mayHaveInherited := held == "" || suggestedBy != nil && suggestedBy.Text(kept.Name) == held
-	if fixedBy != nil && mayHaveInherited && isLatest && occurredBefore(s.event, fixedBy) {
+	if fixedBy != nil && mayHaveInherited && prevails && occurredBefore(s.event, fixedBy) {
 		s.refuse(Mismatch, "%s is %q, but %s is booked with %q by event %q, which occurred later. If that is right, discard "+
 			"this. If not, reverse that event", kept.Name, s.Content.Text(kept.Name), s.subject(), held, fixedBy.ID)
 	}
 	earlier, _ := s.Inputs[passedOverInput].(string)
 	s.setInput(passedOverInput, strings.TrimSpace(earlier+" "+kept.Name))
+}
+
+// prevailsOver compares two suggestions. The later one counts, except that a failure yields to any other event.
+func (s *scope) prevailsOver(other *Event) bool {
+	if fails, otherFails := s.rule.contradicts != nil, s.isFailure(other); fails != otherFails {
+		return otherFails
+	}
+	return !occurredBefore(s.event, other)
+}
+
+func (s *scope) isFailure(e *Event) bool {
+	rule := s.rule.rules.Types[e.Type]
+	return rule != nil && rule.contradicts != nil
 }
 
 // originOf gives the event that fixed a suggested field, and the one whose suggestion was held until then.

@@ -44,12 +44,12 @@ type story struct {
 func storyOf(rule *Type, events []Booked) *story {
 	s := &story{rule: rule, tellings: inOrder(events), attempts: []*attempt{{}}}
 	for _, t := range s.undoingsAfterTheirMovement() {
-		current, makes := s.attempts[len(s.attempts)-1], t.Type == rule.Name
+		current, makes := s.attempts[len(s.attempts)-1], rule.madeBy(t.Type)
 		if makes && current.made > 0 && current.undone >= current.made {
 			current = new(attempt)
 			s.attempts = append(s.attempts, current)
 		}
-		at := slices.IndexFunc(current.movements, func(m *movement) bool { return s.alike(m.first().Booked, t.Booked) })
+		at := slices.IndexFunc(current.movements, func(m *movement) bool { return rule.alike(m.first().Event, t.Event) })
 		if at >= 0 {
 			current.movements[at].tellings = append(current.movements[at].tellings, t)
 			continue
@@ -83,23 +83,23 @@ func inOrder(events []Booked) []*telling {
 // behind the first and its copies: either a clock is wrong, or its own movement has not arrived yet.
 func (s *story) undoingsAfterTheirMovement() []*telling {
 	told := slices.DeleteFunc(slices.Clone(s.tellings), func(t *telling) bool {
-		return t.Type != s.rule.Name && !slices.Contains(s.rule.undoneBy, t.Type)
+		return !s.rule.madeBy(t.Type) && !slices.Contains(s.rule.undoneBy, t.Type)
 	})
-	first := slices.IndexFunc(told, func(t *telling) bool { return t.Type == s.rule.Name })
+	first := slices.IndexFunc(told, func(t *telling) bool { return s.rule.madeBy(t.Type) })
 	if first <= 0 {
 		return told
 	}
 	end := first + 1
-	for end < len(told) && told[end].Type == s.rule.Name && told[end].Dated && told[end].at.Equal(told[first].at) {
+	for end < len(told) && s.rule.madeBy(told[end].Type) && told[end].Dated && told[end].at.Equal(told[first].at) {
 		end++
 	}
 	return slices.Concat(told[first:end], told[:first], told[end:])
 }
 
 // alike reports whether two events could tell one movement. Without a reference they never do.
-func (s *story) alike(a, b Booked) bool {
+func (t *Type) alike(a, b *Event) bool {
 	return a.Type == b.Type && a.Amount == b.Amount && a.Reference != "" &&
-		len(s.rule.rules.Types[a.Type].Differences(&a.Content, &b.Content)) == 0
+		len(t.rules.Types[a.Type].Differences(&a.Content, &b.Content)) == 0
 }
 
 func (s *story) movements() (all []*movement) {
@@ -123,7 +123,7 @@ func (s *story) lacks(m *movement) bool {
 	}
 	unbooked := 0
 	for _, other := range s.movements() {
-		if !s.alike(other.first().Booked, m.first().Booked) {
+		if !s.rule.alike(other.first().Event, m.first().Event) {
 			continue
 		}
 		unbooked++
@@ -134,6 +134,16 @@ func (s *story) lacks(m *movement) bool {
 		}
 	}
 	return unbooked > 0
+}
+
+// bookedTwice gives an event that was applied although an earlier one tells its movement, or nil.
+func (s *story) bookedTwice() *telling {
+	for _, m := range s.movements() {
+		if applied := slices.DeleteFunc(slices.Clone(m.tellings), func(t *telling) bool { return t.Duplicate }); len(applied) > 1 {
+			return applied[1]
+		}
+	}
+	return nil
 }
 
 // standing gives the first telling of a movement that is not wholly undone, or nil.

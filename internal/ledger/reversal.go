@@ -17,16 +17,18 @@ type Reversal struct {
 // Key is that of the reversing event.
 func (r *Reversal) Key() Key { return Key{r.ID, r.Source} }
 
-// follows reports whether the reversal came after a repeat of what it reversed, which is then a copy. It may be nil.
-func (r *Reversal) follows(repeat Booked) bool {
-	if r == nil {
+// reversedWith reports whether the event was reversed, and a repeat of it is a copy and no new movement.
+func (b Booked) reversedWith(repeat Booked) bool {
+	switch r := b.Reversal; {
+	case r == nil:
 		return false
-	}
-	// A reversal occurs when it is sent, unless it says otherwise, so its message's time can be compared with any.
-	if r.Dated && !repeat.Dated || r.OccurredAt.Equal(repeat.OccurredAt) {
+	case r.Dated == repeat.Dated && !r.OccurredAt.Equal(repeat.OccurredAt):
+		return repeat.OccurredAt.Before(r.OccurredAt)
+	case !r.Dated && repeat.Dated && repeat.OccurredAt.Equal(b.OccurredAt):
+		return true
+	default:
 		return repeat.Number < r.Number
 	}
-	return repeat.OccurredAt.Before(r.OccurredAt)
 }
 
 // mirror names the fields that hold the key of the event to reverse.
@@ -45,15 +47,43 @@ func (t *Type) Targets(e *Event) []Key {
 }
 
 // Reverse gives the mirror of a booked event's lines, and its subject's state as if it had never been booked.
-// Caps are set aside, since the right event is often still to come. The guards of accounts hold.
+// Caps are set aside, since the right event is often still to come. The guards of accounts hold, and no money that
+// has already come back is given back again.
 func (t *Type) Reverse(target Booked, history []Booked, books Books) (Booking, *Refusal) {
 	booking, refusal := target.Recount(State{})
 	if refusal != nil {
 		return Booking{}, refusal
 	}
 	s := &scope{rule: t, books: books, Booking: Booking{Lines: Mirror(booking.Lines), State: stateWithout(target.Key, history)}}
+	if undoing := t.rules.Types[target.Type].undoingLeftOver(target, history); undoing != nil {
+		s.refuse(Exceeds, "event %q was undone by event %q: reverse that one first", target.ID, undoing.ID)
+	}
 	s.checkFunds()
 	return s.Booking, s.refusal
+}
+
+// undoingLeftOver gives an undoing that would have too little to undo without a movement of this type, which may be nil.
+func (t *Type) undoingLeftOver(target Booked, history []Booked) *Event {
+	if t == nil || !t.mover().madeBy(target.Type) {
+		return nil
+	}
+	for _, sameReference := range []bool{target.Reference != "", false} {
+		var left int64
+		var last *Event
+		for _, b := range history {
+			switch {
+			case !b.stands() || b.Key == target.Key || sameReference && b.Reference != target.Reference:
+			case t.mover().madeBy(b.Type):
+				left += b.Amount
+			case slices.Contains(t.mover().undoneBy, b.Type):
+				left, last = left-b.Amount, b.Event
+			}
+		}
+		if left < 0 && last != nil {
+			return last
+		}
+	}
+	return nil
 }
 
 // Mirror gives the lines that take some lines back.

@@ -1,7 +1,7 @@
 // Package ledger is the accounting engine: money, accounts, and the rulebook that says what an event books.
 // It is pure, and knows no type of event. standard.yaml holds those, and a team's own file is run the same way.
 //
-// source.go reads a rulebook, compile.go checks it, and decide.go applies it to one event. references.go says whether
+// source.go reads a rulebook, compile.go checks it, and decide.go applies it to one event. judge.go says whether
 // an event is a new movement of money or a copy of one.
 package ledger
 
@@ -96,6 +96,8 @@ type Type struct {
 
 	undoes, contradicts      *Type
 	undoneBy, contradictedBy []string // the types that name this one so
+	sharesWith               *Type    // the type that it counts as, if a reference names one movement of the two
+	sharedBy                 []string
 	mirrors                  *mirror
 
 	rules      *Rulebook

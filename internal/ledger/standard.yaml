@@ -68,7 +68,7 @@ types:
   payment.dispute_lost:
     of: payment
     fields: {amount: optional money, fee: optional money}
-    after: {dispute: disputed > 0}
+    after: {open dispute: disputed > dispute_won}
 
   # An amount of zero only checks the card.
   payment.authorized:
