@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
-	"strings"
 	"sync"
 	"time"
 
@@ -103,7 +102,7 @@ func every(stop <-chan struct{}, do func()) {
 }
 
 func (r *round) generate(stop <-chan struct{}, seed uint64) {
-	next := traffic.Stream(seed, traffic.Mix{Lifecycle: true, Duplicates: 0.05, Poison: 0.002})
+	next := traffic.Stream(seed, traffic.Mix{Lifecycle: true, Everything: true, Duplicates: 0.05, Poison: 0.002})
 	events := make([]traffic.Event, *rate/int(time.Second/tick))
 	every(stop, func() {
 		r.producer.paused.Lock()
@@ -169,11 +168,4 @@ func (r *round) meddle(random *rand.Rand) {
 			r.replays++
 		}
 	}
-}
-
-func normalSide(account string, debit int64) int64 {
-	if strings.HasPrefix(account, "assets") || strings.HasPrefix(account, "expenses") {
-		return debit
-	}
-	return -debit
 }

@@ -20,6 +20,7 @@ import (
 	"ledger/internal/service/local"
 	"ledger/internal/store/postgres"
 	"ledger/test/testkit"
+	"ledger/test/testkit/traffic"
 )
 
 var (
@@ -94,6 +95,7 @@ type round struct {
 	follower follower
 	history  history
 	rulesDir string
+	mapping  string // the file that instances start with; empty until the repair
 
 	slowestProbe time.Duration // during the present fault or after it
 
@@ -183,8 +185,12 @@ func (r *round) setUp() {
 // serve starts an instance that is no superuser. Its retries run out in two seconds, so only the rule about the last
 // try stands between a slow partition and a dead letter.
 func (r *round) serve() *testkit.Instance {
-	return r.Serve("--max-retries=3", "--retry-backoff=300ms",
-		fmt.Sprintf("--database-url=postgres://service:service@127.0.0.1:%d/%s?sslmode=disable", r.proxy.port, r.DB.Name))
+	args := []string{"--max-retries=3", "--retry-backoff=300ms",
+		fmt.Sprintf("--database-url=postgres://service:service@127.0.0.1:%d/%s?sslmode=disable", r.proxy.port, r.DB.Name)}
+	if r.mapping != "" {
+		args = append(args, "--mapping", r.mapping)
+	}
+	return r.Serve(args...)
 }
 
 func (r *round) restart(number int) {
@@ -259,18 +265,19 @@ func (r *round) observe() {
 	h.sends, h.followed, h.balances = r.producer.sends, r.follower.entries, r.services[0].Balances()
 	testkit.Equal(r.t, "balances in Postgres", r.DB.Balances(), h.balances)
 
-	h.events = rows(r, `SELECT id, outcome FROM events ORDER BY number`, func(row pgx.CollectableRow, e *storedEvent) error {
-		return row.Scan(&e.id, &e.outcome)
+	h.events = rows(r, `SELECT id, source, outcome FROM events ORDER BY number`, func(row pgx.CollectableRow, e *storedEvent) error {
+		return row.Scan(&e.id, &e.source, &e.outcome)
 	})
-	h.journal = rows(r, `SELECT seq, id, j.currency, accounts, amounts FROM journal AS j LEFT JOIN events ON number = event_number ORDER BY seq`,
+	h.journal = rows(r, `SELECT seq, id, j.currency, accounts, amounts, coalesce(reverses, 0)
+		FROM journal AS j LEFT JOIN events ON number = event_number ORDER BY seq`,
 		func(row pgx.CollectableRow, e *entry) error {
 			var currency string
 			var accounts []string
 			var amounts []int64
-			err := row.Scan(&e.seq, &e.eventID, &currency, &accounts, &amounts)
+			err := row.Scan(&e.seq, &e.eventID, &currency, &accounts, &amounts, &e.reverses)
 			e.lines = map[string]int64{}
 			for i, account := range accounts {
-				e.lines[account+" "+currency] += normalSide(account, amounts[i])
+				add(e.lines, map[string]int64{account + " " + currency: traffic.NormalSide(account, amounts[i])})
 			}
 			return err
 		})

@@ -21,6 +21,7 @@ var faults = []fault{
 	{"SIGSTOP past the session, holding locks", 1, (*round).freeze},
 	{"a member joins and leaves", 2, (*round).joinAndLeave},
 	{"rules applied in mid-batch", 4, (*round).applyInMidBatch},
+	{"a rewind and a repair, with an instance killed", 1, (*round).repairMisread},
 
 	{"partitions added", 1, (*round).addPartitions},
 	{"a broker killed: a partition's leader", 1, (*round).killLeader},

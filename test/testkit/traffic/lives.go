@@ -260,7 +260,8 @@ func (l *Life) WithRepeats() []Event {
 			repeat := e
 			// Only a reference, or the event that is reversed, can show that two ids are one movement.
 			if known := e.Reference != "" || e.Payout != "" || e.Reverses != ""; known && l.chance(70) {
-				repeat.ID, repeat.Copy = fmt.Sprint(e.ID, "-copy", copies), true
+				repeat.ID = fmt.Sprint(e.ID, "-copy", copies)
+				repeat.Copy = e.Type != "payment.authorized" && e.Type != "payment.dispute_lost" // those are no movements
 			}
 			events = slices.Insert(events, i+1+l.random.IntN(len(events)-i), repeat)
 		}
