@@ -70,10 +70,10 @@ func TestFaults(t *testing.T) {
 
 func (s *suite) report() {
 	total := 0
-	fmt.Printf("\n%-44s %10s %15s\n", "fault", "injections", "longest stall")
+	fmt.Printf("\n%-50s %10s %15s\n", "fault", "injections", "longest stall")
 	for _, f := range faults {
 		if done := s.faults[f.name]; done != nil {
-			fmt.Printf("%-44s %10d %14.1fs\n", f.name, done.count, done.slowest.Seconds())
+			fmt.Printf("%-50s %10d %14.1fs\n", f.name, done.count, done.slowest.Seconds())
 			total += done.count
 		}
 	}
@@ -129,7 +129,7 @@ func (s *suite) play(t *testing.T, seed uint64) {
 		f.inject(r)
 		r.probe()
 		stalled := r.slowestProbe
-		fmt.Printf("%s  %-44s %5.1fs, booking stalled for %.1fs\n", started.Format(time.TimeOnly), f.name, time.Since(started).Seconds(), stalled.Seconds())
+		fmt.Printf("%s  %-50s %5.1fs, booking stalled for %.1fs\n", started.Format(time.TimeOnly), f.name, time.Since(started).Seconds(), stalled.Seconds())
 		if s.faults[f.name] == nil {
 			s.faults[f.name] = new(tally)
 		}
