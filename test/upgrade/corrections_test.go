@@ -20,6 +20,8 @@ var bookedWrongly = []string{
 	payment("c2", "captured", "twice", 500), payment("d", "disputed", "twice", 500, `"reference":"d"`),
 	payment("d_copy", "disputed", "twice", 500, `"reference":"d"`),
 
+	payment("carried", "imported", "both", 500, `"reference":"c"`), payment("again", "captured", "both", 500, `"reference":"c"`),
+
 	payment("c3", "captured", "larger", 500), payment("r1", "refunded", "larger", 10, `"reference":"r1"`),
 	payment("r2", "refunded", "larger", 90, `"reference":"r2"`), payment("too_much", "refund_failed", "larger", 90, `"reference":"r1"`),
 
@@ -46,7 +48,8 @@ func TestWhatAReleaseGotWrongStaysAndCanBeFoundAndFixed(t *testing.T) {
 	s.serve(reading...)
 	s.Run(append([]string{"verify"}, reading...)...).Expect(t, 0)
 	s.Run("check", "--amount-unit=major", "--against", testkit.File(t, s.Run("rules", "show", "1").Expect(t, 0).Stdout)).
-		Expect(t, 3, "duplicate applied 1", "applied duplicate 1", "applied dead (invalid) 1", "dead (invalid) applied 1")
+		Expect(t, 3, "duplicate applied 1", "applied duplicate 1", "applied dead (conflict) 1",
+			"applied dead (invalid) 1", "dead (invalid) applied 1")
 	s.command("dlq", "replay", s.openLetter("zero"))
 	s.expect("zero", "applied")
 	tables := s.DB.Fingerprint()
@@ -61,12 +64,14 @@ func TestWhatAReleaseGotWrongStaysAndCanBeFoundAndFixed(t *testing.T) {
 		found = append(found, testkit.Value[string](s.DB, `SELECT coalesce(string_agg(a || ' ' || b, ', '), '') FROM (`+block[1]+`) AS found (a, b)`))
 	}
 	testkit.Equal(t, "what the queries find", found, []string{
-		"payout retry", "twice d d_copy", "larger too_much", "failed f", "undisputed lost", "dated compact", "assets:: USD", "authorized fee",
+		"payout retry", "twice d d_copy", "both carried again", "larger too_much", "failed f", "undisputed lost",
+		"dated compact", "assets:: USD", "authorized fee",
 	})
 
 	s.book(
 		event("retry_again", "payout.sent", payout, `"amount":400`, `"occurred_at":"2020-03-04"`),
 		event("undo_copy", "journal.reversed", `"reverses":"d_copy"`),
+		event("undo_again", "journal.reversed", `"reverses":"again"`),
 		payment("came_back", "capture_failed", "failed", 500, `"reference":"c"`),
 		event("undo_cents", "journal.reversed", `"reverses":"cents"`), payment("cents_again", "captured", "cents", 7, `"amount_unit":"cents"`),
 		event("move", "journal.posted", `"currency":"USD","lines":[{"account":"assets::","credit":5},{"account":"assets:cash","debit":5}]`),
@@ -75,7 +80,7 @@ func TestWhatAReleaseGotWrongStaysAndCanBeFoundAndFixed(t *testing.T) {
 	const cafe = "liabilities:merchants:cafe USD"
 	after := s.DB.Balances()
 	testkit.Equal(t, "the seller's change, and the odd account", []int64{after[cafe] - before[cafe], after["assets:: USD"]},
-		[]int64{-40000 + 50000 - 50000 - 700 + 7, 0})
+		[]int64{-40000 + 50000 - 50000 - 50000 - 700 + 7, 0})
 	testkit.Equal(t, "letters", fmt.Sprint(s.letters("open"), s.letters("waiting")), "[] []")
 	s.Run(append([]string{"verify"}, reading...)...).Expect(t, 0)
 	testkit.Equal(t, "the audit trail has the rules", strings.Contains(s.command("dlq", "audit").body, "rules/2"), true)

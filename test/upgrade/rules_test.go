@@ -84,7 +84,7 @@ func corrected(eventType, odd string) bool {
 	const noMoney = "payment.created payment.failed payment.canceled payment.dispute_lost payment.authorized"
 	types, listed := map[string]string{
 		`"amount":1e2`: eventType, `"amount_unit":"cents"`: eventType, `"amount_unit":"major"`: "journal.posted",
-		`"amount":0`: "payment.authorized payment.captured", `"reference":"first"`: "payment.failed",
+		`"amount":0`: "payment.authorized payment.captured", `"reference":"first"`: "payment.failed payment.imported",
 		`"payment_id":"new#"`: "payment.dispute_lost", `"currency":"EUR"`: noMoney, `"currency":"KWD"`: noMoney, `"processor":"adyen"`: noMoney,
 	}[odd]
 	return listed && slices.Contains(strings.Fields(types), eventType)

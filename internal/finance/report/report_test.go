@@ -73,7 +73,7 @@ func TestEachProcessorsRows(t *testing.T) {
 		adyenHeader + ",,2026-03-01 04:00:00,PST,MerchantPayout,batch 7,EUR,,,USD,90,": {Type: "MerchantPayout", Currency: "USD", NetCurrency: "USD", Net: -9000},
 		itemizedHeader + "txn_1,2026-03-01 12:00:00,usd,-11,15,-26,dispute,dp_1,pi_1,-10,eur": {
 			Type: Disputed, OfPayment: true, PaymentIDs: []string{"pi_1", "dp_1"}, Reference: "dp_1", LineID: "txn_1",
-			Currency: "EUR", Amount: -1000, NetCurrency: "USD", Net: -2600,
+			Currency: "EUR", Amount: -1000, NetCurrency: "USD", Net: -2600, ConvertedFee: 1500,
 		},
 		historyHeader + "txn_2,adjustment,ch_1,20.00,-15.00,35.00,usd,3/1/2026 12:00 PM,o1\ntxn_3,payout,po_1,-1,0,-1,usd,3/20/2026 0:00,": {
 			Type: DisputeWon, OfPayment: true, PaymentIDs: []string{"ch_1", "o1"}, LineID: "txn_2", Currency: "USD", Amount: 2000, NetCurrency: "USD", Net: 3500,
