@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net"
+	"os"
 	"os/exec"
 	"strings"
 	"sync"
@@ -86,7 +87,11 @@ func TestDev(t *testing.T) {
 		return err == nil && listener.Close() == nil
 	}
 
-	demo := testkit.Start(t, dev("--demo")).Ready()
+	// Each of these settings for some other Postgres would stop this one, or its client.
+	first := dev("--demo")
+	first.Env = append(first.Env, "PGPASSWORD=other", "PGOPTIONS=-c default_transaction_read_only=on", "PGSERVICE=other",
+		"PGTARGETSESSIONATTRS=standby", "PGCHANNELBINDING=require", "PGDATESTYLE=other", "PGCLIENTENCODING=other")
+	demo := testkit.Start(t, first).Ready()
 	status := demo.Drain()
 	testkit.Equal(t, "the demo's entries and dead letters", []int64{status.Seq, status.DlqDepth}, []int64{7, 1})
 	if !strings.Contains(demo.Said(), "curl "+demo.URL+"/v1/balances") {
@@ -104,5 +109,10 @@ func TestDev(t *testing.T) {
 		testkit.Equal(t, "balances apart from the demo's", plain.Balances(), map[string]int64{m1: 5 + 5*i, "assets:receivable USD": 5 + 5*i})
 		testkit.Equal(t, "gaps", plain.Drain().Gaps, int64(0))
 		plain.Stop()
+	}
+
+	testkit.Check(t, os.Remove(dir+"/dev/postgres/pgpass"))
+	if said := testkit.Run(t, dev("--http-addr=127.0.0.1:0")).Expect(t, 1, "password authentication failed"); strings.Contains(said.Stderr, "deadline") {
+		t.Error("it waited for a refused login to succeed:", said.Stderr)
 	}
 }

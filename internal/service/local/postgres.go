@@ -15,7 +15,10 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/jackc/pgx/v5"
+
+	"ledger/internal/store/postgres"
 )
 
 // Postgres is a server whose files are all in one folder.
@@ -39,7 +42,9 @@ func (p *Postgres) URL(database string) string {
 func (p *Postgres) Program(name string) string { return filepath.Join(p.bin, name) }
 
 // Start makes the data folder if there is none, and returns once the server takes connections.
+// It removes the PG* variables from this process's environment.
 func (p *Postgres) Start(ctx context.Context) error {
+	unsetPGVariables()
 	if err := p.prepare(ctx); err != nil {
 		return err
 	}
@@ -64,10 +69,23 @@ func (p *Postgres) Start(ctx context.Context) error {
 	return p.server.Await(ctx, func() error {
 		connection, err := pgx.Connect(ctx, p.URL("postgres"))
 		if err == nil {
-			err = connection.Close(ctx)
+			return connection.Close(ctx)
+		}
+		if strings.HasPrefix(postgres.Code(err), "28") { // the login is refused, and waiting will not change that
+			return backoff.Permanent(err)
 		}
 		return err
 	})
+}
+
+// unsetPGVariables drops the user's settings, which are meant for another server. They must leave the whole process:
+// Postgres's programs inherit them, and pgx reads them each time that it parses a URL.
+func unsetPGVariables() {
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "PG") {
+			_ = os.Unsetenv(name) // never fails on Unix
+		}
+	}
 }
 
 // Stop shuts the server down cleanly.

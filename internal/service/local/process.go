@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"syscall"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
 )
 
 // Process is a server that we started. Its output goes to a file.
@@ -47,6 +49,7 @@ func StartProcess(command *exec.Cmd, log string, orphaned syscall.Signal) (*Proc
 }
 
 // Await polls until ready succeeds. If the process ends first, or ctx does, it fails with the end of the log.
+// An error marked by backoff.Permanent ends the wait and the process.
 func (p *Process) Await(ctx context.Context, ready func() error) error {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
 	defer cancel()
@@ -54,6 +57,9 @@ func (p *Process) Await(ctx context.Context, ready func() error) error {
 		err := ready()
 		if err == nil {
 			return nil
+		}
+		if _, permanent := errors.AsType[*backoff.PermanentError](err); permanent {
+			p.End(syscall.SIGINT)
 		}
 		select {
 		case <-time.After(20 * time.Millisecond):
