@@ -1,6 +1,7 @@
 package migrations
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -12,21 +13,13 @@ import (
 // transaction lets golang-migrate work inside one transaction of ours. Its own driver takes a session lock, which a
 // pooler leaves held on another connection, and it leaves the version dirty if it is killed.
 type transaction struct {
-	ctx context.Context
-	tx  pgx.Tx
-}
-
-func (t transaction) Lock() error {
-	_, err := t.tx.Exec(t.ctx, `SELECT pg_advisory_xact_lock(hashtext('ledger migrate'));
-		CREATE TABLE IF NOT EXISTS schema_migrations (version bigint PRIMARY KEY, dirty boolean NOT NULL)`)
-	return err
+	ctx   context.Context
+	tx    pgx.Tx
+	found int // the version before this transaction
 }
 
 func (t transaction) Version() (version int, dirty bool, err error) {
-	if version, err = Found(t.ctx, t.tx); version == 0 {
-		version = database.NilVersion
-	}
-	return version, false, err
+	return cmp.Or(t.found, database.NilVersion), false, nil
 }
 
 func (t transaction) SetVersion(version int, dirty bool) error {
@@ -45,8 +38,9 @@ func (t transaction) Run(migration io.Reader) error {
 	return err
 }
 
-// Ending the transaction unlocks and closes. Dropping the books is not supported.
+// Up has the lock, and ending the transaction unlocks and closes. Dropping the books is not supported.
 
+func (transaction) Lock() error                          { return nil }
 func (transaction) Unlock() error                        { return nil }
 func (transaction) Close() error                         { return nil }
 func (transaction) Drop() error                          { return errors.ErrUnsupported }

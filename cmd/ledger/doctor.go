@@ -16,6 +16,7 @@ import (
 
 type doctorCommand struct {
 	DatabaseURL string `placeholder:"URL" help:"Postgres, as the role that serve uses."`
+	schemaFlag
 	brokerFlags
 	Topic             []string `default:"payment-events" help:"A topic that is read; may be repeated."`
 	Only              string   `default:"" enum:",postgres,kafka" placeholder:"SERVER" help:"Check only postgres, or only kafka."`
@@ -48,7 +49,7 @@ func (c doctorCommand) Run(ctx context.Context) error {
 
 	var found []doctor.Finding
 	if c.Only != "kafka" {
-		found = doctor.Postgres(ctx, c.DatabaseURL)
+		found = doctor.Postgres(ctx, c.inSchema(c.DatabaseURL))
 	}
 	if c.Only != "postgres" {
 		found = append(found, doctor.Kafka(ctx, c.cluster(), c.Topic)...)

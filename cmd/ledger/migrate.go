@@ -15,12 +15,8 @@ type migrateCommand struct {
 }
 
 func (c migrateCommand) Run(ctx context.Context) error {
-	if err := migrate(ctx, c.DatabaseURL, migrations.Options{ServingRoles: c.GrantTo, KeepRules: c.KeepRules}); postgres.Denied(err) {
-		return fmt.Errorf("migrate as the database's owner: %w", err)
-	} else if postgres.LockTimedOut(err) {
-		return fmt.Errorf("a long query, such as `ledger verify`, holds a table, so nothing was changed; try again when it has ended: %w", err)
-	} else if err != nil {
-		return err
+	if err := migrate(ctx, c.DatabaseURL, migrations.Options{ServingRoles: c.GrantTo, KeepRules: c.KeepRules}); err != nil {
+		return withMigrationHint(err)
 	}
 	fmt.Printf("The schema is up to date for this binary, which needs version %d.\n", migrations.Version)
 	if c.KeepRules {
@@ -30,6 +26,21 @@ func (c migrateCommand) Run(ctx context.Context) error {
 		fmt.Printf("The role %q has the privileges that `serve` needs.\n", role)
 	}
 	return nil
+}
+
+func withMigrationHint(err error) error {
+	switch code := postgres.Code(err); {
+	case postgres.Denied(err):
+		return fmt.Errorf("migrate as the owner of the database, or of the ledger's schema: %w", err)
+	case postgres.LockTimedOut(err):
+		return fmt.Errorf("a long query, such as `ledger verify`, holds a table, so nothing was changed; try again when it has ended: %w", err)
+	case code == "42P07", code == "42723", code == "42710": // a table, a function or a type exists already
+		return fmt.Errorf("another application uses one of the ledger's names, so nothing was changed; "+
+			"give the ledger a schema of its own with --database-schema ledger: %w", err)
+	case code == "3F000": // no schema to create in
+		return fmt.Errorf("the search path names no schema that this role may use; create it, or give --database-schema: %w", err)
+	}
+	return err
 }
 
 func migrate(ctx context.Context, url string, options migrations.Options) error {

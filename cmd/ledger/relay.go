@@ -11,7 +11,7 @@ import (
 )
 
 type relayCommand struct {
-	databaseFlags
+	DatabaseURL string `required:"" placeholder:"URL" help:"The payment service's Postgres, as postgres://user:password@host/database."`
 	brokerFlags
 	Topic    string `default:"payment-events" help:"The topic to publish to."`
 	HTTPAddr string `name:"http-addr" default:"127.0.0.1:8081" help:"Where /healthz and /metrics are served."`
@@ -33,6 +33,8 @@ func (c relayCommand) Run(ctx context.Context) error {
 	switch err := cmp.Or(decoderErr, rabbitErr); {
 	case err != nil:
 		return err
+	case c.DatabaseURL == "":
+		return usage("%w", errEmptyURL)
 	case server != nil && c.AMQPQueue == "":
 		return errNoQueue
 	case server == nil && !kafkaTopicName.MatchString(c.Topic):

@@ -17,6 +17,7 @@ import (
 	"ledger/internal/consume/rewind"
 	"ledger/internal/store/history"
 	"ledger/internal/store/postgres"
+	"ledger/migrations"
 )
 
 type rewindCommand struct {
@@ -26,6 +27,7 @@ type rewindCommand struct {
 	brokerFlags
 	groupFlags
 	DatabaseURL string `placeholder:"URL" help:"Postgres. With it, the rewind is recorded in the audit trail and its count respects --start-at."`
+	schemaFlag
 	outputFlags
 }
 
@@ -61,11 +63,14 @@ func (c rewindCommand) Run(ctx context.Context) error {
 
 // audited runs move with the stored offsets, and records it if it succeeds.
 func (c rewindCommand) audited(ctx context.Context, since time.Time, move func([]*offsets.Partition) error) error {
-	pool, err := postgres.Open(ctx, c.DatabaseURL, 0)
+	pool, err := postgres.Open(ctx, c.inSchema(c.DatabaseURL), 0)
 	if err != nil {
 		return err
 	}
 	defer pool.Close()
+	if err := migrations.CheckSchema(ctx, pool); err != nil {
+		return err
+	}
 	return pgx.BeginFunc(ctx, pool, func(tx pgx.Tx) error {
 		stored, err := offsets.List(ctx, tx, c.Topic)
 		if err == nil && !c.DryRun {

@@ -44,6 +44,7 @@ func actorOf(pool *pgxpool.Pool) string {
 type rulesShowCommand struct {
 	Name        string `arg:"" optional:"" help:"A shipped name or a file; with --database-url, a version's number or name."`
 	DatabaseURL string `placeholder:"URL" help:"Postgres, to show a stored version."`
+	schemaFlag
 }
 
 func (c rulesShowCommand) Run(ctx context.Context) error {
@@ -74,7 +75,7 @@ func (c rulesShowCommand) stored(ctx context.Context) (string, error) {
 		}
 		return "", nil
 	}
-	pool, err := openBooks(ctx, c.DatabaseURL)
+	pool, err := openBooks(ctx, c.inSchema(c.DatabaseURL))
 	if err != nil {
 		return "", err
 	}

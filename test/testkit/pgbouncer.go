@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -54,6 +55,11 @@ func (b *PgBouncer) Stop() {
 
 // StartPgBouncer starts a pooler for some roles. Given a CA and a certificate, it insists on TLS on both sides.
 func StartPgBouncer(ctx context.Context, server *local.Postgres, ca, own *Certificate, roles ...Role) (*PgBouncer, error) {
+	return StartPgBouncerWith(ctx, server, nil, ca, own, roles...)
+}
+
+// StartPgBouncerWith is StartPgBouncer with more lines for pgbouncer.ini.
+func StartPgBouncerWith(ctx context.Context, server *local.Postgres, settings []string, ca, own *Certificate, roles ...Role) (*PgBouncer, error) {
 	b := &PgBouncer{Port: local.FreePort()}
 	// Round robin moves a client to another connection as often as it can, which is what breaks a careless one.
 	files := map[string]string{"pgbouncer.ini": fmt.Sprintf(`[databases]
@@ -68,7 +74,8 @@ pool_mode = transaction
 max_client_conn = 500
 server_round_robin = 1
 server_idle_timeout = 5
-`, server.Port, b.Port)}
+%s
+`, server.Port, b.Port, strings.Join(settings, "\n"))}
 	for _, role := range roles {
 		files["users"] += fmt.Sprintf("%q %q\n", role.Name, role.Password)
 	}

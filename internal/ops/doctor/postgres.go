@@ -30,6 +30,11 @@ func Postgres(ctx context.Context, url string) []Finding {
 	}
 	defer pool.Close()
 
+	if wrong, is := errors.AsType[migrations.VersionError](migrations.CheckSchema(ctx, pool)); is {
+		r.fine(Reachable, "yes")
+		r.failed("schema", wrong, "") // the error says how
+		return r.findings
+	}
 	var settings map[string]string
 	if err := pool.QueryRow(ctx, `SELECT json_object_agg(name, current_setting(name)) FROM unnest($1::text[]) AS name`, []string{
 		"server_version", "server_version_num", "server_encoding", "transaction_read_only", "fsync", "synchronous_commit", "full_page_writes",

@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"ledger/internal/store/locks"
 	"ledger/internal/store/postgres"
 )
 
@@ -29,7 +30,7 @@ func TakeTurn(ctx context.Context, pool *pgxpool.Pool, name string, pass func(co
 	}
 	defer func() { _ = tx.Rollback(ctx) }()
 	var ours bool
-	if err := tx.QueryRow(ctx, `SELECT pg_try_advisory_xact_lock(hashtextextended('ledger publishes ' || $1::text, 0)),
+	if err := tx.QueryRow(ctx, `SELECT pg_try_advisory_xact_lock(hashtextextended('ledger publishes ' || $1::text, 0)`+locks.InThisLedger+`),
 		set_config('idle_in_transaction_session_timeout', $2, true)`, name, longestTurn.String()).Scan(&ours, nil); err != nil || !ours {
 		return false, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"ledger/internal/ledger"
+	"ledger/internal/store/locks"
 	"ledger/internal/store/postgres"
 )
 
@@ -59,7 +60,7 @@ func (s *Step) targets() []any {
 }
 
 // operatorLock is held shared by every open transaction that has allocated an id for an operator's step.
-const operatorLock = `hashtextextended('ledger operators act', 0)`
+const operatorLock = `hashtextextended('ledger operators act', 0)` + locks.InThisLedger
 
 // Append stores steps.
 func Append(ctx context.Context, tx pgx.Tx, steps ...Step) error {
