@@ -25,6 +25,7 @@ import (
 
 const (
 	batchRows      = 2000
+	batchIDs       = 16_000 // of up to 255 bytes; a row has one for each column that may name its payment
 	maxPaymentRows = 20_000
 )
 

@@ -42,7 +42,7 @@ func (f *Finding) rowTargets(more ...any) []any {
 func stage(ctx context.Context, tx pgx.Tx, file *report.Reader) (count int64, err error) {
 	for ended := false; !ended; {
 		var rows []*report.Row
-		for !ended && len(rows) < batchRows {
+		for ids := 0; !ended && len(rows) < batchRows && ids < batchIDs; ids += len(file.IDColumns) {
 			row, err := file.Next()
 			if ended = errors.Is(err, io.EOF); err != nil && !ended {
 				return 0, err

@@ -27,7 +27,8 @@ func (c *cells) text(column string) string {
 	if place < 0 || place >= len(c.values) {
 		return ""
 	}
-	return c.values[place]
+	// A copy, because the cells of a row share one string, and a slice of it would keep the unread ones in memory.
+	return strings.Clone(c.values[place])
 }
 
 func (c *cells) refuse(column, why string) {

@@ -3,6 +3,7 @@ package report
 import (
 	"errors"
 	"io"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -131,4 +132,21 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 			t.Errorf("%.60q: %v does not say %q", text, err, want)
 		}
 	}
+}
+
+func TestARowDoesNotKeepItsUnreadColumns(t *testing.T) {
+	liveBytes := func() int {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	text := "payment_id,type,amount,currency,reference,notes\n" + strings.Repeat("p1,fee,1,USD,r1,"+strings.Repeat("x", 300_000)+"\n", 40)
+	before := liveBytes()
+	rows := mustRead(t, text)
+	if held := liveBytes() - before; len(rows) != 40 || held > 1<<20 {
+		t.Errorf("%d rows hold %d bytes", len(rows), held)
+	}
+	runtime.KeepAlive(rows)
+	runtime.KeepAlive(text)
 }
