@@ -116,6 +116,7 @@ func (s *Settings) DecodeWith(m *broker.Message, defaults Defaults) Reading {
 	if r.refusal == nil || reading.NeedsCurrency() {
 		reading.Unread = append(reading.Unread, r.unread(&e, rule)...)
 	}
+	s.boundExpansion(&reading, m.Value)
 	return reading
 }
 

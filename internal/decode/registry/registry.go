@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hamba/avro/v2"
@@ -27,8 +28,9 @@ const (
 
 // Client queries one registry. With a nil Client, messages that need a schema are refused.
 type Client struct {
-	api   *sr.Client
-	known sync.Map // id -> decode.Schema; what an id names never changes
+	api      *sr.Client
+	known    sync.Map     // id -> decode.Schema; what an id names never changes
+	lastRead atomic.Int64 // the id that was fetched last, or 0
 }
 
 // New makes a client. The address may hold a user and a password, so no error quotes it.
@@ -51,7 +53,8 @@ func New(address string) (*Client, error) {
 
 // Prepare loads the schemas that a message needs into a decoder. An error means an outage, not a bad message.
 //
-// The decoder must be the caller's own copy. A missing schema is cached only there, so the next decoder asks again.
+// The decoder must be the caller's own copy. A missing or forbidden schema is cached only there, so the next decoder
+// asks again.
 func (c *Client) Prepare(ctx context.Context, decoder *decode.Settings, m *broker.Message) error {
 	if c == nil {
 		return nil
@@ -80,8 +83,15 @@ func (c *Client) schema(ctx context.Context, id int) (decode.Schema, error) {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
 	schema, err := c.fetch(ctx, id)
+	if forbidden(err) && c.readsOthers(ctx) {
+		// Asked again, since the first refusal may have been the last moment of an outage.
+		if schema, err = c.fetch(ctx, id); forbidden(err) {
+			return refusing("the registry does not let this login read it, or one that it refers to: grant access, and replay"), nil
+		}
+	}
 	if err == nil {
 		c.known.Store(id, schema)
+		c.lastRead.Store(int64(id))
 		return schema, nil
 	}
 	reply, answered := errors.AsType[*sr.ResponseError](err)
@@ -94,6 +104,23 @@ func (c *Client) schema(ctx context.Context, id int) (decode.Schema, error) {
 	}
 	// The reply's text stays out, since a proxy may echo the request's credentials.
 	return nil, fmt.Errorf("it answers %d %s", reply.StatusCode, http.StatusText(reply.StatusCode))
+}
+
+func forbidden(err error) bool {
+	reply, answered := errors.AsType[*sr.ResponseError](err)
+	return answered && reply.StatusCode == http.StatusForbidden
+}
+
+// readsOthers reports whether the login can read anything at this moment. A 403 alone does not say whether it is
+// about one schema or about the login, and only the first may cause a dead letter.
+func (c *Client) readsOthers(ctx context.Context) bool {
+	if id := c.lastRead.Load(); id != 0 {
+		if other, err := c.api.SchemaByID(ctx, int(id)); err == nil && other.Schema != "" {
+			return true
+		}
+	}
+	subjects, err := c.api.Subjects(ctx)
+	return err == nil && len(subjects) > 0
 }
 
 func (c *Client) fetch(ctx context.Context, id int) (decode.Schema, error) {
