@@ -71,7 +71,8 @@ func Topic(source string) string { return source + ".dlq" }
 // Outgoing is the message that announces a letter's death.
 func (l *Letter) Outgoing() outbox.Message {
 	message := outbox.Message{Topic: Topic(l.Topic), Message: l.Message}
-	message.Headers = append(slices.Clone(l.Message.Headers),
+	// A dead letter that was fed back to the topic has our headers already. They are replaced, so that it does not grow.
+	message.Headers = append(slices.DeleteFunc(slices.Clone(l.Message.Headers), isOurs),
 		broker.Header{Name: firstHeader, Value: []byte(l.ID)},
 		broker.Header{Name: "dlq.reason", Value: []byte(l.Reason)},
 		broker.Header{Name: "dlq.error", Value: []byte(l.Error)},
@@ -84,6 +85,12 @@ func (l *Letter) Outgoing() outbox.Message {
 }
 
 const firstHeader = "dlq.id"
+
+var ourHeaders = []string{
+	firstHeader, "dlq.reason", "dlq.error", "dlq.attempts", "dlq.topic", "dlq.partition", "dlq.offset", "dlq.truncated",
+}
+
+func isOurs(header broker.Header) bool { return slices.Contains(ourHeaders, header.Name) }
 
 // Truncate cuts an outgoing letter that is too large for its topic down to our own headers.
 func Truncate(message outbox.Message) outbox.Message {
