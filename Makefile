@@ -1,10 +1,11 @@
 # Tools and jars are fetched into .cache on first use.
 CACHE := $(CURDIR)/.cache
 KAFKA := $(CACHE)/kafka
+OLDEST_KAFKA := $(CACHE)/oldest-kafka
 LINTER := $(CACHE)/bin/golangci-lint
 GENERATOR := $(CACHE)/bin/oapi-codegen
 
-.PHONY: build run test test-rules test-kafka test-pgbouncer test-deploy test-rabbitmq test-browser bench faults lint generate verify-generated
+.PHONY: build run test test-rules test-kafka test-oldest-kafka test-pgbouncer test-deploy test-rabbitmq test-browser bench faults lint generate verify-generated
 
 build:
 	go build -o bin/ledger ./cmd/ledger
@@ -24,6 +25,10 @@ test-rules:
 PACKAGES ?= ./test/e2e ./internal/ops/doctor
 test-kafka: $(KAFKA)
 	LEDGER_TEST_KAFKA=$(KAFKA) go test $(TESTFLAGS) -count=1 -timeout 15m $(PACKAGES)
+
+# The same tests on the oldest Apache Kafka that is supported, which has ZooKeeper and no topic ids.
+test-oldest-kafka: $(OLDEST_KAFKA)
+	LEDGER_TEST_KAFKA=$(OLDEST_KAFKA) go test $(TESTFLAGS) -count=1 -timeout 15m $(PACKAGES)
 
 # Every instance goes through PgBouncer in transaction mode, as the least-privilege role.
 test-pgbouncer:
@@ -59,6 +64,8 @@ verify-generated: generate
 	git diff --exit-code api/openapi.gen.go
 
 $(KAFKA): test/testkit/kafka/pom.xml
+$(OLDEST_KAFKA): test/testkit/kafka/oldest.xml
+$(KAFKA) $(OLDEST_KAFKA):
 	rm -rf $@ $@.part
 	mvn --batch-mode --quiet --file $< dependency:copy-dependencies -DoutputDirectory=$@.part
 	mv $@.part $@

@@ -54,8 +54,14 @@ func (b *brokers) openSource(ctx context.Context, config Config) error {
 	}
 	b.events = b.sender(events, breaker)
 	letters, err := outbox.NewKafka(config.Consumer.Cluster, kgo.AllowAutoTopicCreation())
+	if err != nil {
+		return err
+	}
+	b.deadLetters = b.sender(letters, breaker)
+	// Status has a client of its own. One that may create topics would create each topic that it is asked about.
+	asking, err := config.Consumer.Cluster.Client()
 	if err == nil {
-		b.admin, b.deadLetters = kadm.NewClient(letters.Client), b.sender(letters, breaker)
+		b.admin, b.closers = kadm.NewClient(asking), append(b.closers, asking.Close)
 	}
 	return err
 }

@@ -33,6 +33,13 @@ func world(t *testing.T, partitions int32) *testkit.World {
 	return testkit.NewWorld(t, partitions)
 }
 
+// worldWithoutAutoCreation is on a broker where a missing topic stays missing.
+func worldWithoutAutoCreation(t *testing.T) *testkit.World {
+	t.Parallel()
+	admin, _ := testkit.GuardedBroker(t)
+	return testkit.NewWorldOn(t, testkit.SharedPostgres(t), admin, 1)
+}
+
 func headers(record *kgo.Record) map[string]string {
 	all := map[string]string{}
 	for _, header := range record.Headers {
@@ -94,8 +101,43 @@ func TestADeadLetterIsPublishedWhole(t *testing.T) {
 	testkit.Equal(t, "raw bytes", raw, poison.Value)
 }
 
-func TestTheOutboxWaitsForItsTopicAndShrinksWhatIsTooLarge(t *testing.T) {
+func TestADeadLetterThatIsFedBackDoesNotGrow(t *testing.T) {
 	w := world(t, 1)
+	w.PublishRecords(&kgo.Record{Value: []byte("poison"), Headers: []kgo.RecordHeader{{Key: "dlq.owner", Value: []byte("theirs")}}})
+	service := w.Serve()
+	for round := range 3 {
+		service.Drain()
+		letter := w.ReadTopic(w.Topic + ".dlq")[round]
+		testkit.Equal(t, "headers", len(letter.Headers), 8)
+		testkit.Equal(t, "the offset that it names", headers(letter)["dlq.offset"], fmt.Sprint(round))
+		w.PublishRecords(&kgo.Record{Value: letter.Value, Headers: letter.Headers})
+	}
+}
+
+func TestAMisspeltTopicIsNeverCreated(t *testing.T) {
+	w := world(t, 1)
+	w.Topic += "-misspelt"
+	service := w.Serve()
+	service.Request("GET", "/metrics", "")
+	if status, _ := service.Request("POST", "/v1/events", capture("e1", 1), "Content-Type: application/json"); status != 503 {
+		t.Errorf("a posted event got %d", status)
+	}
+	for _, command := range [][]string{{"doctor"}, {"check"}, {"verify"}, {"rewind", "--since=1h"}, {"send", testkit.File(t, capture("e1", 1))}} {
+		w.Run(command...).Expect(t, 1, "exist")
+	}
+	if status := testkit.Get[api.Status](service, "/v1/status"); status.Lag != nil || !strings.Contains(status.KafkaError, "does not exist") {
+		t.Errorf("status: %+v", status)
+	}
+
+	// The broker does create a topic for a client that allows it.
+	eager := w.Client(kgo.AllowAutoTopicCreation())
+	testkit.Check(t, eager.ProduceSync(t.Context(), kgo.StringRecord(capture("e1", 1))).FirstErr())
+	service.Drain()
+	testkit.Equal(t, "balance", service.Balances()[m1], int64(1))
+}
+
+func TestTheOutboxWaitsForItsTopicAndShrinksWhatIsTooLarge(t *testing.T) {
+	w := worldWithoutAutoCreation(t)
 	w.DeleteTopic(w.Topic + ".dlq")
 	var noise bytes.Buffer
 	for noise.Len() < 100_000 {

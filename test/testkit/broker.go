@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kfake"
 
 	"ledger/internal/broker/kafka"
 	"ledger/internal/service/local"
@@ -29,10 +31,17 @@ func NeedApacheKafka(t testing.TB) {
 	}
 }
 
+// usesZooKeeper reports whether the jars are those of an old Kafka: see `make test-oldest-kafka`.
+func usesZooKeeper() bool {
+	found, _ := filepath.Glob(kafkaJars + "/zookeeper-*.jar")
+	return len(found) > 0
+}
+
+// The shared broker creates a topic when a client asks it to, as Kafka does by default.
 var sharedBroker = sync.OnceValues(func() (kafka.Cluster, error) {
 	dir := filepath.Join(shared.dir, "kafka")
 	if kafkaJars != "" {
-		apache, err := StartApacheKafka(context.Background(), dir, 1)
+		apache, err := StartApacheKafka(context.Background(), dir, 1, "auto.create.topics.enable=true")
 		atExit(apache.Stop)
 		return apache.Cluster, err
 	}
@@ -40,7 +49,7 @@ var sharedBroker = sync.OnceValues(func() (kafka.Cluster, error) {
 	if err != nil {
 		return kafka.Cluster{}, err
 	}
-	broker, err := local.StartBroker(listener, dir)
+	broker, err := local.StartBroker(listener, dir, kfake.AllowAutoTopicCreation())
 	if err != nil {
 		return kafka.Cluster{}, err
 	}
@@ -56,13 +65,27 @@ func SharedBroker(t testing.TB) kafka.Cluster {
 	return cluster
 }
 
-// ApacheKafka is a cluster of KRaft nodes, each both broker and controller.
+// StandIn starts an in-process broker for one test, which may make it answer as another kind of broker would. It does
+// so under `make test-kafka` too.
+func StandIn(t testing.TB, options ...kfake.Opt) (*kfake.Cluster, kafka.Cluster) {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	Check(t, err)
+	broker, err := local.StartBroker(listener, t.TempDir(), options...)
+	Check(t, err)
+	t.Cleanup(broker.Close)
+	return broker, kafka.Cluster{Brokers: broker.ListenAddrs()}
+}
+
+// ApacheKafka is a cluster of KRaft nodes, each both broker and controller, or of old brokers with one ZooKeeper.
 type ApacheKafka struct {
 	kafka.Cluster
 	Nodes []*local.Process
 	dir   string
 
+	zooKeeper                   *local.Process
 	moreListeners, moreSettings string
+	javaOptions                 []string
 }
 
 // Java prepares a class of Kafka's, with more jars on the class path.
@@ -71,52 +94,76 @@ func Java(more []string, args ...string) *exec.Cmd {
 	return exec.Command("java", append([]string{"-Xmx768m", "-XX:+UseSerialGC", "-Dorg.apache.logging.log4j.level=WARN", "-cp", path}, args...)...)
 }
 
-// StartApacheKafka starts a cluster in which every partition is on every node.
-func StartApacheKafka(ctx context.Context, dir string, nodes int) (*ApacheKafka, error) {
-	k := &ApacheKafka{dir: dir}
+// StartApacheKafka starts a cluster in which every partition is on every node. It creates no topic on first use,
+// unless settings say so.
+func StartApacheKafka(ctx context.Context, dir string, nodes int, settings ...string) (*ApacheKafka, error) {
+	k := &ApacheKafka{dir: dir, moreSettings: strings.Join(settings, "\n")}
 	return k, k.start(ctx, nodes)
 }
 
-func (k *ApacheKafka) start(ctx context.Context, nodes int) error {
-	k.Nodes = make([]*local.Process, nodes)
-	var controllers, voters []string
-	for node := range nodes {
-		k.Brokers = append(k.Brokers, fmt.Sprint("127.0.0.1:", local.FreePort()))
-		controllers = append(controllers, fmt.Sprint("127.0.0.1:", local.FreePort()))
-		voters = append(voters, fmt.Sprint(node, "@", controllers[node]))
-	}
-	if err := os.MkdirAll(k.dir, 0o700); err != nil {
-		return err
-	}
-	for node := range nodes {
-		settings := fmt.Sprintf(`process.roles=broker,controller
-node.id=%[1]d
-log.dirs=%[2]s/data-%[1]d
-listeners=PLAINTEXT://%[3]s,CONTROLLER://%[4]s
-controller.listener.names=CONTROLLER
-controller.quorum.voters=%[5]s
-default.replication.factor=%[6]d
-offsets.topic.replication.factor=%[6]d
-transaction.state.log.replication.factor=%[6]d
-share.coordinator.state.topic.replication.factor=%[6]d
-min.insync.replicas=%[7]d
-transaction.state.log.min.isr=%[7]d
+const commonSettings = `log.dirs=%[1]s/data-%[2]d
+default.replication.factor=%[3]d
+offsets.topic.replication.factor=%[3]d
+transaction.state.log.replication.factor=%[3]d
+share.coordinator.state.topic.replication.factor=%[3]d
+min.insync.replicas=%[4]d
+transaction.state.log.min.isr=%[4]d
 offsets.topic.num.partitions=3
 transaction.state.log.num.partitions=1
 auto.create.topics.enable=false
 group.initial.rebalance.delay.ms=0
 group.min.session.timeout.ms=1000
-broker.heartbeat.interval.ms=1000
-broker.session.timeout.ms=5000
 log.cleaner.dedupe.buffer.size=4194304
 log.segment.delete.delay.ms=0
-`, node, k.dir, k.Brokers[node], controllers[node]+k.moreListeners, strings.Join(voters, ","), nodes, nodes/2+1)
-		if err := os.WriteFile(k.settings(node), []byte(settings+k.moreSettings), 0o600); err != nil {
+`
+
+const kraftSettings = `process.roles=broker,controller
+node.id=%d
+listeners=%s,CONTROLLER://%s
+controller.listener.names=CONTROLLER
+controller.quorum.voters=%s
+broker.heartbeat.interval.ms=1000
+broker.session.timeout.ms=5000
+`
+
+const zooKeeperSettings = `broker.id=%d
+listeners=%s
+zookeeper.connect=%s
+zookeeper.connection.timeout.ms=60000
+`
+
+func freeAddress() string { return fmt.Sprint("127.0.0.1:", local.FreePort()) }
+
+func (k *ApacheKafka) start(ctx context.Context, nodes int) error {
+	k.Nodes = make([]*local.Process, nodes)
+	var controllers, voters []string
+	for node := range nodes {
+		k.Brokers, controllers = append(k.Brokers, freeAddress()), append(controllers, freeAddress())
+		voters = append(voters, fmt.Sprint(node, "@", controllers[node]))
+	}
+	if err := os.MkdirAll(k.dir, 0o700); err != nil {
+		return err
+	}
+	if usesZooKeeper() {
+		if err := k.startZooKeeper(controllers[0]); err != nil {
 			return err
 		}
-		format := Java(nil, "kafka.tools.StorageTool", "format", "--cluster-id=ledger-test-cluster-0w", "-c", k.settings(node))
-		if said, err := format.CombinedOutput(); err != nil {
-			return fmt.Errorf("format Kafka's storage: %w\n%s", err, said)
+	}
+	for node := range nodes {
+		listeners := "PLAINTEXT://" + k.Brokers[node] + k.moreListeners
+		settings := fmt.Sprintf(kraftSettings, node, listeners, controllers[node], strings.Join(voters, ","))
+		if usesZooKeeper() {
+			settings = fmt.Sprintf(zooKeeperSettings, node, listeners, controllers[0])
+		}
+		settings += fmt.Sprintf(commonSettings, k.dir, node, nodes, nodes/2+1) + k.moreSettings
+		if err := os.WriteFile(k.settings(node), []byte(settings), 0o600); err != nil {
+			return err
+		}
+		if !usesZooKeeper() {
+			format := Java(nil, "kafka.tools.StorageTool", "format", "--cluster-id=ledger-test-cluster-0w", "-c", k.settings(node))
+			if said, err := format.CombinedOutput(); err != nil {
+				return fmt.Errorf("format Kafka's storage: %w\n%s", err, said)
+			}
 		}
 		if err := k.StartNode(node); err != nil {
 			return err
@@ -125,13 +172,25 @@ log.segment.delete.delay.ms=0
 	return k.Await(ctx)
 }
 
+func (k *ApacheKafka) startZooKeeper(address string) (err error) {
+	host, port, _ := strings.Cut(address, ":")
+	path := k.dir + "/zookeeper.properties"
+	settings := fmt.Sprintf("dataDir=%s/zookeeper\nclientPortAddress=%s\nclientPort=%s\nadmin.enableServer=false\nforceSync=no\n", k.dir, host, port)
+	if err := os.WriteFile(path, []byte(settings), 0o600); err != nil {
+		return err
+	}
+	k.zooKeeper, err = local.StartProcess(Java(nil, "org.apache.zookeeper.server.ZooKeeperServerMain", path), k.dir+"/zookeeper.log", syscall.SIGKILL)
+	return err
+}
+
 func (k *ApacheKafka) settings(node int) string {
 	return fmt.Sprintf("%s/node-%d.properties", k.dir, node)
 }
 
 // StartNode starts a node that is not running.
 func (k *ApacheKafka) StartNode(node int) (err error) {
-	k.Nodes[node], err = local.StartProcess(Java(nil, "kafka.Kafka", k.settings(node)), fmt.Sprintf("%s/node-%d.log", k.dir, node), syscall.SIGKILL)
+	command := Java(nil, slices.Concat(k.javaOptions, []string{"kafka.Kafka", k.settings(node)})...)
+	k.Nodes[node], err = local.StartProcess(command, fmt.Sprintf("%s/node-%d.log", k.dir, node), syscall.SIGKILL)
 	return err
 }
 
@@ -171,4 +230,5 @@ func (k *ApacheKafka) Stop() {
 	for _, node := range k.Nodes {
 		node.End(syscall.SIGKILL)
 	}
+	k.zooKeeper.End(syscall.SIGKILL)
 }

@@ -7,8 +7,6 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
-
-	"ledger/internal/service/local"
 )
 
 // SecuredKafka is one node of Apache Kafka that also has protected listeners. Its Cluster is the plaintext one.
@@ -22,8 +20,7 @@ type SecuredKafka struct {
 func StartSecuredKafka(t testing.TB, ca *Certificate) *SecuredKafka {
 	t.Helper()
 	NeedApacheKafka(t)
-	address := func() string { return fmt.Sprint("127.0.0.1:", local.FreePort()) }
-	k := &SecuredKafka{TLS: address(), MutualTLS: address(), SASL: address(), Username: "ledger", Password: rand.Text()}
+	k := &SecuredKafka{TLS: freeAddress(), MutualTLS: freeAddress(), SASL: freeAddress(), Username: "ledger", Password: rand.Text()}
 	own := ca.Issue(t)
 	k.ApacheKafka = &ApacheKafka{
 		dir:           t.TempDir(),

@@ -217,6 +217,9 @@ func (w *World) Command(args ...string) *exec.Cmd {
 	command := commandOf(w.T, w.Binary, args...)
 	command.Env = append(command.Env, "LEDGER_DATABASE_URL="+w.DB.URL, "LEDGER_KAFKA_BROKERS="+strings.Join(w.Cluster.Brokers, ","),
 		"LEDGER_TOPIC="+w.Topic, "LEDGER_GROUP="+w.Topic)
+	if login := w.Cluster.Security; login.SASL != "" {
+		command.Env = append(command.Env, "LEDGER_KAFKA_SASL="+login.SASL, "LEDGER_KAFKA_USERNAME="+login.Username, "LEDGER_KAFKA_PASSWORD="+login.Password)
+	}
 	if w.DB.servingURL != "" && slices.Index(args, "serve") == 0 {
 		command.Env = append(command.Env, "LEDGER_DATABASE_URL="+w.DB.servingURL)
 	}

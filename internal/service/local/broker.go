@@ -16,12 +16,12 @@ import (
 
 // StartBroker runs a single broker in this process, which speaks Kafka's protocol and keeps its log in dir.
 // It is not Apache Kafka, and replicates nothing.
-func StartBroker(listener net.Listener, dir string) (*kfake.Cluster, error) {
-	return kfake.NewCluster(
+func StartBroker(listener net.Listener, dir string, options ...kfake.Opt) (*kfake.Cluster, error) {
+	return kfake.NewCluster(append([]kfake.Opt{
 		kfake.NumBrokers(1), kfake.DataDir(dir), kfake.SyncWrites(), kfake.GroupMinSessionTimeout(time.Second),
 		kfake.ListenFn(func(string, string) (net.Listener, error) { return listener, nil }),
 		kfake.BrokerConfigs(map[string]string{"log.retention.ms": "-1"}),
-	)
+	}, options...)...)
 }
 
 // CreateTopics makes topics and their dead-letter topics, unless they exist.
