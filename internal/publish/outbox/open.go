@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
-
-	"ledger/internal/ledger"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -65,18 +62,6 @@ func (t *ServiceTable) open(ctx context.Context) error {
 		t.unpublished, indexed = "NOT published", true
 	}
 
-	if t.Source == "" {
-		// Replicas and physical backups share this number, and other servers have their own. Neither is true of a host
-		// name.
-		var cluster uint64
-		if err := t.pool.QueryRow(ctx, `SELECT system_identifier & x'7fffffffffffffff'::bigint FROM pg_control_system()`).Scan(&cluster); err != nil {
-			return err
-		}
-		t.Source = fmt.Sprintf("/outbox/%x/%s/%s/%s", cluster, url.PathEscape(database), url.PathEscape(schema), url.PathEscape(table))
-	}
-	if len(t.Source) > ledger.MaxIDBytes {
-		return fmt.Errorf("%w: its source %q is over %d bytes. Give a shorter one with --source", ErrUnusableTable, t.Source, ledger.MaxIDBytes)
-	}
 	if _, err := t.Unsent(ctx, nil); err != nil {
 		return err
 	}
@@ -88,7 +73,10 @@ func (t *ServiceTable) open(ctx context.Context) error {
 		zerolog.Ctx(ctx).Warn().Str("mend", "CREATE INDEX CONCURRENTLY ON "+t.name+" (id) WHERE "+t.unpublished).
 			Msg("no index finds the unpublished rows, so each poll reads the whole table")
 	}
-	return t.MarkSent(ctx, nil)
+	if err := t.MarkSent(ctx, nil); err != nil {
+		return err
+	}
+	return t.chooseSource(ctx, database, schema, table)
 }
 
 // create leaves a table that exists as it is: building an index would block the service's writes.
