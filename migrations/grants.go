@@ -56,17 +56,38 @@ func grant(ctx context.Context, tx pgx.Tx, role string) error {
 		return fmt.Errorf("--grant-to names %s, which has the rights of the tables' owner and cannot be limited: make another role for serving", grantee)
 	}
 
-	statements := []string{
-		"GRANT CONNECT, TEMPORARY ON DATABASE " + database + " TO " + grantee, // reconciling uses temporary tables
-		"GRANT USAGE ON SCHEMA " + schema + " TO " + grantee,
-		"GRANT USAGE ON SEQUENCE number_blocks TO " + grantee,
-	}
+	onDatabase := "GRANT CONNECT, TEMPORARY ON DATABASE " + database + " TO " + grantee // reconciling uses temporary tables
+	onSchema := "GRANT USAGE ON SCHEMA " + schema + " TO " + grantee
+	statements := []string{onDatabase, onSchema, "GRANT USAGE ON SEQUENCE number_blocks TO " + grantee}
 	for _, table := range slices.Sorted(maps.Keys(Writes)) {
 		statements = append(statements, "REVOKE ALL ON "+table+" FROM "+grantee,
 			"GRANT "+strings.Join(privileges(table), ", ")+" ON "+table+" TO "+grantee)
 	}
-	_, err = tx.Exec(ctx, strings.Join(statements, ";\n"))
-	return err
+	sequences, err := Sequences(ctx, tx)
+	if err != nil {
+		return err
+	}
+	for _, sequence := range sequences {
+		statements = append(statements, "GRANT SELECT ON SEQUENCE "+sequence.Name+" TO "+grantee) // for doctor
+	}
+	if _, err := tx.Exec(ctx, strings.Join(statements, ";\n")); err != nil {
+		return err
+	}
+
+	// Postgres only warns of a grant that this role may not give, as in a database that another role owns.
+	var inDatabase, inSchema bool
+	err = tx.QueryRow(ctx, `SELECT has_database_privilege($1, current_database(), 'CONNECT')
+			AND has_database_privilege($1, current_database(), 'TEMPORARY'), has_schema_privilege($1, to_regnamespace($2), 'USAGE')`,
+		role, schema).Scan(&inDatabase, &inSchema)
+	switch {
+	case err != nil:
+		return err
+	case !inDatabase:
+		return fmt.Errorf("nothing was changed: as the database's owner, first run `%s`", onDatabase)
+	case !inSchema:
+		return fmt.Errorf("nothing was changed: as the schema's owner, first run `%s`", onSchema)
+	}
+	return nil
 }
 
 func privileges(table string) []string { return append([]string{"SELECT"}, Writes[table]...) }

@@ -109,7 +109,7 @@ func lockDir(dir string) (*os.File, error) {
 
 func (c devCommand) prepare(ctx context.Context, config service.Config) error {
 	cluster, topics := config.Consumer.Cluster, config.Consumer.Topics
-	if err := migrate(ctx, config.DatabaseURL, migrations.Options{}); err != nil {
+	if _, err := migrate(ctx, config.DatabaseURL, migrations.Options{}); err != nil {
 		return err
 	}
 	if config.PublishTo.Name != "" {

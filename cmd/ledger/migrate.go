@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"ledger/internal/store/postgres"
 	"ledger/migrations"
@@ -15,10 +16,14 @@ type migrateCommand struct {
 }
 
 func (c migrateCommand) Run(ctx context.Context) error {
-	if err := migrate(ctx, c.DatabaseURL, migrations.Options{ServingRoles: c.GrantTo, KeepRules: c.KeepRules}); err != nil {
+	advanced, err := migrate(ctx, c.DatabaseURL, migrations.Options{ServingRoles: c.GrantTo, KeepRules: c.KeepRules})
+	if err != nil {
 		return withMigrationHint(err)
 	}
 	fmt.Printf("The schema is up to date for this binary, which needs version %d.\n", migrations.Version)
+	if len(advanced) > 0 {
+		fmt.Printf("These sequences were behind their tables, and are now past them: %s.\n", strings.Join(advanced, ", "))
+	}
 	if c.KeepRules {
 		fmt.Println("The rules are as they were. Run `ledger migrate` again to bring in this binary's corrections.")
 	}
@@ -43,11 +48,15 @@ func withMigrationHint(err error) error {
 	return err
 }
 
-func migrate(ctx context.Context, url string, options migrations.Options) error {
+// migrate returns the names of the sequences that it advanced.
+func migrate(ctx context.Context, url string, options migrations.Options) (advanced []string, err error) {
 	pool, err := postgres.Open(ctx, url, 0)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer pool.Close()
-	return migrations.Up(ctx, pool, options)
+	if err := migrations.Up(ctx, pool, options); err != nil {
+		return nil, err
+	}
+	return migrations.AdvanceSequences(ctx, pool)
 }

@@ -36,9 +36,11 @@ func Postgres(ctx context.Context, url string) []Finding {
 		return r.findings
 	}
 	var settings map[string]string
-	if err := pool.QueryRow(ctx, `SELECT json_object_agg(name, current_setting(name)) FROM unnest($1::text[]) AS name`, []string{
+	var role, database string
+	if err := pool.QueryRow(ctx, `SELECT json_object_agg(name, current_setting(name)), quote_ident(session_user), quote_ident(current_database())
+		FROM unnest($1::text[]) AS name`, []string{
 		"server_version", "server_version_num", "server_encoding", "transaction_read_only", "fsync", "synchronous_commit", "full_page_writes",
-	}).Scan(&settings); err != nil {
+	}).Scan(&settings, &role, &database); err != nil {
 		if refusal, answered := errors.AsType[*pgconn.PgError](err); answered {
 			r.failed(Reachable, refusal, "Postgres runs, and refuses this login: check the role, password, database and sslmode in --database-url.")
 		} else {
@@ -47,17 +49,17 @@ func Postgres(ctx context.Context, url string) []Finding {
 		return r.findings
 	}
 	r.fine(Reachable, "yes")
-	r.serverSettings(settings)
+	r.serverSettings(settings, role, database)
 	config := pool.Config().ConnConfig
 	verified := config.TLSConfig != nil && (!config.TLSConfig.InsecureSkipVerify || config.TLSConfig.VerifyPeerCertificate != nil)
 	r.encryption(verified, []string{config.Host}, "Add sslmode=verify-full to --database-url, with sslrootcert=FILE for a private CA.")
-	if r.schema(ctx, pool) {
-		r.role(ctx, pool)
+	if r.schema(ctx, pool) && r.role(ctx, pool) {
+		r.sequences(ctx, pool)
 	}
 	return r.findings
 }
 
-func (r *report) serverSettings(settings map[string]string) {
+func (r *report) serverSettings(settings map[string]string, role, database string) {
 	number, _ := strconv.Atoi(settings["server_version_num"])
 	r.check("version", settings["server_version"], number/10000 < oldestPostgres, Failed,
 		"Booking uses SQL that this version lacks.", "Use PostgreSQL "+strconv.Itoa(oldestPostgres)+" or later.")
@@ -70,9 +72,11 @@ func (r *report) serverSettings(settings map[string]string) {
 		{"full_page_writes", "A power cut can corrupt the books, unless the storage never tears a page."},
 		{"synchronous_commit", "A crash can undo bookings and operators' decisions that were already reported."},
 	} {
-		fix := "ALTER SYSTEM SET " + durable.name + " = on; SELECT pg_reload_conf();"
-		if durable.name == "synchronous_commit" {
-			fix += " It may also be set on the role, on the database or in --database-url."
+		fix := "On a managed server, turn it on in the provider's settings. Elsewhere, as a superuser: " +
+			"ALTER SYSTEM SET " + durable.name + " = on; SELECT pg_reload_conf();"
+		if durable.name == "synchronous_commit" { // this setting of the role overrides those of the database and the server
+			fix = "Run `ALTER ROLE " + role + " IN DATABASE " + database + " SET synchronous_commit = on`, which needs no superuser, " +
+				"and check that --database-url does not set it. You can also change the server's default. " + fix
 		}
 		r.check(durable.name, settings[durable.name], settings[durable.name] == "off", Unsafe, durable.risk, fix)
 	}
@@ -98,7 +102,7 @@ func (r *report) schema(ctx context.Context, pool *pgxpool.Pool) (fits bool) {
 	return err == nil
 }
 
-func (r *report) role(ctx context.Context, pool *pgxpool.Pool) {
+func (r *report) role(ctx context.Context, pool *pgxpool.Pool) (canServe bool) {
 	var role string
 	var mayRewrite bool
 	lacking, err := migrations.Lacking(ctx, pool)
@@ -115,4 +119,5 @@ func (r *report) role(ctx context.Context, pool *pgxpool.Pool) {
 	default:
 		r.fine("privileges", role+" can only add to the journal")
 	}
+	return err == nil && len(lacking) == 0
 }
