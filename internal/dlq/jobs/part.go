@@ -3,16 +3,18 @@ package jobs
 import (
 	"context"
 	"errors"
-	"ledger/internal/dlq"
-	"ledger/internal/ledger"
-	"ledger/internal/store/journal"
-	"ledger/internal/store/postgres"
 	"math/big"
 	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"ledger/internal/dlq"
+	"ledger/internal/ledger"
+	"ledger/internal/store/journal"
+	"ledger/internal/store/postgres"
 )
 
 // ErrMovedOn rolls back a part of a job that was canceled, or that another instance has done meanwhile.
@@ -28,16 +30,23 @@ type Part struct {
 }
 
 // Claim takes the next part of a job that is due, or gives nil.
-func Claim(ctx context.Context, db postgres.DB, maxLetters, maxBytes int) (*Part, error) {
-	// Putting next_at off keeps other instances away, and lets them take over if this one dies.
-	job, err := queryJob(ctx, db, `UPDATE replays SET next_at = now() + interval '10 seconds' WHERE id = (
-		SELECT id FROM replays WHERE state = 'running' AND next_at <= now() ORDER BY next_at LIMIT 1 FOR UPDATE SKIP LOCKED)
-		RETURNING `+jobColumns)
-	if err != nil || job == nil {
+func Claim(ctx context.Context, pool *pgxpool.Pool, maxLetters, maxBytes int) (*Part, error) {
+	const due = `FROM replays WHERE state = 'running' AND next_at <= now()`
+	var anyDue bool
+	if err := pool.QueryRow(ctx, `SELECT EXISTS (SELECT `+due+`)`).Scan(&anyDue); err != nil || !anyDue {
+		return nil, err
+	}
+	var job *Job
+	if err := pgx.BeginTxFunc(ctx, pool, postgres.Brief, func(tx pgx.Tx) (err error) {
+		// Putting next_at off keeps other instances away, and lets them take over if this one dies.
+		job, err = queryJob(ctx, tx, `UPDATE replays SET next_at = now() + interval '10 seconds'
+			WHERE id = (SELECT id `+due+` ORDER BY next_at LIMIT 1 FOR UPDATE SKIP LOCKED) RETURNING `+jobColumns)
+		return err
+	}); err != nil || job == nil {
 		return nil, err
 	}
 	part := &Part{Job: job, started: time.Now(), positions: map[string]int64{}}
-	items, err := part.items(ctx, db, maxLetters, maxBytes)
+	items, err := part.items(ctx, pool, maxLetters, maxBytes)
 	for _, item := range items {
 		part.LetterIDs, part.positions[item.LetterID] = append(part.LetterIDs, item.LetterID), item.Position
 	}

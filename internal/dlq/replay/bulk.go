@@ -10,6 +10,7 @@ import (
 	"ledger/internal/book"
 	"ledger/internal/dlq/jobs"
 	"ledger/internal/store/history"
+	"ledger/internal/store/postgres"
 )
 
 // Bulk carries jobs on. Every instance runs one.
@@ -30,7 +31,9 @@ func (b Bulk) Pass(ctx context.Context) (more bool, err error) {
 	}
 	receipt, err := b.Booker.Book(ctx, work)
 	if err == nil && part.DryRun { // its transaction was rolled back, so the progress needs one of its own
-		err = pgx.BeginFunc(ctx, b.Pool, func(tx pgx.Tx) error { return part.Record(ctx, tx, receipt.Letters(), receipt.Changes) })
+		err = pgx.BeginTxFunc(ctx, b.Pool, postgres.Brief, func(tx pgx.Tx) error {
+			return part.Record(ctx, tx, receipt.Letters(), receipt.Changes)
+		})
 	}
 	if errors.Is(err, jobs.ErrMovedOn) {
 		return true, nil

@@ -62,6 +62,6 @@ func (t OwnTable) Unsent(ctx context.Context, except []int64) ([]Row, error) {
 
 // MarkSent implements Table.
 func (t OwnTable) MarkSent(ctx context.Context, ids []int64) error {
-	_, err := t.Pool.Exec(ctx, `DELETE FROM outbox WHERE id = ANY($1)`, ids)
+	_, err := postgres.Write(ctx, t.Pool, `DELETE FROM outbox WHERE id = ANY($1)`, ids)
 	return err
 }

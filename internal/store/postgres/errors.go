@@ -1,7 +1,11 @@
 package postgres
 
 import (
+	"context"
 	"errors"
+	"io"
+	"net"
+	"slices"
 
 	"github.com/jackc/pgx/v5/pgconn"
 )
@@ -49,6 +53,26 @@ func Blame(err error) Fault {
 	return Outage
 }
 
+// Unavailable reports whether an error is one that waiting, or an operator, can end. Any other is a bug.
+func Unavailable(err error) bool {
+	if code := Code(err); code != "" {
+		return slices.Contains(unavailableCodes, code[:2]) || slices.Contains(unavailableCodes, code) || Blame(err) == Race
+	}
+	_, connecting := errors.AsType[*pgconn.ConnectError](err)
+	_, network := errors.AsType[net.Error](err) // a deadline is one too
+	return connecting || network || slices.ContainsFunc(
+		[]error{ErrRaced, context.Canceled, pgconn.ErrConnClosed, io.EOF, io.ErrUnexpectedEOF},
+		func(known error) bool { return errors.Is(err, known) })
+}
+
+// unavailableCodes are SQLSTATEs and their classes.
+var unavailableCodes = []string{
+	"08", "28", "3D", "3F", // the connection, the login, the database, the schema
+	"53", "55", "57", "58", // resources, locks, a timeout or a shutdown, the disk
+	"25006", "25P03", "25P04", // read-only, and the server's limits on a transaction's time
+	"42501", "42P01", // a missing privilege or table
+}
+
 // Code is the SQLSTATE with which Postgres answered, if it did.
 func Code(err error) string {
 	if failure, answered := errors.AsType[*pgconn.PgError](err); answered {
@@ -59,6 +83,12 @@ func Code(err error) string {
 
 // LockTimedOut reports whether a statement gave up waiting for a lock.
 func LockTimedOut(err error) bool { return Code(err) == "55P03" }
+
+// TimedOut reports whether a statement or its transaction ran out of time, by our limit or the server's.
+func TimedOut(err error) bool {
+	_, connecting := errors.AsType[*pgconn.ConnectError](err)
+	return !connecting && errors.Is(err, context.DeadlineExceeded) || slices.Contains([]string{"57014", "25P03", "25P04"}, Code(err))
+}
 
 // ReadOnly reports whether the server takes no writes.
 func ReadOnly(err error) bool { return Code(err) == "25006" }

@@ -2,6 +2,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,12 +23,21 @@ type DB interface {
 }
 
 const (
-	spareConns     = 8 // for the background loops and the API
+	spareConns     = 8
 	connectTimeout = 5 * time.Second
+	pingTimeout    = 2 * time.Second // for a connection that was idle
 )
 
-// Open makes a pool sized for the booking workers. It connects on first use, so an unavailable database is no error here.
+// Open makes a pool with room for some workers. It connects on first use, so an unavailable database is no error here.
 func Open(ctx context.Context, url string, workers int) (*pgxpool.Pool, error) {
+	config, err := parse(url)
+	if err != nil {
+		return nil, err
+	}
+	return connect(ctx, config, max(config.MaxConns, int32(workers+spareConns)), 0)
+}
+
+func parse(url string) (*pgxpool.Config, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if unreadable, is := errors.AsType[*fs.PathError](err); is {
 		return nil, fmt.Errorf("the database URL names a file that cannot be read: %w", unreadable)
@@ -38,18 +48,28 @@ func Open(ctx context.Context, url string, workers int) (*pgxpool.Pool, error) {
 		return nil, errors.New("the database URL cannot be read: write it as postgres://user:password@host:5432/database, " +
 			"with special characters percent-encoded, and check its sslmode and certificates")
 	}
-	config.MaxConns = max(config.MaxConns, int32(workers+spareConns))
-	if config.ConnConfig.ConnectTimeout == 0 {
-		config.ConnConfig.ConnectTimeout = connectTimeout
-	}
+	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, connectTimeout)
+	config.PingTimeout = cmp.Or(config.PingTimeout, pingTimeout)
 	if config.ConnConfig.RuntimeParams["application_name"] == "" {
 		config.ConnConfig.RuntimeParams["application_name"] = "ledger"
 	}
-	if !strings.Contains(url, "default_query_exec_mode") {
-		config.BeforeConnect = new(route).adapt
+	return config, nil
+}
+
+// connect makes a pool. Unless limit is zero, it bounds each statement whose context has no deadline.
+func connect(ctx context.Context, config *pgxpool.Config, size int32, limit time.Duration) (*pgxpool.Pool, error) {
+	config, route := config.Copy(), new(route)
+	route.known.Store(strings.Contains(config.ConnString(), "default_query_exec_mode"))
+	config.MaxConns, config.MinConns = size, min(config.MinConns, size)
+	config.BeforeConnect = func(ctx context.Context, connection *pgx.ConnConfig) error {
+		installGuard(connection, limit)
+		return route.adapt(ctx, connection)
 	}
 	return pgxpool.NewWithConfig(ctx, config)
 }
+
+// Brief begins a transaction that Postgres ends if we go silent, so that a frozen instance does not keep its locks.
+var Brief = pgx.TxOptions{BeginQuery: `BEGIN; SET LOCAL idle_in_transaction_session_timeout = '10s'`}
 
 // Snapshot runs read on one consistent view of the database.
 func Snapshot(ctx context.Context, pool *pgxpool.Pool, read func(pgx.Tx) error) error {

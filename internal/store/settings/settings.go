@@ -9,7 +9,7 @@ import (
 
 // Remember stores a setting unless it has a value already, and returns the stored value.
 func Remember(ctx context.Context, db postgres.DB, name, value string) (stored string, err error) {
-	if _, err := db.Exec(ctx, `INSERT INTO settings VALUES ($1, $2) ON CONFLICT DO NOTHING`, name, value); err != nil {
+	if _, err := postgres.Write(ctx, db, `INSERT INTO settings VALUES ($1, $2) ON CONFLICT DO NOTHING`, name, value); err != nil {
 		return "", err
 	}
 	err = db.QueryRow(ctx, `SELECT value FROM settings WHERE name = $1`, name).Scan(&stored)
@@ -18,6 +18,6 @@ func Remember(ctx context.Context, db postgres.DB, name, value string) (stored s
 
 // Replace overwrites a setting.
 func Replace(ctx context.Context, db postgres.DB, name, value string) error {
-	_, err := db.Exec(ctx, `UPDATE settings SET value = $2 WHERE name = $1`, name, value)
+	_, err := postgres.Write(ctx, db, `UPDATE settings SET value = $2 WHERE name = $1`, name, value)
 	return err
 }

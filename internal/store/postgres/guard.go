@@ -1,0 +1,70 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"net"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+// guard watches the statements of one connection. It keeps a COMMIT from being canceled, and may limit their time.
+//
+// When pgx gives up on a connection, for a deadline or a broken link, it asks the server to cancel the statement. If that
+// is a COMMIT that waits for a synchronous replica, Postgres stops waiting and shows the transaction to everyone, though
+// a failover would lose it. So we only hang up: the server goes on waiting, and shows nothing until the replica has it.
+type guard struct {
+	limit      time.Duration // zero for none
+	committing atomic.Bool
+	release    context.CancelFunc
+}
+
+var errCommitting = errors.New("a COMMIT is never canceled")
+
+func installGuard(config *pgx.ConnConfig, limit time.Duration) {
+	g, dial := &guard{limit: limit}, config.DialFunc
+	config.Tracer = g
+	// Once connected, pgx dials only to send a cancel request.
+	config.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
+		if g.committing.Load() {
+			return nil, errCommitting
+		}
+		return dial(ctx, network, address)
+	}
+}
+
+// TraceQueryStart implements pgx.QueryTracer. pgx spells its COMMIT in lower case, and so must a CommitQuery.
+func (g *guard) TraceQueryStart(ctx context.Context, _ *pgx.Conn, query pgx.TraceQueryStartData) context.Context {
+	g.committing.Store(strings.HasSuffix(query.SQL, "commit"))
+	if _, limited := ctx.Deadline(); !limited && g.limit > 0 {
+		ctx, g.release = context.WithTimeout(ctx, g.limit)
+	}
+	return ctx
+}
+
+// TraceQueryEnd implements pgx.QueryTracer.
+func (g *guard) TraceQueryEnd(context.Context, *pgx.Conn, pgx.TraceQueryEndData) {
+	if g.release != nil {
+		g.release()
+		g.release = nil
+	}
+}
+
+// Write runs one statement that changes something, always inside a transaction. The COMMIT of a bare statement cannot be
+// told from its work, and would be canceled with it.
+func Write(ctx context.Context, db DB, sql string, args ...any) (tag pgconn.CommandTag, err error) {
+	pool, bare := db.(*pgxpool.Pool)
+	if !bare {
+		return db.Exec(ctx, sql, args...)
+	}
+	err = pgx.BeginTxFunc(ctx, pool, Brief, func(tx pgx.Tx) (err error) {
+		tag, err = tx.Exec(ctx, sql, args...)
+		return err
+	})
+	return tag, err
+}
