@@ -86,7 +86,9 @@ func (d *decider) takeKey(record *dedup.Record, outcome ledger.Outcome, p *heldS
 	d.touch(p)
 	record.Number, record.Outcome = d.nextNumber(), outcome
 	record.PaymentNumber = cmp.Or(record.PaymentNumber, p.Number, record.Number)
-	p.added = append(p.added, record)
+	if p.added = append(p.added, record); record.Reference != "" {
+		d.named[record.Movement()] = append(d.named[record.Movement()], record)
+	}
 	d.records[record.Key], d.Records = record, append(d.Records, record)
 	d.overtake(record, letter)
 	return outcome

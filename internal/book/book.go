@@ -7,8 +7,10 @@ package book
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/rs/zerolog"
 
 	"ledger/internal/decode"
 	"ledger/internal/decode/registry"
@@ -33,6 +35,9 @@ type Booker struct {
 	Pool    *pgxpool.Pool
 	Rules   *rulebooks.Cache
 	Circuit *circuit.Breaker // may be nil
+	Timeout time.Duration    // of one transaction; zero for postgres.SilenceLimit
+	// Reconnect, if set, replaces all of the instance's connections, and not only Pool's.
+	Reconnect func()
 	// Committed, if set, hears of each transaction that took effect.
 	Committed func(*Receipt)
 
@@ -58,7 +63,9 @@ const (
 // committed; it is always safe to book the same work again.
 func (b *Booker) Book(ctx context.Context, work Work) (*Receipt, error) {
 	receipt, err := b.runWithRetry(ctx, work, strategy{lock: shared, optimistic: b.optimism.holdsFor(&work)})
-	if err == nil || postgres.Blame(err) != postgres.Data && !errors.Is(err, errOversized) {
+	if work.divisible() && ctx.Err() == nil && tooSlow(err) {
+		zerolog.Ctx(ctx).Warn().Err(err).Int("size", len(work.Records)+len(work.Commands)).Msg("a batch timed out, and is halved")
+	} else if err == nil || postgres.Blame(err) != postgres.Data && !errors.Is(err, errOversized) {
 		return receipt, err
 	}
 
@@ -81,6 +88,11 @@ func (b *Booker) Book(ctx context.Context, work Work) (*Receipt, error) {
 	}
 	work.unstorable = ledger.Refuse(ledger.Storage, "Postgres refuses the event: %v", err)
 	return b.runWithRetry(ctx, work, byItself)
+}
+
+// tooSlow reports whether time ran out for something that less work would have made quicker.
+func tooSlow(err error) bool {
+	return postgres.TimedOut(err) && !errors.Is(err, errUnconfirmed) && !errors.Is(err, ErrRegistry)
 }
 
 // runWithRetry runs the transaction beside others. If it loses a race, it runs once more by itself, which cannot lose.
@@ -110,19 +122,13 @@ func (b *Booker) runWithRetry(ctx context.Context, work Work, how strategy) (*Re
 				return nil, errors.Join(err, evictErr)
 			}
 		case postgres.ReadOnly(err):
-			b.Pool.Reset() // after a failover, the pool's connections may all lead to the old primary
+			// After a failover, the connections may all lead to the old primary.
+			if b.Pool.Reset(); b.Reconnect != nil {
+				b.Reconnect()
+			}
 			return nil, err
 		default:
 			return nil, err
 		}
 	}
-}
-
-// evictStalled ends bookings whose process has gone quiet while it holds locks: frozen, or cut off.
-// Postgres's own timeouts miss one that stalls in the middle of a COPY.
-func (b *Booker) evictStalled(ctx context.Context) (evicted bool, err error) {
-	err = b.Pool.QueryRow(ctx, `SELECT count(pg_terminate_backend(pid)) > 0 FROM pg_stat_activity
-		WHERE datname = current_database() AND usename = session_user AND application_name = 'ledger booking'
-			AND wait_event_type = 'Client' AND state_change < clock_timestamp() - interval '5 seconds'`).Scan(&evicted)
-	return evicted, err
 }

@@ -52,15 +52,15 @@ type Verdict struct {
 // neither the snapshot nor the batch. If it reads anything that the snapshot has not loaded, the error is a *NotLoaded.
 func Decide(snapshot *Snapshot, batch Batch, now time.Time) (*Decision, error) {
 	d := newDecider(snapshot, batch, now)
-	for i := range batch.Inputs {
+	for i := 0; i < len(batch.Inputs) && !d.mustSplit; i++ {
 		verdict := d.read(&batch.Inputs[i])
 		d.Verdicts = append(d.Verdicts, verdict)
 		if d.Outcomes[verdict.Outcome]++; verdict != redelivered {
 			d.Unread.Add(&batch.Inputs[i].Reading)
 		}
 	}
-	for _, command := range batch.Commands {
-		d.Results = append(d.Results, d.apply(command))
+	for i := 0; i < len(batch.Commands) && !d.mustSplit; i++ {
+		d.Results = append(d.Results, d.apply(batch.Commands[i]))
 	}
 	switch {
 	case d.mustSplit:

@@ -22,12 +22,14 @@ type decider struct {
 	now       time.Time
 	number    int64 // the last that was given to an event or a subject
 	missing   NotLoaded
-	mustSplit bool     // the batch repairs one event twice
+	effort    int      // see spend
+	mustSplit bool     // the batch cannot be decided as a whole
 	misjudged []*Input // events to decide again, once the one at hand is done
 
 	subjects map[ledger.Subject]*heldSubject
-	records  map[ledger.Key]*dedup.Record   // the new, the repaired and the reversed
-	moved    map[ledger.BalanceKey]*big.Int // what the entries so far add to each loaded balance
+	records  map[ledger.Key]*dedup.Record        // the new, the repaired and the reversed
+	named    map[dedup.Reference][]*dedup.Record // the new ones that have a reference
+	moved    map[ledger.BalanceKey]*big.Int      // what the entries so far add to each loaded balance
 	letters  map[string]*heldLetter
 	filed    map[dlq.Lookup][]string // letters that are new, or that new settings have given another key or subject
 }
@@ -36,6 +38,10 @@ type heldSubject struct {
 	totals.Stored
 	added   []*dedup.Record // its events of this batch
 	written bool
+
+	loadedFollowers []*heldLetter // the stored letters that are filed under it
+	firstFollowers  []*heldLetter // those of them that followed it, up to the limit of a crowd
+	mayHaveMore     bool          // they reached that limit
 }
 
 type heldLetter struct {
@@ -55,6 +61,7 @@ func newDecider(snapshot *Snapshot, batch Batch, now time.Time) *decider {
 		snapshot: snapshot, batch: batch, now: now, number: snapshot.lastNumber,
 		subjects: make(map[ledger.Subject]*heldSubject, size),
 		records:  make(map[ledger.Key]*dedup.Record, size),
+		named:    map[dedup.Reference][]*dedup.Record{},
 		moved:    map[ledger.BalanceKey]*big.Int{},
 		letters:  map[string]*heldLetter{},
 		filed:    map[dlq.Lookup][]string{},
@@ -64,6 +71,23 @@ func newDecider(snapshot *Snapshot, batch Batch, now time.Time) *decider {
 func (d *decider) nextNumber() int64 {
 	d.number++
 	return d.number
+}
+
+// maxEffort is a few seconds of deciding, during which a transaction holds its partitions.
+const maxEffort = 1_000_000
+
+// spend counts work that grows with what one subject or key has gathered, in steps of about one try at an event.
+func (d *decider) spend(steps int) {
+	if d.effort += steps; d.effort > maxEffort {
+		d.split()
+	}
+}
+
+// split asks for a smaller batch, if there can be one.
+func (d *decider) split() {
+	if !d.snapshot.whole && len(d.batch.Inputs)+len(d.batch.Commands) > 1 {
+		d.mustSplit = true
+	}
 }
 
 // rules gives a version of the rules.
@@ -110,26 +134,18 @@ func (d *decider) record(key ledger.Key) *dedup.Record {
 func (d *decider) lettersBy(index dlq.Index, value string) []*heldLetter {
 	lookup := dlq.Lookup{By: index, Value: value}
 	lookUp(d.snapshot, d.snapshot.asked, lookup, &d.missing.letters)
-	return d.filedUnder(lookup)
+	letters := d.held(slices.Concat(d.snapshot.filed[lookup], d.filed[lookup]))
+	d.spend(len(letters) / 10)
+	return slices.DeleteFunc(letters, func(letter *heldLetter) bool { return letter.Lookups()[index] != lookup })
 }
 
-// lettersOfSubject gives at least those of a subject's letters that follow its events.
-func (d *decider) lettersOfSubject(p *heldSubject) []*heldLetter {
-	if p.Version > 0 {
-		return d.lettersBy(dlq.BySubject, p.Subject.StoredID())
-	}
-	// A stored letter that follows has its subject stored too.
-	return d.filedUnder(dlq.Lookup{By: dlq.BySubject, Value: p.Subject.StoredID()})
-}
-
-func (d *decider) filedUnder(lookup dlq.Lookup) (letters []*heldLetter) {
-	for _, id := range slices.Concat(d.snapshot.filed[lookup], d.filed[lookup]) {
+// held gives this decision's copies of some letters.
+func (d *decider) held(ids []string) (letters []*heldLetter) {
+	for _, id := range ids {
 		if d.letters[id] == nil {
 			d.letters[id] = &heldLetter{Letter: *d.snapshot.letters[id]}
 		}
-		if letter := d.letters[id]; letter.Lookups()[lookup.By] == lookup {
-			letters = append(letters, letter)
-		}
+		letters = append(letters, d.letters[id])
 	}
 	return letters
 }

@@ -12,6 +12,7 @@ import (
 	"ledger/internal/broker/kafka"
 	"ledger/internal/consume/offsets"
 	"ledger/internal/dlq"
+	"ledger/internal/service/local"
 	"ledger/internal/store/history"
 	"ledger/internal/store/rulebooks"
 	"ledger/test/testkit"
@@ -36,7 +37,11 @@ type partition struct {
 
 func newBooks(t *testing.T) *books {
 	t.Parallel()
-	db := testkit.NewDatabase(t, testkit.SharedPostgres(t))
+	return booksIn(t, testkit.SharedPostgres(t))
+}
+
+func booksIn(t *testing.T, server *local.Postgres) *books {
+	db := testkit.NewDatabase(t, server)
 	settings := book.Settings{Schedule: dlq.Schedule{MaxRetries: maxRetries}}
 	return (&books{Database: db, t: t, booker: &book.Booker{Pool: db.Pool, Rules: new(rulebooks.Cache), Settings: settings}}).another()
 }

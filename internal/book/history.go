@@ -15,20 +15,17 @@ func (d *decider) History(subject ledger.Subject) []ledger.Booked {
 	if p.Version > 0 { // a subject that is not stored has no stored events
 		stored = lookUp(d.snapshot, d.snapshot.histories, p.Number, &d.missing.histories)
 	}
+	d.spend((len(stored) + len(p.added)) / 10)
 	return d.asBooked(slices.Concat(stored, p.added))
 }
 
 // referenced lists a subject's events that have a reference.
-func (d *decider) referenced(p *heldSubject, name string) (records []*dedup.Record) {
-	if p.Version > 0 {
-		records = slices.Clip(lookUp(d.snapshot, d.snapshot.references, dedup.Reference{PaymentNumber: p.Number, Name: name}, &d.missing.references))
+func (d *decider) referenced(p *heldSubject, name string) []*dedup.Record {
+	reference := dedup.Reference{PaymentNumber: p.Number, Name: name}
+	if p.Version == 0 {
+		return d.named[reference]
 	}
-	for _, record := range p.added {
-		if record.Reference == name {
-			records = append(records, record)
-		}
-	}
-	return records
+	return slices.Concat(lookUp(d.snapshot, d.snapshot.references, reference, &d.missing.references), d.named[reference])
 }
 
 // related lists the events that bear on whether some content is a new movement. For most events there are none.

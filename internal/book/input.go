@@ -3,7 +3,10 @@ package book
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 
+	"ledger/internal/broker"
 	"ledger/internal/decode"
 	"ledger/internal/dedup"
 	"ledger/internal/dlq"
@@ -23,12 +26,22 @@ type Input struct {
 func (s *Snapshot) decode(ctx context.Context, records []Record) ([]Input, error) {
 	inputs := make([]Input, len(records))
 	for i := range records {
-		if err := s.Registry.Prepare(ctx, &s.Decoder, &records[i].Message); err != nil {
+		if err := s.fetchSchemas(ctx, &records[i].Message); err != nil {
 			return nil, err
 		}
 		inputs[i] = Input{Record: &records[i], Reading: s.Decoder.Decode(&records[i].Message)}
 	}
 	return inputs, nil
+}
+
+// ErrRegistry marks a failure of the Schema Registry.
+var ErrRegistry = errors.New("a schema is unavailable")
+
+func (s *Snapshot) fetchSchemas(ctx context.Context, message *broker.Message) error {
+	if err := s.Registry.Prepare(ctx, &s.Decoder, message); err != nil {
+		return fmt.Errorf("%w: %w", ErrRegistry, err)
+	}
+	return nil
 }
 
 // inputOf reads a letter's message under today's settings and rules.

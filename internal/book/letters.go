@@ -1,6 +1,8 @@
 package book
 
 import (
+	"slices"
+
 	"ledger/internal/decode"
 	"ledger/internal/dedup"
 	"ledger/internal/dlq"
@@ -85,8 +87,12 @@ func (d *decider) note(letter *heldLetter, step history.Step) {
 
 // overtake decides the other letters under a key that is now taken: the same content is booked, and any other conflicts.
 func (d *decider) overtake(record *dedup.Record, except *heldLetter) {
-	for _, letter := range d.lettersOfKey(record.Key) {
-		if letter == except || !letter.Pending() {
+	letters := d.lettersBy(dlq.ByEventID, record.ID)
+	readable := func(letter *heldLetter) int { return min(len(letter.ContentHash), 1) }
+	slices.SortStableFunc(letters, func(a, b *heldLetter) int { return readable(b) - readable(a) })
+	letters, _ = firstOfCrowd(letters)
+	for _, letter := range letters {
+		if letter.Key != record.Key || letter == except || !letter.Pending() {
 			continue
 		}
 		step := history.Step{Action: history.Overtake}
@@ -96,33 +102,4 @@ func (d *decider) overtake(record *dedup.Record, except *heldLetter) {
 			d.refuse(letter, conflict(reading, record), step)
 		}
 	}
-}
-
-// bringFollowers tries a subject's waiting letters once one of its events is applied, in the order of their arrival.
-// Each that is booked may be what an earlier one needed, so the search then starts again.
-func (d *decider) bringFollowers(key ledger.Key, outcome ledger.Outcome) (booked []Result) {
-	if d.decideMisjudged(); outcome != ledger.Applied || d.record(key).Subject.ID == "" {
-		return nil
-	}
-	subject := d.record(key).Subject
-	letters := d.lettersOfSubject(d.subject(subject))
-	for i := 0; i < len(letters); i++ {
-		letter := letters[i]
-		if !letter.Follows || letter.Subject != subject {
-			continue
-		}
-		step, first := history.Step{Action: history.Follow}, len(d.Entries)
-		outcome, refusal := d.attempt(d.inputOf(letter), letter)
-		if refusal == nil {
-			letter.Attempts++
-			d.resolve(letter, outcome, step)
-			d.Outcomes[outcome]++
-			d.decideMisjudged()
-			booked = append(booked, Result{Letter: &letter.Letter, Acted: true, Entries: d.Entries[first:]})
-			i, letters = -1, d.lettersOfSubject(d.subject(subject))
-		} else if refusal.Reason != letter.Reason {
-			d.refuse(letter, refusal, step)
-		}
-	}
-	return booked
 }

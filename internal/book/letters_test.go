@@ -2,8 +2,6 @@ package book_test
 
 import (
 	"errors"
-	"fmt"
-	"strings"
 	"testing"
 	"time"
 
@@ -253,24 +251,6 @@ func TestALetterIsFoundAfterItsKeyReadOtherwise(t *testing.T) {
 	b.booker.Decoder.Mapping = decode.Mapping{}
 	b.feed(transfer)
 	b.expect(0, "insufficient_funds")
-}
-
-func TestCrowdsOfLettersAreTakenInPortions(t *testing.T) {
-	b := newBooks(t)
-	var captures []string
-	for p := range 6 { // 5 MB wait on each payment
-		for i := range 20 {
-			b.feed(fmt.Sprintf(`r%d-%d refunded 1 "payment_id":"p%[1]d","pad":"%[3]s"`, p, i, strings.Repeat("x", 250_000)))
-		}
-		captures = append(captures, fmt.Sprintf(`c%d captured 100 "payment_id":"p%[1]d"`, p))
-	}
-	transactions := 0
-	b.booker.Committed = func(*book.Receipt) { transactions++ }
-	b.feed(captures...)
-	b.expect(6 * (100 - 17))
-	testkit.Equal(t, "transactions", transactions, 2)
-	b.exhaustRetries()
-	b.expect(6 * (100 - 20))
 }
 
 func TestTwoRepairsOfOneEventEachReverseTheOneBefore(t *testing.T) {

@@ -210,7 +210,7 @@ func (l *loader) loadLetters(ctx context.Context, wanted *NotLoaded) error {
 	}
 	letters, err := dlq.Load(ctx, l.tx, slices.DeleteFunc(ids, func(id string) bool { return l.letters[id] != nil }))
 	for _, letter := range letters {
-		if err := l.Registry.Prepare(ctx, &l.Decoder, &letter.Message); err != nil {
+		if err := l.fetchSchemas(ctx, &letter.Message); err != nil {
 			return err
 		}
 		l.addLetter(letter)

@@ -1,8 +1,10 @@
 package book
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -20,20 +22,22 @@ import (
 	"ledger/internal/store/totals"
 )
 
-const (
-	transactionTimeout = time.Minute
-	// numberBlock is the step of the sequence number_blocks.
-	numberBlock = 1 << 20
-)
+// numberBlock is the step of the sequence number_blocks.
+const numberBlock = 1 << 20
 
 // Every statement here looks rows up by key. The planner is held to that, because it keeps the plan that it made
 // when a table was empty, and because planning anew for each array of 2,000 keys costs more than the lookups.
+// The timeouts replace the database's own: a statement must be allowed to wait until evictStalled has its turn.
 const begin = `BEGIN ISOLATION LEVEL READ COMMITTED;
-	SET LOCAL application_name = 'ledger booking'; SET LOCAL ledger.reads_rules = on; SET LOCAL lock_timeout = '6s';
+	SET LOCAL application_name = 'ledger booking'; SET LOCAL ledger.reads_rules = on;
+	SET LOCAL lock_timeout = '6s'; SET LOCAL statement_timeout = '30s';
 	SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL jit = off;
 	SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off;`
 
-var errRulesChanged = errors.New("the books have another version of the rules")
+var (
+	errRulesChanged = errors.New("the books have another version of the rules")
+	errUnconfirmed  = errors.New("the COMMIT is not confirmed, and may be waiting for a synchronous replica")
+)
 
 // transact is the one transaction. It decides without locks, and is then held to what it read: by the unique index
 // for keys, by a version for subjects and letters, and by a second look for funds. If one of them fails, it raced.
@@ -46,9 +50,11 @@ func (b *Booker) transact(ctx context.Context, work Work, how strategy) (*Receip
 	}
 	batch := Batch{Inputs: inputs, Commands: work.Commands, ReadThrough: work.ReadThrough, Unstorable: work.unstorable}
 
-	ctx, cancel := context.WithTimeout(ctx, transactionTimeout)
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(b.Timeout, postgres.SilenceLimit))
 	defer cancel()
-	tx, err := b.Pool.BeginTx(ctx, pgx.TxOptions{BeginQuery: begin + `LOCK head IN ` + string(how.lock) + ` MODE`})
+	tx, err := b.Pool.BeginTx(ctx, pgx.TxOptions{
+		BeginQuery: begin + `LOCK head IN ` + string(how.lock) + ` MODE`, CommitQuery: commitUnlessEvicted,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -80,10 +86,12 @@ func (b *Booker) transact(ctx context.Context, work Work, how strategy) (*Receip
 		}
 	}
 	if !work.DryRun {
-		err = tx.Commit(ctx)
+		if err := tx.Commit(ctx); err != nil {
+			return nil, fmt.Errorf("%w: %w", errUnconfirmed, err)
+		}
 	}
-	receipt.Size, receipt.Took = len(work.Records)+len(work.Commands), time.Since(started)
-	return receipt, err
+	receipt.Read, receipt.Size, receipt.Took = len(work.Records), len(work.Records)+len(work.Commands), time.Since(started)
+	return receipt, nil
 }
 
 // prepare gives a decision its time and its numbers, and checks its rules. Numbers are drawn after the reads, so that

@@ -57,7 +57,8 @@ type Receipt struct {
 	Died     []*dlq.Letter
 	Changes  []journal.Change
 	Unread   decode.Tally
-	Size     int
+	Read     int // records
+	Size     int // records and commands
 	Took     time.Duration
 }
 
@@ -113,6 +114,7 @@ func (r *Receipt) plus(later *Receipt) *Receipt {
 	r.Changes = append(r.Changes, later.Changes...)
 	r.Died = append(r.Died, later.Died...)
 	r.Unread.Merge(later.Unread)
+	r.Read += later.Read
 	r.Size += later.Size
 	r.Took += later.Took
 	return r

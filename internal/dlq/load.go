@@ -9,8 +9,8 @@ import (
 // A producer that sends everything under one id or one payment leaves any number of letters there.
 // A booking reads only the first of them.
 const (
-	maxCrowd      = 1000
-	maxCrowdBytes = 4 << 20
+	MaxCrowd      = 5000
+	MaxCrowdBytes = 4 << 20
 )
 
 // Lookup is a question that a booking asks about letters.
@@ -61,7 +61,7 @@ func Choose(ctx context.Context, db postgres.DB, lookups []Lookup) (ids []string
 			WINDOW crowd AS (PARTITION BY payment_id ORDER BY arrival))
 		SELECT array_agg(id), coalesce(sum(size), 0)
 		FROM (TABLE named UNION SELECT id, size FROM crowds WHERE place <= $6 AND bytes_before < $7) AS chosen`,
-		by[ByID], by[ByDigest], by[ByContentHash], by[ByEventID], by[BySubject], maxCrowd, maxCrowdBytes).Scan(&ids, &bytes)
+		by[ByID], by[ByDigest], by[ByContentHash], by[ByEventID], by[BySubject], MaxCrowd, MaxCrowdBytes).Scan(&ids, &bytes)
 	return ids, bytes, err
 }
 
