@@ -84,12 +84,19 @@ func (s *Server) GetEvent(w http.ResponseWriter, r *http.Request, id string, par
 	// No connection is held between polls, so many waiting clients do not exhaust the pool.
 	var found *Event
 	var err error
-	deadline := time.Now().Add(wait)
-	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
+	look := func() {
 		err = postgres.Snapshot(ctx, s.Pool, func(tx pgx.Tx) (err error) {
 			found, err = s.findEvent(ctx, tx, ledger.Key{ID: id, Source: params.Source})
 			return err
 		})
+	}
+	deadline := time.Now().Add(wait)
+	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
+		if params.Wait == "" {
+			look()
+		} else if busy := s.gates.polls.pass(ctx, look); busy != nil {
+			err = busy
+		}
 		if err != nil || found != nil && found.Outcome != ledger.Waiting || !time.Now().Before(deadline) || closed(s.Stopping) {
 			break
 		}

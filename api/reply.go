@@ -17,6 +17,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/rs/zerolog"
 
+	"ledger/internal/book"
+	"ledger/internal/publish/outbox"
 	"ledger/internal/service/circuit"
 	"ledger/internal/store/postgres"
 )
@@ -28,18 +30,25 @@ func problem(status int, format string, args ...any) *Problem {
 	return &Problem{Status: status, Title: http.StatusText(status), Detail: fmt.Sprintf(format, args...)}
 }
 
-// fail replies with a problem document. An error that is not a Problem came from a dependency; its text is only logged.
+// fail replies with a problem document. The text of an error that is not a Problem is only logged.
 func fail(w http.ResponseWriter, r *http.Request, err error) {
 	failure, ours := errors.AsType[*Problem](err)
-	retryAfter := 2 * time.Second
-	if open, refused := errors.AsType[*circuit.OpenError](err); refused {
+	open, refused := errors.AsType[*circuit.OpenError](err)
+	retryAfter, log := 2*time.Second, zerolog.Ctx(r.Context()).With().Err(err).Str("path", r.URL.EscapedPath()).Logger()
+	switch {
+	case refused:
 		failure = problem(http.StatusServiceUnavailable, "the circuit to %s is open, and nothing was done: send the request again", open.Dependency)
 		retryAfter = open.RetryAfter
-	} else if !ours {
+	case ours:
+	case postgres.Unavailable(err) || errors.Is(err, outbox.ErrUnreachable) || errors.Is(err, book.ErrRegistry):
 		if r.Context().Err() == nil {
-			zerolog.Ctx(r.Context()).Warn().Err(err).Str("path", r.URL.EscapedPath()).Msg("a request failed")
+			log.Warn().Msg("a request failed")
 		}
 		failure = problem(http.StatusServiceUnavailable, "a dependency is unavailable (the service's log says which): send the request again")
+	default:
+		log.Error().Msg("a request met a bug")
+		failure = problem(http.StatusInternalServerError, "this is a bug in the ledger, and sending the request again will not help: "+
+			"the service's log has the error")
 	}
 	switch failure.Status {
 	case http.StatusUnauthorized:
@@ -86,7 +95,7 @@ func (s *Server) read(w http.ResponseWriter, r *http.Request, do func(context.Co
 // change replies once a transaction has committed.
 func (s *Server) change(w http.ResponseWriter, r *http.Request, status int, do func(context.Context, pgx.Tx) (any, error)) {
 	answer(w, r, status, func(ctx context.Context) (body any, err error) {
-		err = pgx.BeginFunc(ctx, s.Pool, func(tx pgx.Tx) (err error) {
+		err = pgx.BeginTxFunc(ctx, s.Pool, postgres.Brief, func(tx pgx.Tx) (err error) {
 			body, err = do(ctx, tx)
 			return err
 		})

@@ -38,7 +38,7 @@ const (
 
 // Server answers the routes of openapi.yaml.
 type Server struct {
-	Pool    *pgxpool.Pool
+	Pool    *pgxpool.Pool    // for requests; health has that of Status
 	Circuit *circuit.Breaker // of Postgres
 	Rules   *rulebooks.Cache
 	Booker  *book.Booker
@@ -52,12 +52,15 @@ type Server struct {
 	Started <-chan struct{}
 	// Stopping is closed when a shutdown begins, and cuts waits short.
 	Stopping <-chan struct{}
+
+	gates gates
 }
 
 // HTTP is the server with its timeouts. Requests inherit ctx.
 func (s *Server) HTTP(ctx context.Context) *http.Server {
+	s.gates = newGates()
 	router := chi.NewRouter()
-	router.Use(s.observe, middleware.Recoverer, middleware.GetHead, s.authorize, plainText, s.checkDatabaseCircuit)
+	router.Use(s.observe, middleware.Recoverer, middleware.GetHead, s.authorize, plainText, s.checkDatabaseCircuit, s.gates.admit)
 	router.NotFound(func(w http.ResponseWriter, r *http.Request) {
 		fail(w, r, problem(http.StatusNotFound, "there is no such route: /openapi.yaml lists them"))
 	})
@@ -133,7 +136,7 @@ func (s *Server) GetHealth(w http.ResponseWriter, _ *http.Request) {
 func (s *Server) GetReadiness(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
 	defer cancel()
-	if err := migrations.Check(ctx, s.Pool); err != nil || !closed(s.Started) || closed(s.Stopping) {
+	if err := migrations.Check(ctx, s.Status.Pool); err != nil || !closed(s.Started) || closed(s.Stopping) {
 		fail(w, r, problem(http.StatusServiceUnavailable, "the service is starting or stopping, or cannot use Postgres: its log says which"))
 		return
 	}

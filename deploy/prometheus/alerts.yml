@@ -47,6 +47,43 @@ groups:
           summary: '{{ $value | printf "%.0f" }} events are not read yet.'
           runbook: docs/runbook.md#lag-grows
 
+      # However small the lag is: on a quiet topic, a consumer that books nothing would take hours to reach 1,000.
+      - alert: LedgerStalled
+        expr: |
+          max by (job, topic, partition) (ledger_consumer_lag) > 0
+            and max by (job, topic, partition) (changes(ledger_consumer_position[2m])) == 0
+        for: 2m
+        labels: {severity: page}
+        annotations:
+          summary: Partition {{ $labels.partition }} of {{ $labels.topic }} has events, and none is being booked.
+          runbook: docs/runbook.md#booking-has-stalled
+
+      # Every instance runs each loop, so the work stops only when it is stuck on all of them.
+      - alert: LedgerLoopStuck
+        expr: min by (job, loop) (ledger_loop_age_seconds) > 180
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: No instance makes progress with {{ $labels.loop }}.
+          runbook: docs/runbook.md#a-loop-is-stuck
+
+      - alert: LedgerLoopStuck
+        expr: ledger_loop_age_seconds > 180 and on (job, loop) min by (job, loop) (ledger_loop_age_seconds) <= 180
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.instance }} makes no progress with {{ $labels.loop }}.'
+          runbook: docs/runbook.md#a-loop-is-stuck
+
+      # The default retries take 315 seconds. Raise this if yours take longer.
+      - alert: LedgerWaitingOld
+        expr: max by (job) (ledger_oldest_age_seconds{queue="waiting"}) > 900
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: An event has waited for {{ $value | humanizeDuration }}, and is neither booked nor a dead letter.
+          runbook: docs/runbook.md#events-wait-too-long
+
       - alert: LedgerDeadLetters
         expr: max by (job) (ledger_dlq_depth) > 0
         labels: {severity: warning}

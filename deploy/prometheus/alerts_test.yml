@@ -219,3 +219,58 @@ tests:
             exp_annotations:
               summary: 'Payments in USD unsettled for 3 days or more: 3.'
               runbook: docs/runbook.md#money-is-unsettled
+
+  - name: a small lag that does not move, beside one that does and a quiet partition
+    interval: 1m
+    input_series:
+      - {series: 'ledger_consumer_lag{job="ledger",instance="a",topic="t",partition="0"}', values: 0 0 1x8}
+      - {series: 'ledger_consumer_position{job="ledger",instance="a",topic="t",partition="0"}', values: 7x10}
+      - {series: 'ledger_consumer_lag{job="ledger",instance="a",topic="t",partition="1"}', values: 50x10}
+      - {series: 'ledger_consumer_position{job="ledger",instance="a",topic="t",partition="1"}', values: 0+9x10}
+      - {series: 'ledger_consumer_lag{job="ledger",instance="a",topic="t",partition="2"}', values: 0x10}
+      - {series: 'ledger_consumer_position{job="ledger",instance="a",topic="t",partition="2"}', values: 3x10}
+    alert_rule_test:
+      - {eval_time: 3m, alertname: LedgerStalled}
+      - eval_time: 5m
+        alertname: LedgerStalled
+        exp_alerts:
+          - exp_labels: {job: ledger, severity: page, topic: t, partition: "0"}
+            exp_annotations:
+              summary: 'Partition 0 of t has events, and none is being booked.'
+              runbook: docs/runbook.md#booking-has-stalled
+
+  - name: a loop that is stuck on one instance, and then on both
+    interval: 1m
+    input_series:
+      - {series: 'ledger_loop_age_seconds{job="ledger",instance="a",loop="retrying"}', values: 0+60x20}
+      - {series: 'ledger_loop_age_seconds{job="ledger",instance="b",loop="retrying"}', values: 0x9 0+60x10}
+    alert_rule_test:
+      - {eval_time: 5m, alertname: LedgerLoopStuck}
+      - eval_time: 10m
+        alertname: LedgerLoopStuck
+        exp_alerts:
+          - exp_labels: {job: ledger, severity: warning, instance: a, loop: retrying}
+            exp_annotations:
+              summary: 'a makes no progress with retrying.'
+              runbook: docs/runbook.md#a-loop-is-stuck
+      - eval_time: 16m
+        alertname: LedgerLoopStuck
+        exp_alerts:
+          - exp_labels: {job: ledger, severity: page, loop: retrying}
+            exp_annotations:
+              summary: 'No instance makes progress with retrying.'
+              runbook: docs/runbook.md#a-loop-is-stuck
+
+  - name: an event that waits past its retries
+    interval: 1m
+    input_series:
+      - {series: 'ledger_oldest_age_seconds{job="ledger",instance="a",queue="waiting"}', values: 0+60x20}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: LedgerWaitingOld}
+      - eval_time: 20m
+        alertname: LedgerWaitingOld
+        exp_alerts:
+          - exp_labels: {job: ledger, severity: warning}
+            exp_annotations:
+              summary: 'An event has waited for 20m 0s, and is neither booked nor a dead letter.'
+              runbook: docs/runbook.md#events-wait-too-long

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/rs/zerolog"
 
 	"ledger/api"
@@ -48,11 +49,11 @@ type Config struct {
 
 // Run serves on listener until ctx ends. It waits through outages, and fails only on what a person must fix.
 func Run(ctx context.Context, config Config, listener net.Listener) error {
-	pool, err := postgres.Open(ctx, config.DatabaseURL, config.Consumer.Workers)
+	pools, err := postgres.OpenPools(ctx, config.DatabaseURL, config.Consumer.Workers)
 	if err != nil {
 		return err
 	}
-	defer pool.Close()
+	defer pools.Close()
 	database, stopWatching, err := watchDatabase(ctx, config.DatabaseURL)
 	if err != nil {
 		return err
@@ -64,29 +65,33 @@ func Run(ctx context.Context, config Config, listener net.Listener) error {
 	}
 	defer brokers.close()
 
-	consumer := config.Consumer
+	consumer, pool := config.Consumer, pools.Booking
 	reader := status.Reader{
-		Pool: pool, Admin: brokers.admin, Topics: consumer.Topics, Group: consumer.Group, Queue: brokers.queue,
+		Pool: pools.Health, Admin: brokers.admin, Topics: consumer.Topics, Group: consumer.Group, Queue: brokers.queue,
 		PublishTo: config.PublishTo, Circuits: append(brokers.circuits, database),
 	}
-	counters, outgoing := metrics.New(reader), loop.NewSignal()
+	var loops loop.Group
+	counters, outgoing := metrics.New(reader, pools, &loops), loop.NewSignal()
 	relay := &outbox.Relay{Pool: pool, Table: outbox.OwnTable{Pool: pool}, Sender: brokers.deadLetters, Shrink: dlq.Truncate}
 	counters.CountStuck(relay.Stuck)
 	rules := &rulebooks.Cache{Assumed: config.Rules}
-	booker := &book.Booker{Settings: config.Booking, Pool: pool, Rules: rules, Circuit: database, Committed: func(receipt *book.Receipt) {
+	committed := func(receipt *book.Receipt) {
 		counters.Booked(receipt)
 		if len(receipt.Died) > 0 {
 			outgoing.Raise()
 			logDeaths(ctx, receipt.Died)
 		}
-	}}
+	}
+	bookerOn := func(pool *pgxpool.Pool) *book.Booker {
+		return &book.Booker{Settings: config.Booking, Pool: pool, Rules: rules, Circuit: database, Reconnect: pools.Reset, Committed: committed}
+	}
 
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	started := make(chan struct{})
 	routes := api.Server{
-		Pool: pool, Circuit: database, Rules: rules, Booker: booker, Status: reader, Metrics: counters, Tokens: config.Tokens,
-		Events: brokers.events, Topic: config.PostTo, Started: started, Stopping: ctx.Done(),
+		Pool: pools.Requests, Circuit: database, Rules: rules, Booker: bookerOn(pools.Requests), Status: reader, Metrics: counters,
+		Tokens: config.Tokens, Events: brokers.events, Topic: config.PostTo, Started: started, Stopping: ctx.Done(),
 	}
 	requests, dropRequests := context.WithCancel(context.WithoutCancel(ctx))
 	defer dropRequests()
@@ -107,6 +112,7 @@ func Run(ctx context.Context, config Config, listener net.Listener) error {
 		stop(err)
 	} else {
 		close(started)
+		booker := bookerOn(pool)
 		consumer.Pool, consumer.Booker = pool, booker
 		run, retrier := consumer.Run, replay.Retrier{Pool: pool, Booker: booker}
 		retrier.Progress = &replay.TopicProgress{Pool: pool, Admin: brokers.admin, Topics: consumer.Topics}
@@ -115,11 +121,14 @@ func Run(ctx context.Context, config Config, listener net.Listener) error {
 			queue := consume.Rabbit{Queue: brokers.queue, BatchSize: consumer.BatchSize, Booker: booker, Reached: progress.Reached}
 			run, retrier.Progress = queue.Run, progress
 		}
-		tasks.Go(func() { run(ctx) })
-		tasks.Go(func() { retrier.Run(ctx) })
-		repeat := func(doing string, pause time.Duration, wake loop.Signal, pass func(context.Context) (bool, error)) {
-			tasks.Go(func() { loop.Run(ctx, doing, pause, wake, whileClosed(database, pass)) })
+		tasks.Go(func() {
+			stop(consumeWhileWritable(ctx, pools, func(ctx context.Context) error { run(ctx); return nil }))
+		})
+		repeat := func(doing string, pause time.Duration, wake loop.Signal, pass loop.Pass) {
+			loops.Go(ctx, doing, pause, wake, whileClosed(database, pass))
 		}
+		repeat("watching how far the broker is read", retrier.Pause(), nil, retrier.Watch)
+		repeat("retrying", retrier.Pause(), nil, retrier.Pass)
 		repeat("reading the rules", time.Second, nil, watchRules(pool, rules))
 		repeat("replaying in bulk", 100*time.Millisecond, nil, replay.Bulk{Pool: pool, Booker: booker}.Pass)
 		repeat("publishing dead letters", time.Second, outgoing, relay.Pass)
@@ -138,6 +147,7 @@ func Run(ctx context.Context, config Config, listener net.Listener) error {
 		dropRequests()
 	}
 	tasks.Wait()
+	loops.Wait()
 	return ended(ctx)
 }
 
@@ -168,7 +178,7 @@ func watchDatabase(ctx context.Context, url string) (breaker *circuit.Breaker, s
 }
 
 // whileClosed makes a loop's pass fail at once while a circuit is not closed.
-func whileClosed(breaker *circuit.Breaker, pass func(context.Context) (bool, error)) func(context.Context) (bool, error) {
+func whileClosed(breaker *circuit.Breaker, pass loop.Pass) loop.Pass {
 	return func(ctx context.Context) (bool, error) {
 		if err := breaker.Check(); err != nil {
 			return false, err

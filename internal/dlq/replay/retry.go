@@ -3,7 +3,6 @@ package replay
 
 import (
 	"context"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -11,7 +10,6 @@ import (
 
 	"ledger/internal/book"
 	"ledger/internal/dlq"
-	"ledger/internal/service/loop"
 	"ledger/internal/store/history"
 	"ledger/internal/store/postgres"
 )
@@ -47,22 +45,20 @@ type Retrier struct {
 	Progress Progress
 }
 
-// Run retries until ctx ends.
-func (r Retrier) Run(ctx context.Context) {
-	pause := min(max(r.Booker.RetryBackoff/2, 10*time.Millisecond), 500*time.Millisecond)
-	var loops sync.WaitGroup
-	loops.Go(func() { loop.Run(ctx, "watching how far the broker is read", pause, nil, r.watch) })
-	loops.Go(func() { loop.Run(ctx, "retrying", pause, nil, r.retryDue) })
-	loops.Wait()
+// Pause is the time between two passes that find nothing to do.
+func (r Retrier) Pause() time.Duration {
+	return min(max(r.Booker.RetryBackoff/2, 10*time.Millisecond), 500*time.Millisecond)
 }
 
-func (r Retrier) watch(ctx context.Context) (more bool, err error) {
+// Watch is a loop's pass that learns how far the broker is read.
+func (r Retrier) Watch(ctx context.Context) (more bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	return false, r.Progress.Advance(ctx)
 }
 
-func (r Retrier) retryDue(ctx context.Context) (more bool, err error) {
+// Pass retries the letters that are due, and reports whether there were any.
+func (r Retrier) Pass(ctx context.Context) (more bool, err error) {
 	readThrough := r.Progress.ReadThrough()
 	ids, err := dlq.Due(ctx, r.Pool, r.Booker.MaxRetries, readThrough, passLetters, passBytes)
 	if err != nil || len(ids) == 0 {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -15,11 +16,14 @@ import (
 	"ledger/internal/book"
 	"ledger/internal/ledger"
 	"ledger/internal/ops/status"
+	"ledger/internal/service/loop"
+	"ledger/internal/store/postgres"
 )
 
 // Metrics are those of one instance.
 type Metrics struct {
 	registry *prometheus.Registry
+	read     *atomic.Int64 // records
 	events   *prometheus.CounterVec
 	deaths   *prometheus.CounterVec
 	unread   *unreadFields
@@ -29,13 +33,14 @@ type Metrics struct {
 }
 
 // New registers the metrics. Those of the whole group are read through reader at each scrape.
-func New(reader status.Reader) *Metrics {
-	registry := prometheus.NewRegistry()
+func New(reader status.Reader, pools postgres.Pools, loops *loop.Group) *Metrics {
+	registry, read := prometheus.NewRegistry(), new(atomic.Int64)
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		group{reader}, unsettled{reader.Pool}, poolFigures{reader.Pool}, breakers(reader.Circuits))
+		group{reader, read}, unsettled{reader.Pool}, poolFigures{pools}, loopAges{loops}, breakers(reader.Circuits))
 	register := promauto.With(registry)
 	m := &Metrics{
 		registry: registry,
+		read:     read,
 		unread:   newUnreadFields(register),
 		events: register.NewCounterVec(prometheus.CounterOpts{
 			Name: "ledger_events_total", Help: "Messages read and letters tried by this instance, by outcome.",
@@ -79,6 +84,7 @@ func (m *Metrics) Booked(receipt *book.Receipt) {
 	for _, letter := range receipt.Died {
 		m.deaths.WithLabelValues(string(letter.Reason)).Inc()
 	}
+	m.read.Add(int64(receipt.Read))
 	m.unread.count(&receipt.Unread)
 	m.booking.Observe(receipt.Took.Seconds())
 	m.batch.Observe(float64(receipt.Size))
@@ -91,11 +97,16 @@ func (m *Metrics) Answered(route string, code int, took time.Duration) {
 
 // group reports the whole group's state, so it is right even while this instance's consumer is stuck.
 // Every instance reports the same values: take their max, never their sum.
-type group struct{ reader status.Reader }
+type group struct {
+	reader status.Reader
+	read   *atomic.Int64
+}
 
 var (
-	up          = prometheus.NewDesc("ledger_dependency_up", "Whether this instance can reach it.", []string{"dependency"}, nil)
-	lag         = prometheus.NewDesc("ledger_consumer_lag", "Offsets not yet read by the group.", []string{"topic", "partition"}, nil)
+	up       = prometheus.NewDesc("ledger_dependency_up", "Whether this instance can reach it.", []string{"dependency"}, nil)
+	lag      = prometheus.NewDesc("ledger_consumer_lag", "Offsets not yet read by the group.", []string{"topic", "partition"}, nil)
+	position = prometheus.NewDesc("ledger_consumer_position",
+		"The offset that the group has read to. For a queue, the messages that this instance has read.", []string{"topic", "partition"}, nil)
 	waiting     = prometheus.NewDesc("ledger_waiting_events", "Events that wait for a retry.", nil, nil)
 	dlqDepth    = prometheus.NewDesc("ledger_dlq_depth", "Open dead letters.", nil, nil)
 	outboxDepth = prometheus.NewDesc("ledger_outbox_depth", "Messages not yet acknowledged by the broker.", nil, nil)
@@ -105,7 +116,7 @@ var (
 )
 
 func (g group) Describe(descriptions chan<- *prometheus.Desc) {
-	for _, description := range []*prometheus.Desc{up, lag, waiting, dlqDepth, outboxDepth, unpublished, gaps, oldest} {
+	for _, description := range []*prometheus.Desc{up, lag, position, waiting, dlqDepth, outboxDepth, unpublished, gaps, oldest} {
 		descriptions <- description
 	}
 }
@@ -128,6 +139,7 @@ func (g group) Collect(metrics chan<- prometheus.Metric) {
 		reachable("kafka", now.KafkaError)
 	} else if reachable("rabbitmq", now.AMQPError); now.AMQPError == nil {
 		gauge(lag, now.Queued, queue.Name, "0")
+		gauge(position, g.read.Load(), queue.Name, "0")
 	}
 	if reachable("postgres", err); err != nil {
 		return
@@ -135,6 +147,7 @@ func (g group) Collect(metrics chan<- prometheus.Metric) {
 
 	for _, partition := range now.Partitions {
 		gauge(lag, partition.Lag(), partition.Topic, strconv.Itoa(int(partition.Partition)))
+		gauge(position, partition.Position, partition.Topic, strconv.Itoa(int(partition.Partition)))
 	}
 	gauge(waiting, now.Waiting.Depth)
 	gauge(dlqDepth, now.Dead.Depth)

@@ -1,16 +1,17 @@
 package metrics
 
 import (
-	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/prometheus/client_golang/prometheus"
+
+	"ledger/internal/store/postgres"
 )
 
 // poolFigures reports this instance's connections to Postgres.
-type poolFigures struct{ pool *pgxpool.Pool }
+type poolFigures struct{ pools postgres.Pools }
 
 var (
 	connections    = prometheus.NewDesc("ledger_pool_connections", "Connections to Postgres.", []string{"state"}, nil)
-	maxConnections = prometheus.NewDesc("ledger_pool_max_connections", "The most connections that the pool opens.", nil, nil)
+	maxConnections = prometheus.NewDesc("ledger_pool_max_connections", "The most connections that the pools open.", nil, nil)
 	poolWait       = prometheus.NewDesc("ledger_pool_wait_seconds_total", "Time spent waiting for a free connection.", nil, nil)
 )
 
@@ -19,9 +20,15 @@ func (p poolFigures) Describe(descriptions chan<- *prometheus.Desc) {
 }
 
 func (p poolFigures) Collect(metrics chan<- prometheus.Metric) {
-	now := p.pool.Stat()
-	metrics <- prometheus.MustNewConstMetric(connections, prometheus.GaugeValue, float64(now.AcquiredConns()), "busy")
-	metrics <- prometheus.MustNewConstMetric(connections, prometheus.GaugeValue, float64(now.IdleConns()), "idle")
-	metrics <- prometheus.MustNewConstMetric(maxConnections, prometheus.GaugeValue, float64(now.MaxConns()))
-	metrics <- prometheus.MustNewConstMetric(poolWait, prometheus.CounterValue, now.EmptyAcquireWaitTime().Seconds())
+	var busy, idle, most int32
+	var waited float64
+	for _, pool := range p.pools.All() {
+		now := pool.Stat()
+		busy, idle, most = busy+now.AcquiredConns(), idle+now.IdleConns(), most+now.MaxConns()
+		waited += now.EmptyAcquireWaitTime().Seconds()
+	}
+	metrics <- prometheus.MustNewConstMetric(connections, prometheus.GaugeValue, float64(busy), "busy")
+	metrics <- prometheus.MustNewConstMetric(connections, prometheus.GaugeValue, float64(idle), "idle")
+	metrics <- prometheus.MustNewConstMetric(maxConnections, prometheus.GaugeValue, float64(most))
+	metrics <- prometheus.MustNewConstMetric(poolWait, prometheus.CounterValue, waited)
 }

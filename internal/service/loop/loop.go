@@ -27,8 +27,11 @@ func Insist(ctx context.Context, doing string, do func() error) error {
 	return err
 }
 
+// Pass does a bounded piece of a loop's work, and reports whether there is more to do at once.
+type Pass = func(context.Context) (more bool, err error)
+
 // Run repeats pass until ctx ends: at once while it reports more to do, and otherwise after a pause or when woken.
-func Run(ctx context.Context, doing string, pause time.Duration, wake Signal, pass func(context.Context) (more bool, err error)) {
+func Run(ctx context.Context, doing string, pause time.Duration, wake Signal, pass Pass) {
 	for ctx.Err() == nil {
 		var more bool
 		err := Insist(ctx, doing, func() (err error) {
