@@ -118,8 +118,8 @@ func (s *Server) GetStatement(w http.ResponseWriter, r *http.Request, account st
 		}
 		key := ledger.BalanceKey{Account: account, Currency: strings.ToUpper(params.Currency)}
 		from := journal.Place{Seq: page.After, Nth: page.Nth, NewestFirst: params.NewestFirst}
-		lines, err := journal.Statement(ctx, tx, view, key, from, page.fetchLimit())
-		lines, next := cut(page, lines, func(last journal.StatementLine) cursor {
+		lines, more, err := journal.Statement(ctx, tx, view, key, from, page.limit)
+		next := nextCursor(lines, more, func(last journal.StatementLine) cursor {
 			return cursor{After: last.Seq, Nth: last.Nth, Seq: &view.Seq}
 		})
 		return Statement{Account: account, Seq: view.Seq, Next: next, Items: each(lines, func(l journal.StatementLine) StatementLine {

@@ -43,8 +43,8 @@ func (s *Server) ListJournal(w http.ResponseWriter, r *http.Request, params List
 		}
 
 		after := func(last *journal.Entry) cursor { return cursor{After: last.Seq, Seal: last.Seal} }
-		entries, err := journal.After(ctx, tx, page.After, page.fetchLimit())
-		entries, next := cut(page, entries, after)
+		entries, more, err := journal.After(ctx, tx, page.After, page.limit)
+		next := nextCursor(entries, more, after)
 		if len(entries) > 0 {
 			page.cursor = after(entries[len(entries)-1])
 		}
@@ -66,8 +66,8 @@ func (s *Server) ListLateEntries(w http.ResponseWriter, r *http.Request, params 
 		if closed.EffectiveAt.IsZero() {
 			return nil, problem(http.StatusBadRequest, "effective_at is empty: give the time at which the period ends")
 		}
-		entries, err := journal.Late(ctx, tx, closed.EffectiveAt, max(closed.Seq, page.After), page.fetchLimit())
-		entries, next := cut(page, entries, func(last *journal.Entry) cursor {
+		entries, more, err := journal.Late(ctx, tx, closed.EffectiveAt, max(closed.Seq, page.After), page.limit)
+		next := nextCursor(entries, more, func(last *journal.Entry) cursor {
 			return cursor{After: last.Seq, Seq: &closed.Seq, ByThen: closed.EffectiveAt}
 		})
 		return EntryList{Items: each(entries, showEntry), Next: next}, err

@@ -92,8 +92,8 @@ func (s *Server) ListLetters(w http.ResponseWriter, r *http.Request, params List
 		if err := cmp.Or(pageErr, err); err != nil {
 			return nil, err
 		}
-		letters, err := dlq.List(ctx, tx, filter, page.After, page.fetchLimit())
-		letters, next := cut(page, letters, func(last *dlq.Letter) cursor { return cursor{After: last.Arrival} })
+		letters, more, err := dlq.Page(ctx, tx, filter, page.After, page.limit)
+		next := nextCursor(letters, more, func(last *dlq.Letter) cursor { return cursor{After: last.Arrival} })
 		return LetterList{Items: each(letters, showLetter), Next: next}, err
 	})
 }
@@ -134,18 +134,23 @@ func findLetter(ctx context.Context, db postgres.DB, id string) (*dlq.Letter, er
 }
 
 // GetLetter implements ServerInterface.
-func (s *Server) GetLetter(w http.ResponseWriter, r *http.Request, id string) {
+func (s *Server) GetLetter(w http.ResponseWriter, r *http.Request, id string, params GetLetterParams) {
 	s.read(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) {
+		page, err := readPage(nil, params.Cursor)
+		if err != nil {
+			return nil, err
+		}
 		letter, err := findLetter(ctx, tx, id)
 		if err != nil {
 			return nil, err
 		}
-		steps, err := history.Of(ctx, tx, id)
+		steps, more, err := history.Of(ctx, tx, id, page.After)
 		if err != nil {
 			return nil, err
 		}
 		shown := showLetter(letter)
 		shown.Key, shown.Value, shown.History = showBytes(letter.Message.Key), showBytes(letter.Message.Value), each(steps, showStep)
+		shown.Next = nextCursor(steps, more, func(last *history.Step) cursor { return cursor{After: last.ID} })
 		shown.Headers = each(letter.Message.Headers, func(h broker.Header) Header { return Header{Name: h.Name, Value: showBytes(h.Value)} })
 		if (letter.Reason == ledger.Conflict || letter.Reason == ledger.Changed) && letter.State != dlq.Resolved && !letter.Redacted {
 			shown.Conflict, err = s.conflictOf(ctx, tx, letter)

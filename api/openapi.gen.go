@@ -352,8 +352,11 @@ type Letter struct {
 	ID        string    `json:"id"`
 
 	// Key Exact bytes, as text where they are printable UTF-8 and otherwise as hex.
-	Key        Bytes     `json:"key,omitempty,omitzero"`
-	MerchantID string    `json:"merchant_id,omitempty,omitzero"`
+	Key        Bytes  `json:"key,omitempty,omitzero"`
+	MerchantID string `json:"merchant_id,omitempty,omitzero"`
+
+	// Next The cursor of the rest of the history, if it did not fit.
+	Next       *string   `json:"next,omitempty"`
 	NextTryAt  time.Time `json:"next_try_at,omitempty,omitzero"`
 	Offset     int64     `json:"offset"`
 	Outcome    Outcome   `json:"outcome,omitempty,omitzero"`
@@ -915,6 +918,12 @@ type SummarizeLettersParams struct {
 	Until UntilParam `form:"until,omitempty" json:"until,omitempty,omitzero"`
 }
 
+// GetLetterParams defines parameters for GetLetter.
+type GetLetterParams struct {
+	// Cursor The value of next from the previous page.
+	Cursor CursorParam `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+}
+
 // PostEventJSONBody defines body for PostEvent for application/json ContentType.
 type PostEventJSONBody = map[string]any
 
@@ -1123,7 +1132,7 @@ type ServerInterface interface {
 	SummarizeLetters(w http.ResponseWriter, r *http.Request, params SummarizeLettersParams)
 	// GetLetter One dead letter, with its message and history
 	// (GET /v1/dlq/{id})
-	GetLetter(w http.ResponseWriter, r *http.Request, id IDParam)
+	GetLetter(w http.ResponseWriter, r *http.Request, id IDParam, params GetLetterParams)
 	// DiscardLetter Close a dead letter permanently, without booking it
 	// (POST /v1/dlq/{id}/discard)
 	DiscardLetter(w http.ResponseWriter, r *http.Request, id IDParam)
@@ -1266,7 +1275,7 @@ func (_ Unimplemented) SummarizeLetters(w http.ResponseWriter, r *http.Request, 
 
 // GetLetter One dead letter, with its message and history
 // (GET /v1/dlq/{id})
-func (_ Unimplemented) GetLetter(w http.ResponseWriter, r *http.Request, id IDParam) {
+func (_ Unimplemented) GetLetter(w http.ResponseWriter, r *http.Request, id IDParam, params GetLetterParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -2080,8 +2089,24 @@ func (siw *ServerInterfaceWrapper) GetLetter(w http.ResponseWriter, r *http.Requ
 		return
 	}
 
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetLetterParams
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		siw.Handler.GetLetter(w, r, id)
+		siw.Handler.GetLetter(w, r, id, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {

@@ -7,7 +7,8 @@ info:
 
     Amounts are integers in the currency's ISO 4217 minor unit. Totals have no upper bound, so read them without a
     float. Ids in paths are percent-encoded. A list takes `limit` and `cursor`, and its `next` is the cursor of the
-    following page, or null on the last. Errors are RFC 9457 problem documents.
+    following page, or null on the last. A page of large items ends at about 4 MiB, so it may have fewer than `limit`:
+    only `next` says whether the list has ended. Errors are RFC 9457 problem documents.
 
     Any token may read, and reconcile, which changes nothing. Posting an event needs the role `producer` or `operator`,
     and everything else `operator`.
@@ -263,8 +264,10 @@ paths:
     get:
       operationId: getLetter
       summary: One dead letter, with its message and history
+      description: A history of more than about 4 MiB comes in pages, each with the letter again.
       parameters:
         - $ref: "#/components/parameters/id_param"
+        - $ref: "#/components/parameters/cursor_param"
       responses:
         "200": { description: The letter., content: { application/json: { schema: { $ref: "#/components/schemas/Letter" } } } }
         default: { $ref: "#/components/responses/Failure" }
@@ -879,6 +882,7 @@ components:
         value: { $ref: "#/components/schemas/Bytes" }
         headers: { type: array, items: { $ref: "#/components/schemas/Header" } }
         history: { type: array, items: { $ref: "#/components/schemas/Step" } }
+        next: { type: string, x-go-type-skip-optional-pointer: false, description: "The cursor of the rest of the history, if it did not fit." }
         conflict: { $ref: "#/components/schemas/Conflict" }
     Conflict:
       description: Both sides of a conflict or a change.

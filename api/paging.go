@@ -58,12 +58,19 @@ func readPage(limit *int, text string) (page, error) {
 // fetchLimit is the page size plus one. The extra item shows whether there is a next page.
 func (p page) fetchLimit() int { return p.limit + 1 }
 
-// cut trims the fetched items to the page size, and returns the cursor of the next page.
+// cut trims the fetched items to the page size, and returns the cursor of the next page. It is for lists whose items
+// are all small. The others are cut by size too, as they are read: see package paging.
 func cut[T any](p page, items []T, after func(last T) cursor) ([]T, *string) {
-	if len(items) <= p.limit {
-		return items, nil
+	shown := items[:min(p.limit, len(items))]
+	return shown, nextCursor(shown, len(items) > p.limit, after)
+}
+
+// nextCursor leads on from a page's last item, if more follow.
+func nextCursor[T any](items []T, more bool, after func(last T) cursor) *string {
+	if !more || len(items) == 0 {
+		return nil
 	}
-	return items[:p.limit], new(after(items[p.limit-1]).String())
+	return new(after(items[len(items)-1]).String())
 }
 
 func each[T, V any](items []T, show func(T) V) []V {

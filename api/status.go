@@ -90,8 +90,8 @@ func (s *Server) ListAudit(w http.ResponseWriter, r *http.Request, params ListAu
 		if err != nil {
 			return nil, err
 		}
-		steps, err := history.Audit(ctx, tx, cmp.Or(page.After, math.MaxInt64), page.fetchLimit())
-		steps, next := cut(page, steps, func(last *history.Step) cursor { return cursor{After: last.ID} })
+		steps, more, err := history.Audit(ctx, tx, cmp.Or(page.After, math.MaxInt64), page.limit)
+		next := nextCursor(steps, more, func(last *history.Step) cursor { return cursor{After: last.ID} })
 		return StepList{Items: each(steps, showStep), Next: next}, err
 	})
 }

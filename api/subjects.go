@@ -82,29 +82,24 @@ func totalsOf(totals ledger.Totals, kind *ledger.Kind) (money, counts map[string
 
 // historyOf pages through a subject's booked events, and then through its unbooked letters, where the cursor's Nth is 1.
 func (s *Server) historyOf(ctx context.Context, tx pgx.Tx, subject ledger.Subject, number int64, page page) ([]Event, *string, error) {
-	type item struct {
-		Event
-		cursor
-	}
-	var items []item
+	var events []Event
+	unbooked := dlq.Filter{Subject: subject, Unbooked: true}
 	if page.Nth == 0 {
-		records, err := dedup.OfPayment(ctx, tx, number, page.After, page.fetchLimit())
+		records, more, err := dedup.OfPayment(ctx, tx, number, page.After, page.limit)
 		if err != nil {
 			return nil, nil, err
 		}
-		events, err := s.showRecords(ctx, tx, records...)
-		if err != nil {
+		if events, err = s.showRecords(ctx, tx, records...); err != nil {
 			return nil, nil, err
 		}
-		for i, record := range records {
-			items = append(items, item{events[i], cursor{After: record.Number}})
+		if more || len(events) == page.limit {
+			letters, err := dlq.List(ctx, tx, unbooked, 0, 1)
+			next := nextCursor(records, more || len(letters) > 0, func(last *dedup.Record) cursor { return cursor{After: last.Number} })
+			return events, next, err
 		}
 		page.After = 0
 	}
-	letters, err := dlq.List(ctx, tx, dlq.Filter{Subject: subject, Unbooked: true}, page.After, page.fetchLimit())
-	for _, letter := range letters {
-		items = append(items, item{showUnbooked(letter), cursor{After: letter.Arrival, Nth: 1}})
-	}
-	items, next := cut(page, items, func(last item) cursor { return last.cursor })
-	return each(items, func(i item) Event { return i.Event }), next, err
+	letters, more, err := dlq.Page(ctx, tx, unbooked, page.After, page.limit-len(events))
+	next := nextCursor(letters, more, func(last *dlq.Letter) cursor { return cursor{After: last.Arrival, Nth: 1} })
+	return append(events, each(letters, showUnbooked)...), next, err
 }

@@ -31,8 +31,8 @@ func (s *Server) ListUnsettled(w http.ResponseWriter, r *http.Request, params Li
 		if err != nil {
 			return nil, err
 		}
-		payments, err := totals.Unsettled(ctx, tx, since, &totals.Stored{UnsettledSince: page.ByThen, Number: page.After}, page.fetchLimit())
-		payments, next := cut(page, payments, func(last *totals.Stored) cursor {
+		payments, more, err := totals.Unsettled(ctx, tx, since, &totals.Stored{UnsettledSince: page.ByThen, Number: page.After}, page.limit)
+		next := nextCursor(payments, more, func(last *totals.Stored) cursor {
 			return cursor{After: last.Number, ByThen: last.UnsettledSince.UTC()}
 		})
 		return UnsettledList{Totals: each(sums, showUnsettledTotal), Items: each(payments, showUnsettled), Next: next}, err

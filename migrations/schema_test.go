@@ -108,7 +108,7 @@ func TestLedgersInOneDatabaseDoNotShareLocks(t *testing.T) {
 		testkit.Check(t, act(tx))
 		testkit.Equal(t, "the lock of older binaries is free",
 			testkit.Value[bool](db, `SELECT pg_try_advisory_xact_lock(hashtextextended('ledger operators act', 0))`), false)
-		actions, err := history.ActionsAfter(t.Context(), other, 0, 10)
+		actions, _, err := history.ActionsAfter(t.Context(), other, 0, 10)
 		testkit.Equal(t, "the other ledger can publish its actions", len(actions) > 0, true)
 		return err
 	}))

@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"iter"
+	"slices"
 	"strings"
 
 	"ledger/api"
@@ -29,23 +31,40 @@ type balanceCommand struct {
 }
 
 func (c balanceCommand) Run(ctx context.Context) error {
-	list, err := client.GetAll[api.Balance](ctx, c.client(), client.Path("balances"), c.query(client.Query{"prefix": c.Account, "currency": c.Currency}), 0)
+	path := client.Path("balances")
+	startingWith := func(prefix string) client.Query {
+		return c.query(client.Query{"prefix": prefix, "currency": c.Currency})
+	}
+	list, all, err := openList[api.Balance](ctx, c.apiFlags, path, startingWith(c.Account), 0)
+	if err != nil {
+		return err
+	}
 	// A full name matches that account and its sub-accounts: m_1 does not match m_10.
-	var named []api.Balance
-	for _, b := range list.Items {
-		if b.Account == c.Account || strings.HasPrefix(b.Account, c.Account+":") {
-			named = append(named, b)
+	named := func(b api.Balance) bool { return b.Account == c.Account || strings.HasPrefix(b.Account, c.Account+":") }
+	isFullName := slices.ContainsFunc(list.Items, named)
+	if !isFullName && c.Account != "" { // its sub-accounts may be on a later page
+		under, err := client.GetAll[api.Balance](ctx, c.client(), path, startingWith(c.Account+":"), 1)
+		if isFullName = len(under.Items) > 0; err != nil {
+			return err
 		}
 	}
-	if len(named) > 0 {
-		list.Items = named
+	shown := func(yield func(api.Balance, error) bool) {
+		for b, err := range all {
+			if (err != nil || !isFullName || named(b)) && !yield(b, err) {
+				return
+			}
+		}
 	}
-	return c.showMoney(ctx, list, err, func(assets ledger.Assets) { printBalances(list.Items, assets) })
+	return showPaged(ctx, c.apiFlags, list, shown, printEachBalance)
 }
 
 func printBalances(balances []api.Balance, assets ledger.Assets) {
-	t := newTable("ACCOUNT", "CURRENCY", ">DEBITS", ">CREDITS", ">BALANCE")
-	for _, b := range balances {
+	printEachBalance(assets, slices.Values(balances))
+}
+
+func printEachBalance(assets ledger.Assets, balances iter.Seq[api.Balance]) {
+	t := newLongTable("ACCOUNT", "CURRENCY", ">DEBITS", ">CREDITS", ">BALANCE")
+	for b := range balances {
 		t.add(b.Account, b.Currency, assets.Major(b.Debits, b.Currency), assets.Major(b.Credits, b.Currency), assets.Major(b.Balance, b.Currency))
 	}
 	t.print("No balances.")

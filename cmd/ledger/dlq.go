@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"maps"
 	"net/http"
 	"os"
@@ -51,17 +52,20 @@ type dlqListCommand struct {
 
 func (c dlqListCommand) Run(ctx context.Context) error {
 	summary, summaryErr := client.Get[api.Summary](ctx, c.client(), client.Path("dlq", "summary"), c.query(c.State))
-	list, err := client.GetAll[api.Letter](ctx, c.client(), client.Path("dlq"), c.query(c.State), c.Limit)
+	list, letters, err := openList[api.Letter](ctx, c.apiFlags, client.Path("dlq"), c.query(c.State), c.Limit)
+	if err := cmp.Or(summaryErr, err); err != nil {
+		return err
+	}
 	document := map[string]any{"summary": summary.Items, "items": list.Items, "next": list.Next}
-	return c.showMoney(ctx, document, cmp.Or(summaryErr, err), func(assets ledger.Assets) {
+	return showPaged(ctx, c.apiFlags, document, letters, func(assets ledger.Assets, letters iter.Seq[api.Letter]) {
 		if len(list.Items) == 0 {
 			fmt.Printf("No %s letters.\n", strings.ToLower(c.State))
 			return
 		}
 		printSummary(summary, assets)
 		fmt.Println()
-		t := newTable("ID", "RECEIVED", "REASON", "EVENT", "PAYMENT", ">AMOUNT", "ERROR")
-		for _, l := range list.Items {
+		t := newLongTable("ID", "RECEIVED", "REASON", "EVENT", "PAYMENT", ">AMOUNT", "ERROR")
+		for l := range letters {
 			t.add(l.ID, l.ReceivedAt, l.Reason, l.EventID, cmp.Or(l.PaymentID, l.PayoutID, subjectText(l.Subject)),
 				money(assets, l.Amount, l.Currency), shorten(l.Error, 70))
 		}
@@ -108,7 +112,12 @@ func (c dlqShowCommand) Run(ctx context.Context) error {
 		return err
 	}
 	l, err := client.Get[api.Letter](ctx, c.client(), client.Path("dlq", c.ID), nil)
-	return c.showMoney(ctx, l, err, func(assets ledger.Assets) {
+	if err != nil {
+		return err
+	}
+	history := client.Follow(ctx, c.client(), client.Path("dlq", c.ID), nil, l.History, l.Next)
+	l.Next = nil
+	return showPaged(ctx, c.apiFlags, l, history, func(assets ledger.Assets, history iter.Seq[api.Step]) {
 		pairs := []any{
 			"Letter", l.ID, "State", l.State, "Reason", l.Reason, "Error", l.Error, "Next try", l.NextTryAt, "Event", l.EventID,
 			"Source", l.Source, "Type", l.Type, "Payment", l.PaymentID, "Payout", l.PayoutID, heading(l.Subject.Kind), l.Subject.ID,
@@ -124,7 +133,7 @@ func (c dlqShowCommand) Run(ctx context.Context) error {
 		if l.Conflict != nil {
 			printConflict(l.Conflict, assets)
 		}
-		printSteps(l.History, "")
+		printSteps(history, "")
 	})
 }
 
@@ -164,9 +173,9 @@ func printConflict(c *api.Conflict, assets ledger.Assets) {
 	fmt.Println()
 }
 
-func printSteps(steps []api.Step, ifEmpty string) {
-	t := newTable("AT", "ACTION", "BY", "ON", "OUTCOME", "REASON", "NOTE")
-	for _, step := range steps {
+func printSteps(steps iter.Seq[api.Step], ifEmpty string) {
+	t := newLongTable("AT", "ACTION", "BY", "ON", "OUTCOME", "REASON", "NOTE")
+	for step := range steps {
 		if step.Correction != (api.Bytes{}) {
 			step.Note = strings.TrimSpace(step.Note + " with " + bytesText(step.Correction))
 		}
@@ -229,6 +238,11 @@ type dlqAuditCommand struct {
 }
 
 func (c dlqAuditCommand) Run(ctx context.Context) error {
-	list, err := client.GetAll[api.Step](ctx, c.client(), client.Path("audit"), nil, c.Limit)
-	return c.show(list, err, func() { printSteps(list.Items, "No operator has done anything yet.") })
+	list, steps, err := openList[api.Step](ctx, c.apiFlags, client.Path("audit"), nil, c.Limit)
+	if err != nil {
+		return err
+	}
+	return showPaged(ctx, c.apiFlags, list, steps, func(_ ledger.Assets, steps iter.Seq[api.Step]) {
+		printSteps(steps, "No operator has done anything yet.")
+	})
 }

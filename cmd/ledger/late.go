@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"iter"
 
 	"ledger/api"
 	"ledger/internal/ledger"
@@ -16,11 +17,14 @@ type lateCommand struct {
 }
 
 func (c lateCommand) Run(ctx context.Context) error {
-	list, err := client.GetAll[api.Entry](ctx, c.client(), client.Path("journal", "late"),
+	list, entries, err := openList[api.Entry](ctx, c.apiFlags, client.Path("journal", "late"),
 		client.Query{"effective_at": c.EffectiveAt, "through_seq": c.ThroughSeq}, 0)
-	return c.showMoney(ctx, list, err, func(assets ledger.Assets) {
-		t := newTable(">SEQ", "OCCURRED", "BOOKED", "TYPE", "OF", "ACCOUNT", ">DEBIT", ">CREDIT")
-		for _, e := range list.Items {
+	if err != nil {
+		return err
+	}
+	return showPaged(ctx, c.apiFlags, list, entries, func(assets ledger.Assets, entries iter.Seq[api.Entry]) {
+		t := newLongTable(">SEQ", "OCCURRED", "BOOKED", "TYPE", "OF", "ACCOUNT", ">DEBIT", ">CREDIT")
+		for e := range entries {
 			about := []any{e.Seq, e.OccurredAt, e.BookedAt, e.Type, cmp.Or(e.PaymentID, e.PayoutID, e.EventID)}
 			for _, line := range e.Lines {
 				t.add(append(about, line.Account, money(assets, line.Debit, line.Currency), money(assets, line.Credit, line.Currency))...)

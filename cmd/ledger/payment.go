@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -27,17 +28,18 @@ func (c paymentCommand) Run(ctx context.Context) error {
 	} else if c.Payout {
 		path = client.Path("payouts", c.ID)
 	}
-	p, err := client.Get[api.Payment](ctx, c.client(), path, client.Query{"limit": "1000"})
-	for err == nil && p.Next != nil {
-		earlier := p.History
-		p, err = client.Get[api.Payment](ctx, c.client(), path, client.Query{"limit": "1000", "cursor": *p.Next})
-		p.History = append(earlier, p.History...)
+	query := client.Query{"limit": "1000"}
+	p, err := client.Get[api.Payment](ctx, c.client(), path, query)
+	if err != nil {
+		return err
 	}
-	return c.showMoney(ctx, p, err, func(assets ledger.Assets) {
+	history := client.Follow(ctx, c.client(), path, query, p.History, p.Next)
+	p.Next = nil
+	return showPaged(ctx, c.apiFlags, p, history, func(assets ledger.Assets, history iter.Seq[api.Event]) {
 		facts(factsOf(p, assets)...)
 		fmt.Println()
-		t := newTable("EVENT", "TYPE", ">AMOUNT", ">FEE", "OUTCOME", "REASON", "LETTER")
-		for _, e := range p.History {
+		t := newLongTable("EVENT", "TYPE", ">AMOUNT", ">FEE", "OUTCOME", "REASON", "LETTER")
+		for e := range history {
 			currency := cmp.Or(e.Currency, p.Currency)
 			outcome := string(e.Outcome)
 			if e.ReversedBy.ID != "" {

@@ -32,7 +32,7 @@ func (req *request) letterPath(route string) string {
 }
 
 func (req *request) getLetter(id string) (api.Letter, error) {
-	letter, err := get[api.Letter](req, client.Path("dlq", id))
+	letter, err := get[api.Letter](req, client.Path("dlq", id), pick(req.query, "cursor")...)
 	if err == nil && letter.ID != id { // /v1/dlq/summary is another route
 		err = refuse(http.StatusNotFound, "there is no dead letter %q", id)
 	}

@@ -119,12 +119,6 @@ func Find(ctx context.Context, db postgres.DB, key ledger.Key) (*Record, error) 
 	return postgres.First(query(ctx, db, `SELECT `+allColumns+` FROM events WHERE id = $1 AND source = $2`, key.ID, key.Source))
 }
 
-// OfPayment lists a payment's events in the order in which they were booked, after the one numbered after.
-func OfPayment(ctx context.Context, db postgres.DB, paymentNumber, after int64, limit int) ([]*Record, error) {
-	return query(ctx, db, `SELECT `+allColumns+` FROM events WHERE payment_number = $1 AND number > $2
-		ORDER BY number LIMIT $3`, paymentNumber, after, limit)
-}
-
 // Insert stores new records. If another transaction has taken one of their keys, the unique index refuses.
 func Insert(ctx context.Context, tx pgx.Tx, records []*Record) error {
 	return postgres.CopyRows(ctx, tx, "events", allColumns, records, func(r *Record, row *postgres.Row) {

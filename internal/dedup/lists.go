@@ -3,6 +3,8 @@ package dedup
 import (
 	"context"
 
+	"ledger/internal/store/journal"
+	"ledger/internal/store/paging"
 	"ledger/internal/store/postgres"
 )
 
@@ -13,8 +15,33 @@ func OfPayments(ctx context.Context, db postgres.DB, paymentNumbers []int64) ([]
 		FROM events WHERE payment_number = ANY($1) ORDER BY number`, paymentNumbers)
 }
 
-// After lists all events payment by payment, after a given one. It leaves out metadata.
+// SQL for about how much memory a row of events takes once it is read.
+const (
+	// RecordBytes leaves out metadata. JSON that is read into maps takes a few times its text.
+	RecordBytes = `1000 + 4 * coalesce(octet_length(details::text), 0)`
+	// Whoever pages through events also reads their entries.
+	entriesBytes = `coalesce((SELECT sum(` + journal.EntryBytes + `) FROM journal WHERE event_number = events.number), 0)`
+)
+
+// OfPayment gives a page of a payment's events in the order of their booking, after the one numbered after.
+func OfPayment(ctx context.Context, db postgres.DB, paymentNumber, after int64, limit int) (records []*Record, more bool, err error) {
+	const rows = ` FROM events WHERE payment_number = $1 AND number > $2 ORDER BY number`
+	count, more, err := paging.Fit(ctx, db, limit,
+		`SELECT `+RecordBytes+` + coalesce(octet_length(metadata), 0) + `+entriesBytes+rows, paymentNumber, after)
+	if err != nil || count == 0 {
+		return nil, false, err
+	}
+	records, err = query(ctx, db, `SELECT `+allColumns+rows+` LIMIT $3`, paymentNumber, after, count)
+	return records, more, err
+}
+
+// After gives a page of all events, payment by payment, after a given one. It leaves out metadata. Only an empty page
+// is the end.
 func After(ctx context.Context, db postgres.DB, last *Record, limit int) ([]*Record, error) {
-	return query(ctx, db, `SELECT `+decidingColumns+` FROM events WHERE (payment_number, number) > ($1, $2)
-		ORDER BY payment_number, number LIMIT $3`, last.PaymentNumber, last.Number, limit)
+	const rows = ` FROM events WHERE (payment_number, number) > ($1, $2) ORDER BY payment_number, number`
+	count, _, err := paging.Fit(ctx, db, limit, `SELECT `+RecordBytes+` + `+entriesBytes+rows, last.PaymentNumber, last.Number)
+	if err != nil || count == 0 {
+		return nil, err
+	}
+	return query(ctx, db, `SELECT `+decidingColumns+rows+` LIMIT $3`, last.PaymentNumber, last.Number, count)
 }

@@ -10,6 +10,7 @@ import (
 
 	"ledger/internal/ledger"
 	"ledger/internal/store/journal"
+	"ledger/internal/store/paging"
 	"ledger/internal/store/postgres"
 )
 
@@ -57,10 +58,29 @@ func (f Filter) Where(args []any) (string, []any) {
 	return strings.Join(conditions, " AND "), args
 }
 
-// List gives letters without their messages, in the order of their arrival, after the one that arrived as after.
+// selectListed leaves out the message, and the accounts, of which a journal's letter can have a thousand.
+var selectListed = strings.Replace(selectLetters, "accounts", "NULL::text[]", 1)
+
+// ListedBytes is SQL for about how much memory a row of letters takes in a list.
+const ListedBytes = `1500 + octet_length(error)`
+
+// List gives letters without their messages and accounts, in the order of their arrival, after the one that arrived as
+// after.
 func List(ctx context.Context, db postgres.DB, filter Filter, after int64, limit int) ([]*Letter, error) {
 	where, args := filter.Where([]any{after, limit})
-	return query(ctx, db, selectLetters+` FROM letters WHERE arrival > $1 AND `+where+` ORDER BY arrival LIMIT $2`, args...)
+	return query(ctx, db, selectListed+` FROM letters WHERE arrival > $1 AND `+where+` ORDER BY arrival LIMIT $2`, args...)
+}
+
+// Page is List for one page, which may be short though more follow.
+func Page(ctx context.Context, db postgres.DB, filter Filter, after int64, limit int) (letters []*Letter, more bool, err error) {
+	where, args := filter.Where([]any{after})
+	count, more, err := paging.Fit(ctx, db, limit,
+		`SELECT `+ListedBytes+` FROM letters WHERE arrival > $1 AND `+where+` ORDER BY arrival`, args...)
+	if err != nil || count == 0 {
+		return nil, false, err
+	}
+	letters, err = List(ctx, db, filter, after, count)
+	return letters, more, err
 }
 
 // Touching counts the waiting and open letters that are known to concern an account.

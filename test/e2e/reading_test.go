@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/binary"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -115,6 +116,32 @@ func TestAvroLettersAreBookedOnceTheRegistryIsConfigured(t *testing.T) {
 	service.Drain()
 	testkit.Equal(t, "dead letters", w.DB.Dead(), []string{"conflict"})
 	testkit.Equal(t, "fields", testkit.Get[api.Letter](service, "/v1/dlq/"+service.Letters()[0].ID).Conflict.Fields, []string{"amount"})
+}
+
+func TestAForbiddenSchemaDoesNotHoldItsPartition(t *testing.T) {
+	w := world(t, 1)
+	var granted atomic.Bool
+	registry := httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.URL.Path == "/subjects":
+			_, _ = reply.Write([]byte(`["other-value"]`))
+		case granted.Load():
+			_, _ = reply.Write([]byte(`{"schema":"\"string\""}`))
+		default:
+			http.Error(reply, `{"error_code":40301,"message":"denied"}`, http.StatusForbidden)
+		}
+	}))
+	defer registry.Close()
+	event := capture("e1", 100)
+	w.Publish(string(binary.AppendVarint([]byte{0, 0, 0, 0, 7}, int64(len(event))))+event, capture("e2", 20))
+	service := w.Serve("--schema-registry-url=" + registry.URL)
+	service.Drain()
+	testkit.Equal(t, "dead letters", w.DB.Dead(), []string{"malformed"})
+	testkit.Equal(t, "what is booked meanwhile", service.Balances()["assets:receivable USD"], int64(20))
+
+	granted.Store(true)
+	testkit.Post[api.ReplayResult](service, "/v1/dlq/"+service.Letters()[0].ID+"/replay", "{}")
+	testkit.Equal(t, "what is booked after the replay", service.Balances()["assets:receivable USD"], int64(120))
 }
 
 func TestCheckAFile(t *testing.T) {

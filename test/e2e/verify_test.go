@@ -69,7 +69,7 @@ func TestVerifyFindsWhatASuperuserChanged(t *testing.T) {
 
 	// A head that was kept elsewhere detects tampering even if the hash chain was recomputed.
 	tampered(balancedPair, func(db *testkit.Database) {
-		entries, err := journal.After(t.Context(), db, 0, 2000)
+		entries, _, err := journal.After(t.Context(), db, 0, 2000)
 		testkit.Check(t, err)
 		var hash []byte
 		var sql strings.Builder

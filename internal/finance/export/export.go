@@ -4,6 +4,7 @@ package export
 import (
 	"context"
 	"iter"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -24,14 +25,17 @@ type Books struct {
 	Currency string // empty for all
 }
 
+// pageReader gives the page after an item. A short page need not be the last.
+type pageReader[T any] func(tx pgx.Tx, last T) (page []T, more bool, err error)
+
 // pages yields a list's items. The journal up to a given seq never changes, so each page uses its own transaction, and a
 // slow reader holds no connection.
-func pages[T any](ctx context.Context, pool *pgxpool.Pool, first T, read func(tx pgx.Tx, last T) ([]T, error)) iter.Seq2[T, error] {
+func pages[T any](ctx context.Context, pool *pgxpool.Pool, first T, read pageReader[T]) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
-		for last := first; ; {
+		for last, more := first, true; more; {
 			var page []T
 			if err := postgres.Snapshot(ctx, pool, func(tx pgx.Tx) (err error) {
-				page, err = read(tx, last)
+				page, more, err = read(tx, last)
 				return err
 			}); err != nil {
 				yield(last, err)
@@ -42,9 +46,6 @@ func pages[T any](ctx context.Context, pool *pgxpool.Pool, first T, read func(tx
 					return
 				}
 			}
-			if len(page) < pageSize {
-				return
-			}
 		}
 	}
 }
@@ -54,8 +55,10 @@ func (b Books) shows(e *journal.Entry) bool {
 }
 
 func (b Books) eachEntry(ctx context.Context, write func(*journal.Entry) error) error {
-	for entry, err := range pages(ctx, b.Pool, new(journal.Entry), func(tx pgx.Tx, last *journal.Entry) ([]*journal.Entry, error) {
-		return journal.After(ctx, tx, last.Seq, int(min(pageSize, b.View.Seq-last.Seq)))
+	for entry, err := range pages(ctx, b.Pool, new(journal.Entry), func(tx pgx.Tx, last *journal.Entry) ([]*journal.Entry, bool, error) {
+		entries, more, err := journal.After(ctx, tx, last.Seq, pageSize)
+		inView := slices.DeleteFunc(entries, func(e *journal.Entry) bool { return e.Seq > b.View.Seq })
+		return inView, more && len(inView) > 0, err
 	}) {
 		if err == nil && b.shows(entry) {
 			err = write(entry)
@@ -71,7 +74,7 @@ func (b Books) eachEntry(ctx context.Context, write func(*journal.Entry) error) 
 func (b Books) eachLine(ctx context.Context, write func(journal.StatementLine) error) error {
 	running := map[string]*journal.Balance{}
 	key, start := ledger.BalanceKey{Account: b.Account, Currency: b.Currency}, journal.StatementLine{Entry: new(journal.Entry)}
-	for line, err := range pages(ctx, b.Pool, start, func(tx pgx.Tx, last journal.StatementLine) ([]journal.StatementLine, error) {
+	for line, err := range pages(ctx, b.Pool, start, func(tx pgx.Tx, last journal.StatementLine) ([]journal.StatementLine, bool, error) {
 		return journal.Statement(ctx, tx, b.View, key, journal.Place{Seq: last.Seq, Nth: last.Nth}, pageSize)
 	}) {
 		if err == nil && b.shows(line.Entry) {
@@ -91,8 +94,9 @@ func (b Books) eachLine(ctx context.Context, write func(journal.StatementLine) e
 
 func (b Books) eachBalance(ctx context.Context, write func(*journal.Balance) error) error {
 	b.View.IsHead = false // booking continues between pages
-	for balance, err := range pages(ctx, b.Pool, new(journal.Balance), func(tx pgx.Tx, last *journal.Balance) ([]*journal.Balance, error) {
-		return journal.List(ctx, tx, b.View, journal.Filter{Currency: b.Currency, After: last.BalanceKey}, pageSize)
+	for balance, err := range pages(ctx, b.Pool, new(journal.Balance), func(tx pgx.Tx, last *journal.Balance) ([]*journal.Balance, bool, error) {
+		balances, err := journal.List(ctx, tx, b.View, journal.Filter{Currency: b.Currency, After: last.BalanceKey}, pageSize)
+		return balances, len(balances) == pageSize, err
 	}) {
 		if err == nil {
 			err = write(balance)

@@ -19,6 +19,7 @@ import (
 	"ledger/internal/finance/report"
 	"ledger/internal/ledger"
 	"ledger/internal/store/journal"
+	"ledger/internal/store/paging"
 	"ledger/internal/store/postgres"
 	"ledger/internal/store/totals"
 )
@@ -141,7 +142,7 @@ func matchAll(ctx context.Context, tx pgx.Tx, idColumn int, dates *report.Dates,
 }
 
 func matchBatch(ctx context.Context, tx pgx.Tx, findings []*Finding, options Options) error {
-	rows, byID := map[string][]*Finding{}, map[string]*books{}
+	rows := map[string][]*Finding{}
 	var ids []string
 	for _, f := range findings {
 		switch {
@@ -150,11 +151,36 @@ func matchBatch(ctx context.Context, tx pgx.Tx, findings []*Finding, options Opt
 		case f.PaymentID == "":
 			f.Result, f.Note = MissingFromLedger, "the row names no payment"
 		default:
-			if byID[f.PaymentID] == nil {
-				byID[f.PaymentID], ids = &books{reversed: map[string]bool{}}, append(ids, f.PaymentID)
+			if rows[f.PaymentID] == nil {
+				ids = append(ids, f.PaymentID)
 			}
 			rows[f.PaymentID] = append(rows[f.PaymentID], f)
 		}
+	}
+	for len(ids) > 0 {
+		count, _, err := paging.Fit(ctx, tx, len(ids), booksBytes, ids)
+		if err != nil {
+			return err
+		}
+		if err := matchPayments(ctx, tx, ids[:count], rows, options); err != nil {
+			return err
+		}
+		ids = ids[count:]
+	}
+	return store(ctx, tx, findings)
+}
+
+// booksBytes is SQL for about how much memory load takes for each of some payments.
+const booksBytes = `SELECT coalesce((
+		SELECT ` + totals.StoredBytes + ` + coalesce((SELECT sum(` + dedup.RecordBytes + `) FROM events WHERE payment_number = p.number), 0)
+		FROM payments AS p WHERE id = wanted AND NOT payout), 0)
+	+ coalesce((SELECT sum(` + dlq.ListedBytes + `) FROM letters WHERE payment_id = wanted AND payment_id <> ''), 0)
+	FROM unnest($1::text[]) AS wanted`
+
+func matchPayments(ctx context.Context, tx pgx.Tx, ids []string, rows map[string][]*Finding, options Options) error {
+	byID := map[string]*books{}
+	for _, id := range ids {
+		byID[id] = &books{reversed: map[string]bool{}}
 	}
 	if err := load(ctx, tx, ids, byID, options); err != nil {
 		return err
@@ -166,8 +192,11 @@ func matchBatch(ctx context.Context, tx pgx.Tx, findings []*Finding, options Opt
 				return err
 			}
 		}
+		for _, f := range rows[id] {
+			f.paired = nil // it would keep the event in memory until the batch is stored
+		}
 	}
-	return store(ctx, tx, findings)
+	return nil
 }
 
 func load(ctx context.Context, tx pgx.Tx, ids []string, byID map[string]*books, options Options) error {

@@ -13,7 +13,7 @@ import (
 func (r *run) journal(ctx context.Context) error {
 	var head journal.Head
 	for {
-		entries, err := journal.After(ctx, r.tx, head.Seq, pageSize)
+		entries, _, err := journal.After(ctx, r.tx, head.Seq, pageSize)
 		if err != nil {
 			return err
 		}

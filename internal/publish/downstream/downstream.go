@@ -99,17 +99,20 @@ func (p *Publisher) next(ctx context.Context) (messages []outbox.Message, cursor
 	if err != nil {
 		return nil, nil, err
 	}
-	actions, err := history.ActionsAfter(ctx, p.Pool, c.step, passItems)
+	actions, moreActions, err := history.ActionsAfter(ctx, p.Pool, c.step, passItems)
 	if err != nil {
 		return nil, nil, err
 	}
-	entries, err := journal.After(ctx, p.Pool, c.seq, passItems)
+	entries, moreEntries, err := journal.After(ctx, p.Pool, c.seq, passItems)
 	if err != nil {
 		return nil, nil, err
 	}
 
 	// A restore reuses numbers, so an id also includes the entry's seal or the action's time.
 	for len(messages) < passItems && len(entries)+len(actions) > 0 {
+		if len(entries) == 0 && moreEntries || len(actions) == 0 && moreActions {
+			break // the next in time may be on a page that is not read yet
+		}
 		var body []byte
 		if len(actions) == 0 || len(entries) > 0 && entries[0].BookedAt.Before(actions[0].At) {
 			e, entryType := entries[0], entries[0].Type

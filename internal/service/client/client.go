@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"maps"
 	"net/http"
 	"net/url"
@@ -145,5 +146,35 @@ func GetAll[Item any](ctx context.Context, c Client, path string, query Query, l
 			return all, err
 		}
 		paged["cursor"] = *page.Next
+	}
+}
+
+// Follow yields the items of a first page, and then those of the pages from its cursor on. It holds one page at a time.
+func Follow[Item any](ctx context.Context, c Client, path string, query Query, first []Item, next *string) iter.Seq2[Item, error] {
+	// A payment and a letter call their items history.
+	type page struct {
+		Items   []Item  `json:"items"`
+		History []Item  `json:"history"`
+		Next    *string `json:"next"`
+	}
+	return func(yield func(Item, error) bool) {
+		paged := Query{}
+		maps.Copy(paged, query)
+		for current := (page{Items: first, Next: next}); ; {
+			for _, item := range append(current.Items, current.History...) {
+				if !yield(item, nil) {
+					return
+				}
+			}
+			if current.Next == nil {
+				return
+			}
+			paged["cursor"] = *current.Next
+			var err error
+			if current, err = Get[page](ctx, c, path, paged); err != nil {
+				yield(*new(Item), err)
+				return
+			}
+		}
 	}
 }

@@ -3,6 +3,8 @@ package history
 
 import (
 	"context"
+	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +14,7 @@ import (
 
 	"ledger/internal/ledger"
 	"ledger/internal/store/locks"
+	"ledger/internal/store/paging"
 	"ledger/internal/store/postgres"
 )
 
@@ -74,27 +77,41 @@ func Append(ctx context.Context, tx pgx.Tx, steps ...Step) error {
 	})
 }
 
-// Of lists what happened to one target, oldest first.
-func Of(ctx context.Context, db postgres.DB, target string) ([]*Step, error) {
-	return postgres.Collect(ctx, db, (*Step).targets, `SELECT id, `+columns+` FROM history WHERE target = $1 ORDER BY id`, target)
+// page reads a page of steps, which may be short though more follow. message is SQL for the error and the correction,
+// and rows has the WHERE and the ORDER BY.
+func page(ctx context.Context, db postgres.DB, limit int, message, rows string, args ...any) (steps []*Step, more bool, err error) {
+	from := ` FROM (SELECT id, at, action, target, actor, note, outcome, reason, ` + message + ` FROM history) AS step ` + rows
+	// A correction is held as bytes, and again as text or as hex.
+	const size = `500 + octet_length(note) + octet_length(error) + 3 * coalesce(octet_length(correction), 0)`
+	count, more, err := paging.Fit(ctx, db, limit, `SELECT `+size+from, args...)
+	if err != nil || count == 0 {
+		return nil, false, err
+	}
+	steps, err = postgres.Collect(ctx, db, (*Step).targets, fmt.Sprintf(`SELECT *%s LIMIT $%d`, from, len(args)+1), append(args, count)...)
+	return steps, more, err
 }
 
-// Audit lists what operators did, newest first, from below the step numbered before. It leaves out corrections' bytes.
-func Audit(ctx context.Context, db postgres.DB, before int64, limit int) ([]*Step, error) {
-	return postgres.Collect(ctx, db, (*Step).targets, `SELECT id, at, action, target, actor, note, outcome, reason, error,
-		substring(correction FOR 0) FROM history WHERE actor <> '' AND id < $1 ORDER BY id DESC LIMIT $2`, before, limit)
+// Of gives a page of what happened to one target, oldest first, after the step numbered after.
+func Of(ctx context.Context, db postgres.DB, target string, after int64) (steps []*Step, more bool, err error) {
+	return page(ctx, db, math.MaxInt32, `error, correction`, `WHERE target = $1 AND id > $2 ORDER BY id`, target, after)
 }
 
-// ActionsAfter lists operator actions with an id above after, oldest first, without fields that may quote a message. Ids
-// commit out of order, so it stops at the last id that was visible while no operator action was in progress.
-func ActionsAfter(ctx context.Context, db postgres.DB, after int64, limit int) ([]*Step, error) {
+// Audit gives a page of what operators did, newest first, from below the step numbered before. It leaves out
+// corrections' bytes.
+func Audit(ctx context.Context, db postgres.DB, before int64, limit int) (steps []*Step, more bool, err error) {
+	return page(ctx, db, limit, `error, substring(correction FOR 0) AS correction`, `WHERE actor <> '' AND id < $1 ORDER BY id DESC`, before)
+}
+
+// ActionsAfter gives a page of operator actions with an id above after, oldest first, without fields that may quote a
+// message. Ids commit out of order, so it stops at the last id that was visible while no operator action was in progress.
+func ActionsAfter(ctx context.Context, db postgres.DB, after int64, limit int) (steps []*Step, more bool, err error) {
 	var settled int64
 	if err := db.QueryRow(ctx, `SELECT CASE WHEN last > $1 THEN CASE WHEN pg_try_advisory_xact_lock(`+operatorLock+`) THEN last END END
 		FROM (SELECT max(id) AS last FROM history WHERE actor <> '') AS visible`, after).Scan((*zeronull.Int8)(&settled)); err != nil || settled == 0 {
-		return nil, err
+		return nil, false, err
 	}
-	return postgres.Collect(ctx, db, (*Step).targets, `SELECT id, at, action, target, actor, note, outcome, reason, '', NULL::bytea
-		FROM history WHERE actor <> '' AND id > $1 AND id <= $2 ORDER BY id LIMIT $3`, after, settled, limit)
+	return page(ctx, db, limit, `''::text AS error, NULL::bytea AS correction`,
+		`WHERE actor <> '' AND id > $1 AND id <= $2 ORDER BY id`, after, settled)
 }
 
 // Erase removes the errors and corrections of some letters, since they may quote the message.

@@ -1,12 +1,15 @@
 package journal
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
+	"ledger/internal/store/paging"
 	"ledger/internal/store/postgres"
 )
 
@@ -23,9 +26,38 @@ func (e *Entry) targets() []any {
 	}
 }
 
-// After lists the entries that follow seq.
-func After(ctx context.Context, db postgres.DB, seq int64, limit int) ([]*Entry, error) {
-	return postgres.Collect(ctx, db, (*Entry).targets, selectEntries+`WHERE j.seq > $1 ORDER BY j.seq LIMIT $2`, seq, limit)
+// EntryBytes is SQL for about how much memory a row of the journal takes, once it is read and shown.
+const EntryBytes = `500 + 100 * cardinality(amounts) + octet_length(array_to_string(accounts, ''))`
+
+// After gives a page of the entries that follow seq. It may be short, though more follow.
+func After(ctx context.Context, db postgres.DB, seq int64, limit int) (entries []*Entry, more bool, err error) {
+	count, more, err := paging.Fit(ctx, db, limit, `SELECT `+EntryBytes+` FROM journal WHERE seq > $1 ORDER BY seq`, seq)
+	if err != nil || count == 0 {
+		return nil, false, err
+	}
+	entries, err = postgres.Collect(ctx, db, (*Entry).targets, selectEntries+`WHERE j.seq > $1 ORDER BY j.seq LIMIT $2`, seq, count)
+	return entries, more, err
+}
+
+// firstOf gives a page of the entries that have some seqs, in the order of those.
+func firstOf(ctx context.Context, db postgres.DB, seqs []int64, limit int) (entries []*Entry, more bool, err error) {
+	count, more, err := paging.Fit(ctx, db, limit,
+		`SELECT coalesce((SELECT `+EntryBytes+` FROM journal WHERE seq = wanted), 0) FROM unnest($1::bigint[]) AS wanted`, seqs)
+	if err != nil || count == 0 {
+		return nil, false, err
+	}
+	found, err := postgres.Collect(ctx, db, (*Entry).targets, selectEntries+`WHERE j.seq = ANY($1) ORDER BY j.seq + 0`, seqs[:count])
+	if err != nil {
+		return nil, false, err
+	}
+	for _, seq := range seqs[:count] {
+		at, has := slices.BinarySearchFunc(found, seq, func(e *Entry, seq int64) int { return cmp.Compare(e.Seq, seq) })
+		if !has {
+			return nil, false, fmt.Errorf("entry %d is missing, or its event is: run `ledger verify`", seq)
+		}
+		entries = append(entries, found[at])
+	}
+	return entries, more, nil
 }
 
 // OfEvents lists the entries of some events.

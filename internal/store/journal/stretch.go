@@ -81,10 +81,14 @@ func entriesOf(condition string) string {
 // Occurring is SQL for the entries that occurred from @from until before @to.
 var Occurring = `SELECT j.* FROM ` + entriesOf(`disorder && tstzrange(@from, @to)`) + ` WHERE occurred_at >= @from AND occurred_at < @to`
 
-// Late lists the entries after seq that occurred by a moment.
-func Late(ctx context.Context, db postgres.DB, moment time.Time, seq int64, limit int) ([]*Entry, error) {
-	return postgres.Collect(ctx, db, (*Entry).targets, selectEntries+`WHERE j.seq = ANY(ARRAY(
+// Late gives a page of the entries after seq that occurred by a moment. It may be short, though more follow.
+func Late(ctx context.Context, db postgres.DB, moment time.Time, seq int64, limit int) (entries []*Entry, more bool, err error) {
+	var seqs []int64
+	if err := db.QueryRow(ctx, `SELECT ARRAY(
 		SELECT seq FROM `+entriesOf(`last_seq > @seq AND (last_seq <= `+inOrderThrough+` OR disorder @> @moment::timestamptz)`)+`
-		WHERE seq > @seq AND occurred_at <= @moment ORDER BY s.last_seq, seq LIMIT @limit)) ORDER BY j.seq + 0`,
-		pgx.NamedArgs{"moment": moment, "seq": seq, "limit": limit})
+		WHERE seq > @seq AND occurred_at <= @moment ORDER BY s.last_seq, seq LIMIT @limit)`,
+		pgx.NamedArgs{"moment": moment, "seq": seq, "limit": limit + 1}).Scan(&seqs); err != nil {
+		return nil, false, err
+	}
+	return firstOf(ctx, db, seqs, limit)
 }

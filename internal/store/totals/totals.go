@@ -25,6 +25,9 @@ type Stored struct {
 	counted share // what unsettled_totals holds for it
 }
 
+// StoredBytes is SQL for about how much memory a row of payments takes once it is read.
+const StoredBytes = `500 + 4 * coalesce(octet_length(more::text), 0)`
+
 // Load finds the subjects that have some stored ids. A payment and a payout can share one.
 func Load(ctx context.Context, db postgres.DB, storedIDs []string) ([]*Stored, error) {
 	if len(storedIDs) == 0 {

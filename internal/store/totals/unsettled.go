@@ -12,6 +12,7 @@ import (
 
 	"ledger/internal/ledger"
 	"ledger/internal/store/journal"
+	"ledger/internal/store/paging"
 	"ledger/internal/store/postgres"
 )
 
@@ -133,8 +134,15 @@ func UnsettledTotals(ctx context.Context, db postgres.DB, since time.Time) ([]*U
 		GROUP BY 1, 2, 3 ORDER BY 1 DESC, 2, 3`, since.Truncate(time.Hour), since)
 }
 
-// Unsettled lists the payments that have been unsettled since a moment or longer, oldest first, after a given one.
-func Unsettled(ctx context.Context, db postgres.DB, since time.Time, after *Stored, limit int) ([]*Stored, error) {
-	return query(ctx, db, `WHERE unsettled_since BETWEEN $1 AND $3 AND (unsettled_since > $1 OR number > $2)
-		ORDER BY unsettled_since, number LIMIT $4`, after.UnsettledSince, after.Number, since, limit)
+// Unsettled gives a page of the payments that have been unsettled since a moment or longer, oldest first, after a given
+// one. It may be short, though more follow.
+func Unsettled(ctx context.Context, db postgres.DB, since time.Time, after *Stored, limit int) (payments []*Stored, more bool, err error) {
+	const rows = `WHERE unsettled_since BETWEEN $1 AND $3 AND (unsettled_since > $1 OR number > $2) ORDER BY unsettled_since, number`
+	args := []any{after.UnsettledSince, after.Number, since}
+	count, more, err := paging.Fit(ctx, db, limit, `SELECT `+StoredBytes+` FROM payments `+rows, args...)
+	if err != nil || count == 0 {
+		return nil, false, err
+	}
+	payments, err = query(ctx, db, rows+` LIMIT $4`, append(args, count)...)
+	return payments, more, err
 }
