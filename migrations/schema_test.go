@@ -18,8 +18,8 @@ import (
 
 const golangMigrate = `CREATE TABLE schema_migrations (version bigint PRIMARY KEY, dirty boolean NOT NULL);`
 
-func capture(id string, amount int) string {
-	return fmt.Sprintf(`{"id":%q,"type":"payment.captured","payment_id":%[1]q,"merchant_id":"m1","amount":%d,"currency":"USD"}`, id, amount)
+func capture(id string) string {
+	return fmt.Sprintf(`{"id":%q,"type":"payment.captured","payment_id":%[1]q,"merchant_id":"m1","amount":5,"currency":"USD"}`, id)
 }
 
 func TestAnotherApplicationsVersionIsNotTakenForOurs(t *testing.T) {
@@ -54,7 +54,7 @@ func TestTwoLedgersShareADatabaseWithAnApplication(t *testing.T) {
 	t.Parallel()
 	server, w := testkit.SharedPostgres(t), testkit.NewEmptyWorld(t, 1)
 	w.DB.Do(golangMigrate + `INSERT INTO schema_migrations VALUES (2, false); CREATE TABLE payments (); CREATE TABLE settings ()`)
-	w.Publish(capture("e1", 5), "poison")
+	w.Publish(capture("e1"), "poison")
 
 	for i, schema := range []string{"books", `Odd "name", it's 100%+\&`} {
 		role, err := testkit.NewRole(t.Context(), server)
@@ -159,7 +159,7 @@ func TestASchemaBehindPgBouncer(t *testing.T) {
 	}
 	as := start()
 	w.Run("migrate", as(owner), "--grant-to", serving.Name).Expect(t, 0)
-	w.Publish(capture("e1", 5))
+	w.Publish(capture("e1"))
 	w.Serve(as(serving)).Drain()
 	testkit.Equal(t, "entries", []int{w.DB.Count("books.journal"), w.DB.Count("public.journal")}, []int{1, 0})
 }

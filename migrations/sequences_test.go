@@ -24,7 +24,7 @@ func TestAMoveByLogicalReplication(t *testing.T) {
 		return service.Drain()
 	}
 	const authorized = `{"id":%q,"type":"payment.authorized","payment_id":"p2","merchant_id":"m1","amount":5,"currency":"USD"}`
-	book(capture("p1", 5))
+	book(capture("p1"))
 	book("poison")
 	book(fmt.Sprintf(authorized, "a1"))
 
@@ -55,7 +55,7 @@ func TestAMoveByLogicalReplication(t *testing.T) {
 	w.Run("migrate").Expect(t, 0, "now past them: "+behind)
 	w.Run("doctor", "--only=postgres").Expect(t, 0, "ok sequences")
 	service = w.Serve()
-	book(capture("p2", 5))
+	book(capture("p2"))
 	status := book("more poison")
 	testkit.Equal(t, "entries and dead letters", []int64{status.Seq, status.DlqDepth}, []int64{2, 2})
 	testkit.Equal(t, "the events by their numbers", testkit.Value[[]string](moved, `SELECT array_agg(id ORDER BY number, id DESC) FROM events`),

@@ -21,6 +21,8 @@ spec:
         - name: migrate
           image: ledger
           args: [migrate, --grant-to, ledger_serve]
+          envFrom:
+            - configMapRef: {name: ledger} # for LEDGER_DATABASE_SCHEMA, if it is set
           env:
             - {name: LEDGER_DATABASE_URL_FILE, value: /run/secrets/ledger/database-url}
           volumeMounts:
