@@ -52,6 +52,7 @@ func TestAMoveByLogicalReplication(t *testing.T) {
 	w.DB = moved
 	const behind = "history_id_seq, letters_arrival_seq, number_blocks, partitions_id_seq"
 	w.Run("doctor", "--only=postgres").Expect(t, 1, "failed sequences: behind their tables: "+behind, "ledger migrate")
+	w.Run("serve", "--http-addr=127.0.0.1:0").Expect(t, 1, behind, "ledger migrate")
 	w.Run("migrate").Expect(t, 0, "now past them: "+behind)
 	w.Run("doctor", "--only=postgres").Expect(t, 0, "ok sequences")
 	service = w.Serve()

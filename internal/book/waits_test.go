@@ -12,7 +12,7 @@ import (
 func TestACommitThatWaitsForItsReplicaIsNeverCanceled(t *testing.T) {
 	t.Parallel()
 	server := testkit.OwnPostgres(t, "fsync=off")
-	link := testkit.NewLink(t, "127.0.0.1", server.Port)
+	link := testkit.NewLink(t, server.Port)
 	admin := testkit.EmptyDatabase(t, server)
 	requireReplica := func(name string) {
 		admin.Do(`ALTER SYSTEM SET synchronous_standby_names = '` + name + `'`)

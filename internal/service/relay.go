@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -62,8 +61,9 @@ func RunRelay(ctx context.Context, config RelayConfig, listener net.Listener) er
 		queue.Depth, queue.Oldest, err = table.Depth(ctx)
 		return queue, err
 	}
+	var loops loop.Group
 	routes := http.NewServeMux()
-	routes.Handle("GET /metrics", metrics.Relay(backlog, relay.Stuck, database, broker))
+	routes.Handle("GET /metrics", metrics.Relay(backlog, relay.Stuck, &loops, database, broker))
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
 	server := &http.Server{Handler: routes, ReadTimeout: 5 * time.Second, WriteTimeout: drainTimeout, IdleTimeout: 2 * time.Minute}
 	defer func() { _ = server.Close() }()
@@ -86,15 +86,12 @@ func RunRelay(ctx context.Context, config RelayConfig, listener net.Listener) er
 	zerolog.Ctx(ctx).Info().Str("http", listener.Addr().String()).Str("table", table.Name()).Str("source", table.Source).
 		Str("to", dependency+":"+table.Topic).Msg("relaying")
 
-	var tasks sync.WaitGroup
-	tasks.Go(func() { loop.Run(ctx, "relaying", config.Poll, nil, whileClosed(database, relay.Pass)) })
+	loops.Go(ctx, "relaying", config.Poll, nil, whileClosed(database, relay.Pass))
 	if config.PruneAfter > 0 {
 		prune := func(ctx context.Context) (bool, error) { return table.Prune(ctx, config.PruneAfter) }
-		tasks.Go(func() {
-			loop.Run(ctx, "pruning", min(config.PruneAfter, time.Minute), nil, whileClosed(database, prune))
-		})
+		loops.Go(ctx, "pruning", min(config.PruneAfter, time.Minute), nil, whileClosed(database, prune))
 	}
-	tasks.Wait()
+	loops.Wait()
 	return ended(ctx)
 }
 

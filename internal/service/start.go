@@ -4,15 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"ledger/internal/store/rulebooks"
-	"ledger/internal/store/settings"
-	"ledger/migrations"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/rs/zerolog"
+
+	"ledger/internal/store/rulebooks"
+	"ledger/internal/store/settings"
+	"ledger/migrations"
 )
 
 // FlagError says that a flag does not fit the books.
@@ -22,6 +23,12 @@ type FlagError struct{ error }
 func checkDatabase(ctx context.Context, pool *pgxpool.Pool, rules *rulebooks.Cache, config Config) (time.Time, error) {
 	if err := migrations.Check(ctx, pool); err != nil {
 		if _, wrong := errors.AsType[migrations.VersionError](err); wrong {
+			err = backoff.Permanent(err)
+		}
+		return time.Time{}, err
+	}
+	if err := migrations.CheckSequences(ctx, pool); err != nil {
+		if _, behind := errors.AsType[migrations.SequencesBehind](err); behind {
 			err = backoff.Permanent(err)
 		}
 		return time.Time{}, err

@@ -11,13 +11,14 @@ import (
 
 	"ledger/internal/ops/status"
 	"ledger/internal/service/circuit"
+	"ledger/internal/service/loop"
 )
 
 // Relay serves the metrics of `ledger relay`. backlog is asked at each scrape.
-func Relay(backlog func(context.Context) (status.Queue, error), stuck func() int64, circuits ...*circuit.Breaker) http.Handler {
+func Relay(backlog func(context.Context) (status.Queue, error), stuck func() int64, loops *loop.Group, circuits ...*circuit.Breaker) http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		table(backlog), stuckRows(stuck), breakers(circuits))
+		table(backlog), stuckRows(stuck), loopAges{loops}, breakers(circuits))
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
 }
 

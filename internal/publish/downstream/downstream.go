@@ -85,7 +85,7 @@ func (p *Publisher) Pass(ctx context.Context) (more bool, err error) {
 		}
 		sent, sendErr := p.Sender.SendInOrder(ctx, messages)
 		if p.failing = sendErr != nil; sent > 0 {
-			_, err = p.Pool.Exec(ctx, `INSERT INTO destinations AS d VALUES ($1, $2, $3) ON CONFLICT (name)
+			_, err = postgres.Write(ctx, p.Pool, `INSERT INTO destinations AS d VALUES ($1, $2, $3) ON CONFLICT (name)
 				DO UPDATE SET seq = greatest(d.seq, excluded.seq), history_id = greatest(d.history_id, excluded.history_id)`,
 				p.To.String(), cursors[sent-1].seq, cursors[sent-1].step)
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"ledger/internal/broker"
+	"ledger/internal/store/postgres"
 	"ledger/internal/decode"
 )
 
@@ -109,7 +110,7 @@ const markPublished = ` SET published = true, published_at = now() WHERE id = AN
 
 // MarkSent implements Table.
 func (t *ServiceTable) MarkSent(ctx context.Context, ids []int64) error {
-	marked, err := t.pool.Exec(ctx, `UPDATE `+t.name+markPublished, ids)
+	marked, err := postgres.Write(ctx, t.pool, `UPDATE `+t.name+markPublished, ids)
 	if missed := int64(len(ids)) - marked.RowsAffected(); err == nil && missed > 0 { // continuing at once could resend them forever
 		return fmt.Errorf("%d of the rows that were sent cannot be marked: they were deleted, or a policy or trigger keeps the relay from updating them", missed)
 	}
@@ -125,7 +126,7 @@ func (t *ServiceTable) Depth(ctx context.Context) (count int64, oldest time.Time
 
 // Prune deletes some of the rows that were published longer ago than age, and reports whether there may be more.
 func (t *ServiceTable) Prune(ctx context.Context, age time.Duration) (more bool, err error) {
-	deleted, err := t.pool.Exec(ctx, fmt.Sprintf(`DELETE FROM %[1]s WHERE published AND id = ANY(ARRAY(
+	deleted, err := postgres.Write(ctx, t.pool, fmt.Sprintf(`DELETE FROM %[1]s WHERE published AND id = ANY(ARRAY(
 		SELECT id FROM %[1]s WHERE published AND published_at < now() - make_interval(secs => $1) ORDER BY id LIMIT $2))`, t.name),
 		age.Seconds(), passRows)
 	return deleted.RowsAffected() == passRows, err

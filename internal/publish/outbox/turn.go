@@ -12,8 +12,9 @@ import (
 
 const (
 	// longestTurn is how long the others wait for a process that froze while it held the lock.
-	longestTurn  = 20 * time.Second
-	queryTimeout = time.Minute
+	longestTurn     = 20 * time.Second
+	queryTimeout    = time.Minute
+	rollbackTimeout = 2 * time.Second
 )
 
 // TakeTurn runs pass unless another process holds the lock with the same name.
@@ -28,7 +29,12 @@ func TakeTurn(ctx context.Context, pool *pgxpool.Pool, name string, pass func(co
 	if err != nil {
 		return false, err
 	}
-	defer func() { _ = tx.Rollback(ctx) }()
+	defer func() {
+		// If the pass met a silent connection, this one may be silent too.
+		ctx, cancel := context.WithTimeout(ctx, rollbackTimeout)
+		defer cancel()
+		_ = tx.Rollback(ctx)
+	}()
 	var ours bool
 	if err := tx.QueryRow(ctx, `SELECT pg_try_advisory_xact_lock(hashtextextended('ledger publishes ' || $1::text, 0)`+locks.InThisLedger+`),
 		set_config('idle_in_transaction_session_timeout', $2, true)`, name, longestTurn.String()).Scan(&ours, nil); err != nil || !ours {

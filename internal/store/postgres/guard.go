@@ -41,7 +41,7 @@ func installGuard(config *pgx.ConnConfig, limit time.Duration) {
 // TraceQueryStart implements pgx.QueryTracer. pgx spells its COMMIT in lower case, and so must a CommitQuery.
 func (g *guard) TraceQueryStart(ctx context.Context, _ *pgx.Conn, query pgx.TraceQueryStartData) context.Context {
 	g.committing.Store(strings.HasSuffix(query.SQL, "commit"))
-	if _, limited := ctx.Deadline(); !limited && g.limit > 0 {
+	if deadline, limited := ctx.Deadline(); g.limit > 0 && (!limited || time.Until(deadline) > g.limit) {
 		ctx, g.release = context.WithTimeout(ctx, g.limit)
 	}
 	return ctx

@@ -12,7 +12,7 @@ import (
 func TestASilentConnectionIsGivenUp(t *testing.T) {
 	t.Parallel()
 	server := testkit.SharedPostgres(t)
-	link := testkit.NewLink(t, "127.0.0.1", server.Port)
+	link := testkit.NewLink(t, server.Port)
 	pool, err := postgres.OpenImpatient(t.Context(), link.Through(server.URL("postgres")), time.Second)
 	testkit.Check(t, err)
 	defer pool.Close()

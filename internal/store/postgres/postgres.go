@@ -56,7 +56,7 @@ func parse(url string) (*pgxpool.Config, error) {
 	return config, nil
 }
 
-// connect makes a pool. Unless limit is zero, it bounds each statement whose context has no deadline.
+// connect makes a pool. Unless limit is zero, it bounds the time of each statement.
 func connect(ctx context.Context, config *pgxpool.Config, size int32, limit time.Duration) (*pgxpool.Pool, error) {
 	config, route := config.Copy(), new(route)
 	route.known.Store(strings.Contains(config.ConnString(), "default_query_exec_mode"))
