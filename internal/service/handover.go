@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// handoverAfter rides out a restart or a failover of Postgres without a rebalance.
-	handoverAfter = 15 * time.Second
+	// handoverAfter rides out a quick restart of Postgres without a rebalance.
+	handoverAfter = 10 * time.Second
 	probeSpacing  = 2 * time.Second
 	probeTimeout  = 4 * time.Second
 )
