@@ -1,4 +1,4 @@
--- This changes only the catalog. No row is rewritten and no index is built, so the size of the books does not matter.
+-- This changes only the catalog. No row is read or rewritten, so the size of the books does not matter.
 
 -- Bookings pause first, so that none holds one of the tables below while it waits for another.
 -- A long read, such as `ledger verify`, would keep them paused, so the migration then gives up.
@@ -19,7 +19,45 @@ CREATE TABLE rulebooks (
 );
 CREATE TRIGGER rulebooks_stand BEFORE UPDATE OR DELETE OR TRUNCATE ON rulebooks EXECUTE FUNCTION refuse_change();
 
--- A role that can read the journal can read the rules, and one that can book can store them.
+-- One entry dated 1970 or 9999 makes its row of stretches overlap every time. These three tables describe the journal
+-- with such outliers set apart. They begin empty, and `ledger serve` fills them in the background, in the order of seq.
+
+-- Like stretches, but an entry whose time is outside the disorder is an outlier, and does not move the watermark.
+CREATE TABLE trimmed_stretches (
+    last_seq  bigint PRIMARY KEY,
+    watermark timestamptz NOT NULL,
+    disorder  tstzrange NOT NULL
+);
+CREATE INDEX trimmed_stretches_by_watermark ON trimmed_stretches (watermark, last_seq);
+CREATE INDEX trimmed_stretches_by_disorder ON trimmed_stretches USING gist (disorder);
+
+-- The start of a time's month, or of its century if that is not this one. Wrong dates then make few periods.
+CREATE FUNCTION period_of(moment timestamptz) RETURNS timestamptz LANGUAGE sql STABLE PARALLEL SAFE
+    RETURN date_trunc(CASE WHEN moment >= '2001-01-01 00:00Z' AND moment < '2101-01-01 00:00Z' THEN 'month' ELSE 'century' END,
+        moment, 'UTC');
+
+CREATE TABLE outliers (
+    period      timestamptz,
+    seq         bigint,
+    occurred_at timestamptz NOT NULL,
+    PRIMARY KEY (period, seq)
+);
+
+-- All that the outliers of one period have posted to an account, through the stretch that ends at last_seq.
+CREATE TABLE outlier_totals (
+    account  text COLLATE "C",
+    currency text COLLATE "C",
+    period   timestamptz,
+    last_seq bigint,
+    debits   numeric NOT NULL,
+    credits  numeric NOT NULL,
+    PRIMARY KEY (account, currency, period, last_seq)
+);
+CREATE TRIGGER trimmed_stretches_stand BEFORE UPDATE OR DELETE OR TRUNCATE ON trimmed_stretches EXECUTE FUNCTION refuse_change();
+CREATE TRIGGER outliers_stand BEFORE UPDATE OR DELETE OR TRUNCATE ON outliers EXECUTE FUNCTION refuse_change();
+CREATE TRIGGER outlier_totals_stand BEFORE UPDATE OR DELETE OR TRUNCATE ON outlier_totals EXECUTE FUNCTION refuse_change();
+
+-- A role that can read the journal can read the new tables, and one that can book can add to them.
 DO $$
 DECLARE
     held record;
@@ -27,7 +65,7 @@ BEGIN
     FOR held IN SELECT privilege_type, grantee::regrole AS role FROM pg_class, aclexplode(relacl)
         WHERE oid = 'journal'::regclass AND privilege_type IN ('SELECT', 'INSERT') AND grantee NOT IN (0, relowner)
     LOOP
-        EXECUTE format('GRANT %s ON rulebooks TO %s', held.privilege_type, held.role);
+        EXECUTE format('GRANT %s ON rulebooks, trimmed_stretches, outliers, outlier_totals TO %s', held.privilege_type, held.role);
     END LOOP;
 END $$;
 

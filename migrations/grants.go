@@ -19,6 +19,9 @@ var Writes = map[string][]string{
 	"journal":           {"INSERT"},
 	"entries":           nil,
 	"stretches":         {"INSERT"},
+	"trimmed_stretches": {"INSERT"},
+	"outliers":          {"INSERT"},
+	"outlier_totals":    {"INSERT"},
 	"pages":             {"INSERT"},
 	"balances":          {"INSERT", "UPDATE (debits, credits)"},
 	"events":            {"INSERT", "UPDATE (amount, fee, details)"}, // a repair

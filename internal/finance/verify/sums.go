@@ -30,6 +30,27 @@ var sums = []string{
 		FROM pages, ` + pageTotals + ` GROUP BY account, currency) AS p USING (account, currency)
 	WHERE (b.debits, b.credits) IS DISTINCT FROM (p.debits, p.credits)`,
 
+	// Trimmed stretches follow one another from the first entry, and each holds a watermark that never goes back.
+	`SELECT format('the trimmed stretch that ends at entry %s is out of place, so balances by event time are wrong', last_seq) FROM (
+		SELECT *, row_number() OVER journal AS place, lag(watermark) OVER journal AS watermark_before
+		FROM trimmed_stretches WINDOW journal AS (ORDER BY last_seq)) AS checked
+	WHERE last_seq <> 256 * place OR last_seq > (SELECT seq FROM head) OR watermark < watermark_before OR NOT disorder @> watermark`,
+
+	// The outliers are the entries outside their trimmed stretch's range, and nothing else.
+	`SELECT format('entry %s does not match the list of outliers, so balances by event time are wrong', seq) FROM outliers AS o FULL JOIN (
+		SELECT period_of(occurred_at) AS period, seq, occurred_at FROM journal JOIN trimmed_stretches ON last_seq = (seq + 255) / 256 * 256
+		WHERE NOT disorder @> occurred_at) AS found USING (period, seq)
+	WHERE o.occurred_at IS DISTINCT FROM found.occurred_at`,
+
+	`SELECT format('the totals of the outliers of %L in %s are wrong at entry %s, and so are balances by event time', account, currency, last_seq)
+	FROM outlier_totals AS t FULL JOIN (
+		SELECT account, currency, period, last_seq,
+			sum(sum(greatest(amount, 0))) OVER so_far AS debits, sum(sum(greatest(-amount, 0))) OVER so_far AS credits
+		FROM (SELECT period, (seq + 255) / 256 * 256 AS last_seq, account, currency, amount FROM outliers JOIN entries USING (seq)) AS lines
+		GROUP BY account, currency, period, last_seq WINDOW so_far AS (PARTITION BY account, currency, period ORDER BY last_seq)
+	) AS found USING (account, currency, period, last_seq)
+	WHERE (t.debits, t.credits) IS DISTINCT FROM (found.debits, found.credits)`,
+
 	`SELECT format('payment %L has totals and no event', id) FROM payments AS p
 	WHERE num_nonnulls(authorized, captured, refunded, refund_failed, disputed, dispute_won, paid, taken_back, sent, returned, fees, unsettled,
 		more) > 0 AND NOT EXISTS (SELECT FROM events WHERE payment_number = p.number)`,

@@ -27,9 +27,13 @@ func (s *Stretch) Add(e *Entry) (full bool) {
 		s.Earliest, s.Latest = e.OccurredAt, e.OccurredAt
 	}
 	s.LastSeq = e.Seq
+	s.include(e)
+	return s.LastSeq%StretchEntries == 0
+}
+
+func (s *Stretch) include(e *Entry) {
 	s.Earliest, s.Latest = earlier(s.Earliest, e.OccurredAt), later(s.Latest, e.OccurredAt)
 	s.Watermark = later(s.Watermark, earlier(e.OccurredAt, e.BookedAt))
-	return s.LastSeq%StretchEntries == 0
 }
 
 // Disorder is the range of times for which a query must read this stretch's entries. For a time outside it, either all
@@ -66,10 +70,11 @@ func Stretches(ctx context.Context, db postgres.DB, after, through int64) ([]*St
 		ORDER BY last_seq`, after, through)
 }
 
-// inOrderThrough is the entry at which the watermark passes @moment. Entries up to here occurred by @moment and later
-// ones did not, except in stretches whose disorder range contains it.
-const inOrderThrough = `coalesce((SELECT last_seq FROM stretches WHERE watermark <= @moment
-	ORDER BY watermark DESC, last_seq DESC LIMIT 1), 0)`
+// inOrderThrough is SQL for the entry at which the watermark of a table of stretches passes @moment. Entries up to here
+// occurred by @moment and later ones did not, except in stretches whose disorder range contains it.
+func inOrderThrough(table string) string {
+	return `coalesce((SELECT last_seq FROM ` + table + ` WHERE watermark <= @moment ORDER BY watermark DESC, last_seq DESC LIMIT 1), 0)`
+}
 
 // entriesOf is SQL for the entries j of the stretches s that meet a condition, and of the one that is not full yet.
 // OFFSET 0 has each stretch read by its range of seq, which keeps the planner from reading the whole journal.
@@ -78,14 +83,11 @@ func entriesOf(condition string) string {
 		LATERAL (SELECT * FROM journal WHERE seq > s.last_seq - 256 AND seq <= s.last_seq OFFSET 0) AS j`
 }
 
-// Occurring is SQL for the entries that occurred from @from until before @to.
-var Occurring = `SELECT j.* FROM ` + entriesOf(`disorder && tstzrange(@from, @to)`) + ` WHERE occurred_at >= @from AND occurred_at < @to`
-
 // Late gives a page of the entries after seq that occurred by a moment. It may be short, though more follow.
 func Late(ctx context.Context, db postgres.DB, moment time.Time, seq int64, limit int) (entries []*Entry, more bool, err error) {
 	var seqs []int64
 	if err := db.QueryRow(ctx, `SELECT ARRAY(
-		SELECT seq FROM `+entriesOf(`last_seq > @seq AND (last_seq <= `+inOrderThrough+` OR disorder @> @moment::timestamptz)`)+`
+		SELECT seq FROM `+entriesOf(`last_seq > @seq AND (last_seq <= `+inOrderThrough("stretches")+` OR disorder @> @moment::timestamptz)`)+`
 		WHERE seq > @seq AND occurred_at <= @moment ORDER BY s.last_seq, seq LIMIT @limit)`,
 		pgx.NamedArgs{"moment": moment, "seq": seq, "limit": limit + 1}).Scan(&seqs); err != nil {
 		return nil, false, err
