@@ -7,8 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"regexp"
-	"slices"
+	"net/http"
 	"strings"
 	"sync"
 	"testing"
@@ -33,8 +32,6 @@ var (
 // resumeLimit is how soon after a healing every partition must have been booked to its end.
 const resumeLimit = 60 * time.Second
 
-func TestMain(m *testing.M) { testkit.Main(m) }
-
 type tally struct {
 	count   int
 	slowest time.Duration
@@ -57,6 +54,11 @@ func TestFaults(t *testing.T) {
 	}
 	testkit.NeedApacheKafka(t)
 	testkit.Patience = 3 * time.Minute
+	if sandboxed {
+		testkit.Check(t, connectHosts())
+	} else {
+		fmt.Println("Partitions, packet loss and a full disk are left out: they need root, unshare, ip and nft.")
+	}
 	cluster, err := testkit.StartApacheKafka(t.Context(), t.TempDir(), 3)
 	t.Cleanup(cluster.Stop)
 	testkit.Check(t, err)
@@ -71,7 +73,7 @@ func TestFaults(t *testing.T) {
 func (s *suite) report() {
 	total := 0
 	fmt.Printf("\n%-50s %10s %15s\n", "fault", "injections", "longest stall")
-	for _, f := range faults {
+	for _, f := range possibleFaults() {
 		if done := s.faults[f.name]; done != nil {
 			fmt.Printf("%-50s %10d %14.1fs\n", f.name, done.count, done.slowest.Seconds())
 			total += done.count
@@ -90,7 +92,8 @@ type round struct {
 	t        *testing.T
 	random   *rand.Rand
 	primary  *local.Postgres
-	proxy    *proxy
+	disk     string          // holds every Postgres of the round
+	links    []*testkit.Link // to the primary: one for each host, and the suite's own
 	producer producer
 	follower follower
 	history  history
@@ -104,7 +107,7 @@ type round struct {
 }
 
 func (s *suite) play(t *testing.T, seed uint64) {
-	r := &round{suite: s, t: t, random: rand.New(rand.NewPCG(seed, 0)), primary: testkit.OwnPostgres(t, postgresSettings...)}
+	r := &round{suite: s, t: t, random: rand.New(rand.NewPCG(seed, 0)), disk: newDisk(t)}
 	r.setUp()
 	stop := make(chan struct{})
 	var clients sync.WaitGroup
@@ -128,6 +131,7 @@ func (s *suite) play(t *testing.T, seed uint64) {
 		r.slowestProbe = 0
 		f.inject(r)
 		r.probe()
+		testkit.Check(t, r.kafka.Await(t.Context())) // the next fault may take another broker away
 		stalled := r.slowestProbe
 		fmt.Printf("%s  %-50s %5.1fs, booking stalled for %.1fs\n", started.Format(time.TimeOnly), f.name, time.Since(started).Seconds(), stalled.Seconds())
 		if s.faults[f.name] == nil {
@@ -150,27 +154,20 @@ func (r *round) violate(violations ...string) {
 	}
 }
 
-// schedule has every fault, the quick ones several times, in a seeded order.
-func (r *round) schedule() (schedule []fault) {
-	for _, f := range faults {
-		if regexp.MustCompile(*only).MatchString(f.name) {
-			schedule = append(schedule, slices.Repeat([]fault{f}, f.times)...)
-		}
-	}
-	r.random.Shuffle(len(schedule), func(i, j int) { schedule[i], schedule[j] = schedule[j], schedule[i] })
-	return schedule
-}
-
 var postgresSettings = []string{"shared_buffers=512MB", "wal_keep_size=1GB"}
 
 func (r *round) setUp() {
+	r.primary = r.newPostgres()
+	testkit.Check(r.t, r.primary.Start(r.t.Context()))
 	r.World = testkit.NewWorldOn(r.t, r.primary, r.kafka.Cluster, 6)
 	r.DB.Do(`CREATE ROLE service LOGIN PASSWORD 'service';
 		GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA public TO service;
 		GRANT USAGE ON ALL SEQUENCES IN SCHEMA public TO service`)
-	r.proxy = startProxy(r.t, r.primary.Port)
+	for range hosts + 1 {
+		r.links = append(r.links, testkit.NewLink(r.t, r.primary.Port))
+	}
 	r.DB.Close()
-	r.DB.URL = strings.Replace(r.DB.URL, fmt.Sprint(":", r.primary.Port), fmt.Sprint(":", r.proxy.port), 1)
+	r.DB.URL = r.links[hosts].Through(r.DB.URL)
 	var err error
 	r.DB.Pool, err = postgres.Open(r.t.Context(), r.DB.URL, 0)
 	testkit.Check(r.t, err)
@@ -178,23 +175,29 @@ func (r *round) setUp() {
 
 	r.history.announced, r.rulesDir = map[string]bool{}, r.t.TempDir()
 	r.connectProducer()
-	r.services = []*testkit.Instance{r.serve(), r.serve(), r.serve()}
+	r.services = []*testkit.Instance{r.serve(0), r.serve(1), r.serve(2)}
 	r.probe()
 }
 
 // serve starts an instance that is no superuser. Its retries run out in two seconds, so only the rule about the last
 // try stands between a slow partition and a dead letter.
-func (r *round) serve() *testkit.Instance {
-	args := []string{"--max-retries=3", "--retry-backoff=300ms",
-		fmt.Sprintf("--database-url=postgres://service:service@127.0.0.1:%d/%s?sslmode=disable", r.proxy.port, r.DB.Name)}
+func (r *round) serve(host int) *testkit.Instance {
+	const token = "the-token-of-the-suite"
+	args := []string{"serve", "--max-retries=3", "--retry-backoff=300ms", "--session-timeout=6s", "--tokens=suite:operator:" + token,
+		fmt.Sprintf("--database-url=postgres://service:service@127.0.0.1:%d/%s?sslmode=disable", r.links[host].Port, r.DB.Name)}
 	if r.mapping != "" {
 		args = append(args, "--mapping", r.mapping)
 	}
-	return r.Serve(args...)
+	service := testkit.StartOn(r.t, addressOf(host), onHost(host, r.Command(args...)))
+	service.Token, service.Transport = token, direct
+	return service.Ready()
 }
 
+// direct reaches the hosts whatever proxy the environment names.
+var direct = new(http.Transport)
+
 func (r *round) restart(number int) {
-	service := r.serve()
+	service := r.serve(number)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.services[number] = service
@@ -206,9 +209,13 @@ func (r *round) anyService(random *rand.Rand) *testkit.Instance {
 	return r.services[random.IntN(len(r.services))]
 }
 
+func (r *round) shortly() (context.Context, context.CancelFunc) {
+	return context.WithTimeout(r.t.Context(), 3*time.Second)
+}
+
 func (r *round) logs() (logs []kafka.Log) {
 	testkit.Eventually(r.t, "Kafka describes the topic", func() bool {
-		ctx, cancel := context.WithTimeout(r.t.Context(), 3*time.Second)
+		ctx, cancel := r.shortly()
 		defer cancel()
 		logs, _ = kafka.Logs(ctx, r.Admin, []string{r.Topic})
 		return len(logs) > 0
@@ -218,21 +225,33 @@ func (r *round) logs() (logs []kafka.Log) {
 
 // probe puts an event at the end of every partition, and waits until all of them are booked.
 func (r *round) probe() {
-	started := time.Now()
 	var ids []string
+	r.timeStall("booking resumes", func(time.Time) bool {
+		if ids == nil {
+			ids = r.endEveryPartition()
+		}
+		var booked int
+		err := r.DB.QueryRow(r.t.Context(), `SELECT count(*) FROM events WHERE id = ANY($1)`, ids).Scan(&booked)
+		return err == nil && booked == len(ids)
+	})
+}
+
+func (r *round) endEveryPartition() (ids []string) {
 	for _, log := range r.logs() {
 		e := r.producer.capture("probe", 1)
 		r.producer.publish(r.t.Context(), log.Partition, acknowledged, e)
 		ids = append(ids, e.ID)
 	}
-	testkit.Eventually(r.t, "booking resumes", func() bool {
-		var booked int
-		err := r.DB.QueryRow(r.t.Context(), `SELECT count(*) FROM events WHERE id = ANY($1)`, ids).Scan(&booked)
-		return err == nil && booked == len(ids)
-	})
+	return ids
+}
+
+// timeStall waits for a condition, which must hold within the limit.
+func (r *round) timeStall(what string, holds func(since time.Time) bool) {
+	started := time.Now()
+	testkit.Eventually(r.t, what, func() bool { return holds(started) })
 	took := time.Since(started)
 	if r.slowestProbe = max(r.slowestProbe, took); took > resumeLimit {
-		r.violate(fmt.Sprint("stalled: booking resumed only after ", took))
+		r.violate(fmt.Sprint("stalled: ", what, " only after ", took))
 	}
 }
 

@@ -2,10 +2,9 @@ package faults
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
+	"slices"
 	"syscall"
 
 	"github.com/jackc/pgx/v5"
@@ -41,11 +40,15 @@ func (r *round) restartPostgres(stop func()) {
 }
 
 func (r *round) makeReadOnly() {
-	set := func(value string) {
-		r.admin(r.primary, "ALTER SYSTEM SET default_transaction_read_only = "+value, "SELECT pg_reload_conf()")
-	}
-	r.awaitComplaint("read-only transaction", func() { set("on") })
-	set("off")
+	var heal func()
+	r.awaitComplaint("read-only transaction", func() { heal = readOnlyPostgres(r) })
+	heal()
+}
+
+func (r *round) fillDisk() {
+	var heal func()
+	r.awaitComplaint(bookingWaits, func() { heal = fullDisk(r) })
+	heal()
 }
 
 func (r *round) exhaustConnections() {
@@ -69,43 +72,13 @@ func (r *round) removeTable() {
 }
 
 func (r *round) cutCommits() {
-	r.proxy.cutCommits.Store(5)
-	testkit.Eventually(r.t, "the commits are cut", func() bool { return r.proxy.cutCommits.Load() <= 0 })
-}
-
-// getAhead waits until the primary has booked what a copy made before now does not have.
-func (r *round) getAhead() {
-	seq := testkit.Value[int](r.DB, `SELECT seq FROM head`)
-	testkit.Eventually(r.t, "more is booked", func() bool { return testkit.Value[int](r.DB, `SELECT seq FROM head`) > seq+1000 })
-}
-
-// failOver streams to a replica, cuts it off, and promotes it once it is behind. The instances run throughout, and
-// meet it first while it is still read-only.
-func (r *round) failOver() {
-	old, replica := r.primary, &local.Postgres{Dir: r.t.TempDir(), Settings: postgresSettings}
-	r.t.Cleanup(replica.Stop)
-	data := filepath.Join(replica.Dir, "data")
-	passfile, err := os.ReadFile(filepath.Join(old.Dir, "pgpass"))
-	testkit.Check(r.t, err)
-	testkit.Check(r.t, os.WriteFile(filepath.Join(replica.Dir, "pgpass"), passfile, 0o600))
-	password := strings.TrimSpace(strings.Split(string(passfile), ":")[4])
-	r.run(old.Program("pg_basebackup"), "--checkpoint=fast", "--no-sync", "--write-recovery-conf", "--pgdata", data,
-		"--dbname", fmt.Sprintf("host=127.0.0.1 port=%d user=ledger password=%s", old.Port, password))
-	if os.Geteuid() == 0 {
-		r.run("chown", "-R", "nobody:", data)
+	links := r.links[:len(r.services)]
+	for _, link := range links {
+		link.CutCommits.Store(2)
 	}
-	testkit.Check(r.t, replica.Start(r.t.Context()))
-	r.getAhead()
-	r.admin(replica, "ALTER SYSTEM SET primary_conninfo = ''", "SELECT pg_reload_conf()")
-	r.getAhead()
-
-	r.awaitComplaint("SQLSTATE 25006", func() {
-		r.primary = replica
-		r.proxy.target.Store(int32(replica.Port))
-		old.Crash()
+	testkit.Eventually(r.t, "the commits are cut", func() bool {
+		return !slices.ContainsFunc(links, func(link *testkit.Link) bool { return link.CutCommits.Load() > 0 })
 	})
-	r.admin(replica, "SELECT pg_promote()")
-	r.DB.Reset()
 }
 
 // restoreDump restores in one transaction, under the running instances, as docs/operations.md says to.

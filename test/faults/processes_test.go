@@ -2,50 +2,12 @@ package faults
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"syscall"
 
 	"ledger/test/testkit"
 )
-
-// fault does its harm under traffic, and then heals it.
-type fault struct {
-	name   string
-	times  int // in each round
-	inject func(*round)
-}
-
-var faults = []fault{
-	{"SIGKILL in mid-batch", 2, func(r *round) { r.signalInMidBatch(syscall.SIGKILL) }},
-	{"SIGTERM in mid-batch", 3, func(r *round) { r.signalInMidBatch(syscall.SIGTERM) }},
-	{"SIGSTOP past the session, holding locks", 1, (*round).freeze},
-	{"a member joins and leaves", 2, (*round).joinAndLeave},
-	{"rules applied in mid-batch", 4, (*round).applyInMidBatch},
-	{"a rewind and a repair, with an instance killed", 1, (*round).repairMisread},
-
-	{"partitions added", 1, (*round).addPartitions},
-	{"a broker killed: a partition's leader", 1, (*round).killLeader},
-	{"a broker killed: the group's coordinator", 1, (*round).killCoordinator},
-	{"the dead-letter topic missing", 1, (*round).deleteDeadLetterTopic},
-	{"the dead-letter topic refusing", 2, (*round).refuseDeadLetters},
-	{"retention passes the offset", 1, (*round).expireRecords},
-	{"the topic recreated", 1, (*round).recreateTopic},
-	{"the group's offsets expired", 1, (*round).expireOffsets},
-
-	{"Postgres crashed", 1, func(r *round) { r.restartPostgres(r.primary.Crash) }},
-	{"Postgres restarted", 2, func(r *round) { r.restartPostgres(r.primary.Stop) }},
-	{"Postgres read-only", 2, (*round).makeReadOnly},
-	{"Postgres out of connections", 2, (*round).exhaustConnections},
-	{"Postgres lacking a migration", 2, (*round).removeTable},
-	{"connections cut after COMMIT", 6, (*round).cutCommits},
-	{"failover to a replica that lags", 1, (*round).failOver},
-	{"a restore from an older dump", 1, (*round).restoreDump},
-	{"migrate killed, then two at once", 2, (*round).killMigration},
-
-	{"aborted producer transactions", 6, (*round).abortTransactions},
-	{"payments spread over two partitions", 6, (*round).spreadPayments},
-	{"opposite transfers at once", 6, (*round).opposeTransfers},
-}
 
 // inMidBatch calls do while every instance has written part of a batch, and waits for the journal's head.
 func (r *round) inMidBatch(do func()) {
@@ -55,9 +17,7 @@ func (r *round) inMidBatch(do func()) {
 	defer func() { _ = tx.Rollback(r.t.Context()) }()
 	_, err = tx.Exec(r.t.Context(), `SELECT FROM head FOR UPDATE`)
 	testkit.Check(r.t, err)
-	for _, log := range r.logs() {
-		r.producer.publish(r.t.Context(), log.Partition, acknowledged, r.producer.capture("probe", 1))
-	}
+	r.endEveryPartition()
 	testkit.Eventually(r.t, "batches wait for the head", func() bool {
 		return r.DB.Count(`pg_stat_activity WHERE application_name = 'ledger booking' AND wait_event_type = 'Lock'`) >= len(r.services)
 	})
@@ -74,17 +34,15 @@ func (r *round) signalInMidBatch(signal syscall.Signal) {
 	r.restart(number)
 }
 
-// freeze stops an instance just before it is given the head. The others must go on without it, and it then wakes up
-// holding batches of partitions that are no longer its own.
-func (r *round) freeze() {
-	victim := r.anyService(r.random).Process.Process
-	r.inMidBatch(func() { testkit.Check(r.t, victim.Signal(syscall.SIGSTOP)) })
-	r.probe()
-	testkit.Check(r.t, victim.Signal(syscall.SIGCONT))
+// freeze stops a process. An instance that is stopped in mid-batch is given the head next, and the others must go on
+// without it. It then wakes up holding batches of partitions that are no longer its own.
+func (r *round) freeze(signal func(os.Signal) error) (heal func()) {
+	testkit.Check(r.t, signal(syscall.SIGSTOP))
+	return func() { testkit.Check(r.t, signal(syscall.SIGCONT)) }
 }
 
 func (r *round) joinAndLeave() {
-	visitor := r.serve()
+	visitor := r.serve(len(r.services))
 	testkit.Eventually(r.t, "the new member has joined", func() bool {
 		groups, _ := r.Admin.DescribeGroups(r.t.Context(), r.Topic)
 		return groups[r.Topic].State == "Stable" && len(groups[r.Topic].Members) > len(r.services)

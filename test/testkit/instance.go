@@ -45,7 +45,13 @@ func (w *World) Serve(args ...string) *Instance {
 // Start runs a command that serves the API, on a free port.
 func Start(t testing.TB, command *exec.Cmd) *Instance {
 	t.Helper()
-	address := fmt.Sprint("127.0.0.1:", local.FreePort())
+	return StartOn(t, "127.0.0.1", command)
+}
+
+// StartOn is Start for a command that has another address.
+func StartOn(t testing.TB, host string, command *exec.Cmd) *Instance {
+	t.Helper()
+	address := fmt.Sprint(host, ":", local.FreePort())
 	command.Env = append(command.Env, "LEDGER_HTTP_ADDR="+address)
 	process, err := local.StartProcess(command, filepath.Join(t.TempDir(), "ledger.log"), syscall.SIGKILL)
 	Check(t, err)

@@ -33,10 +33,10 @@ type Link struct {
 	open    map[net.Conn]bool
 }
 
-// NewLink listens on a free port of a host's address, until the test ends.
-func NewLink(t testing.TB, host string, target int) *Link {
+// NewLink listens on a free port until the test ends.
+func NewLink(t testing.TB, target int) *Link {
 	t.Helper()
-	listener, err := net.Listen("tcp", host+":0")
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	Check(t, err)
 	l := &Link{Port: listener.Addr().(*net.TCPAddr).Port, open: map[net.Conn]bool{}}
 	l.changed.L = &l.mu
