@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"ledger/api"
 	"ledger/internal/broker/certs"
@@ -27,6 +28,7 @@ func TestSecuredConnections(t *testing.T) {
 	ca := testkit.NewCA(t)
 	broker := testkit.StartSecuredKafka(t, ca)
 	t.Run("the worked example", func(t *testing.T) { bookWithAllSecured(t, ca, broker) })
+	t.Run("tokens that expire", func(t *testing.T) { bookPastATokensEnd(t, ca, broker) })
 	t.Run("each way into Kafka", func(t *testing.T) { tryEachListener(t, ca, broker) })
 }
 
@@ -88,6 +90,30 @@ func bookWithAllSecured(t *testing.T, ca *testkit.Certificate, broker *testkit.S
 	noSecrets(t, said.String()+service.Said(), owner.Password, serving.Password, broker.Password, token)
 }
 
+func oauthFlags(ca *testkit.Certificate, issuer *testkit.Issuer, secret, audience string) []string {
+	return []string{
+		"--kafka-ca-file", ca.CertFile, "--kafka-sasl=oauthbearer", "--kafka-username", issuer.ClientID, "--kafka-password", secret,
+		"--kafka-token-url", issuer.TokenURL, "--kafka-token-ca-file", ca.CertFile, "--kafka-token-scope=payments",
+		"--kafka-token-param=audience=" + audience, "--kafka-extension=logicalCluster=c1",
+	}
+}
+
+func bookPastATokensEnd(t *testing.T, ca *testkit.Certificate, broker *testkit.SecuredKafka) {
+	w, issuer := testkit.NewWorldOn(t, testkit.SharedPostgres(t), broker.Cluster, 1), broker.Issuer
+	service := w.Serve(append(oauthFlags(ca, issuer, issuer.Secret, "kafka"), "--kafka-brokers", broker.SASL, "--log-level=debug")...)
+	w.Publish(workedExample[0], "poison")
+	service.Drain()
+
+	firstTokensEnd := time.Now().Add(testkit.TokenLife)
+	testkit.Eventually(t, "every token so far has expired", func() bool { return time.Now().After(firstTokensEnd) })
+	w.Publish(append(workedExample[1:], "more poison")...)
+	service.Drain()
+	testkit.Equal(t, "balances", service.Balances(), workedBalances)
+	testkit.Equal(t, "dead letters on their topic", len(w.ReadTopic(w.Topic+".dlq")), 2)
+	service.Stop()
+	noSecrets(t, service.Said(), append(issuer.Issued(), issuer.Secret)...)
+}
+
 func tryEachListener(t *testing.T, ca *testkit.Certificate, broker *testkit.SecuredKafka) {
 	w := testkit.NewWorldOn(t, testkit.SharedPostgres(t), broker.Cluster, 1)
 	trust, wrongPassword := "--kafka-ca-file="+ca.CertFile, rand.Text()
@@ -107,6 +133,9 @@ func tryEachListener(t *testing.T, ca *testkit.Certificate, broker *testkit.Secu
 		{"PLAIN", broker.SASL, login("plain", broker.Password), ""},
 		{"SCRAM-SHA-256", broker.SASL, login("scram-sha-256", broker.Password), ""},
 		{"SCRAM-SHA-512", broker.SASL, login("scram-sha-512", broker.Password), ""},
+		{"OAUTHBEARER", broker.SASL, oauthFlags(ca, broker.Issuer, broker.Issuer.Secret, "kafka"), ""},
+		{"a wrong client secret", broker.SASL, oauthFlags(ca, broker.Issuer, wrongPassword, "kafka"), "status 401, invalid_client"},
+		{"a token for another audience", broker.SASL, oauthFlags(ca, broker.Issuer, broker.Issuer.Secret, "other"), "invalid_token"},
 		{"an unknown CA", broker.TLS, []string{"--kafka-tls"}, "--kafka-ca-file"},
 		{"no TLS", broker.TLS, nil, "--kafka-tls"},
 		{"no certificate", broker.MutualTLS, []string{trust}, "--kafka-cert-file"},
@@ -117,7 +146,7 @@ func tryEachListener(t *testing.T, ca *testkit.Certificate, broker *testkit.Secu
 		t.Run(way.name, func(t *testing.T) {
 			do := func(args ...string) testkit.Output {
 				output := w.Run(slices.Concat(args, way.flags, []string{"--kafka-brokers", way.address})...)
-				noSecrets(t, output.Stdout+output.Stderr, broker.Password, wrongPassword)
+				noSecrets(t, output.Stdout+output.Stderr, append(broker.Issuer.Issued(), broker.Issuer.Secret, broker.Password, wrongPassword)...)
 				return output
 			}
 			if way.fix != "" {

@@ -24,7 +24,7 @@ type verifyCommand struct {
 	Expect       []string `placeholder:"SEQ:HASH" help:"A head that verify printed before, and that you kept elsewhere; may be repeated."`
 	KafkaBrokers []string `placeholder:"HOST:PORT" help:"Also read the topic from these brokers, and check that each record has an outcome."`
 	Topic        []string `default:"payment-events" help:"With --kafka-brokers, a topic whose records must all have an outcome; may be repeated."`
-	kafkaSecurityFlags
+	kafkaClientFlags
 	readingFlags
 	registryFlags
 	outputFlags

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -49,14 +50,21 @@ type Consumer struct {
 	Booker         *book.Booker
 }
 
-// Run consumes until ctx ends, and then finishes the batches in progress.
-func (c *Consumer) Run(ctx context.Context) {
+// Run consumes until ctx ends, and then finishes the batches in progress. It waits through outages, and fails only if
+// the broker refuses one of its settings.
+func (c *Consumer) Run(parent context.Context) (refused error) {
+	ctx, stop := context.WithCancel(parent)
+	defer stop()
 	loop.Run(ctx, "consuming", time.Second, nil, func(ctx context.Context) (bool, error) {
-		if err := c.runSession(ctx); ctx.Err() == nil {
+		err := c.runSession(ctx)
+		if refused = c.refusal(err); refused != nil {
+			stop()
+		} else if ctx.Err() == nil {
 			zerolog.Ctx(ctx).Warn().Err(err).Msg("resuming from the stored offsets")
 		}
 		return false, nil
 	})
+	return refused
 }
 
 // session is one membership of the group, with its own client.
@@ -64,6 +72,7 @@ type session struct {
 	*Consumer
 	client *kgo.Client
 	admin  *kadm.Client
+	probe  *kafka.Probe
 	queue  *queue
 	end    context.CancelCauseFunc
 
@@ -83,21 +92,24 @@ func (c *Consumer) runSession(parent context.Context) error {
 		time.AfterFunc(finishTimeout, abandon)
 	})
 
-	asking, err := c.Cluster.Client()
+	probe, err := c.Cluster.Probe()
 	if err != nil {
 		return err
 	}
-	defer asking.Close()
-	s.admin = kadm.NewClient(asking)
+	defer probe.Close()
+	s.probe, s.admin = probe, kadm.NewClient(probe.Client)
 	// A client that joins before its topic exists is slow to notice the topic, and does not log why it waits.
 	if err := loop.Insist(ctx, "reading Kafka", func() error {
 		_, err := kafka.Logs(ctx, s.admin, c.Topics)
+		if c.refusal(err) != nil {
+			return backoff.Permanent(err)
+		}
 		return err
 	}); err != nil {
 		return err
 	}
 
-	budget := kafka.NewBudget()
+	budget := c.Cluster.NewBudget()
 	s.client, err = c.Cluster.Client(
 		kgo.WithContext(lasting),
 		kgo.ConsumerGroup(c.Group), kgo.ConsumeTopics(c.Topics...),
@@ -125,6 +137,7 @@ func (c *Consumer) runSession(parent context.Context) error {
 	}
 	tasks.Go(func() { s.keepCommitting(ctx) })
 	tasks.Go(func() { loop.Run(ctx, "checking offsets", checkInterval, nil, s.checkPositions) })
+	tasks.Go(func() { loop.Run(ctx, "checking for a recreated topic", checkInterval, nil, s.checkTopics) })
 	s.poll(ctx, budget)
 	tasks.Wait()
 	return context.Cause(ctx)
@@ -134,6 +147,7 @@ func (c *Consumer) runSession(parent context.Context) error {
 func (s *session) poll(ctx context.Context, budget *kafka.Budget) {
 	for s.queue.waitForRoom() {
 		fetches := s.client.PollFetches(ctx)
+		kafka.SkipUnreadable(s.client, fetches)
 		budget.Renew()
 		var trouble error
 		fetches.EachError(func(topic string, partition int32, err error) {
@@ -141,6 +155,8 @@ func (s *session) poll(ctx context.Context, budget *kafka.Budget) {
 			_, ofGroup := errors.AsType[*kgo.ErrGroupSession](err)
 			switch {
 			case ctx.Err() != nil || errors.Is(err, kafka.ErrOverBudget):
+			case s.refusal(err) != nil:
+				trouble = err
 			case ofGroup || kerr.IsRetriable(err) && !lostData && !errors.Is(err, kerr.UnknownTopicID):
 				zerolog.Ctx(ctx).Warn().Err(err).Msg("reading Kafka must wait")
 			default:
@@ -186,6 +202,11 @@ func (s *session) revoke(ctx context.Context, client *kgo.Client, revoked map[st
 	defer cancel()
 	s.committing.Lock()
 	defer s.committing.Unlock()
+	lanes := s.queue.remove(revoked, finishTimeout)
 	// If this fails, the next consumer of the partition reads a few records again.
-	_ = s.commit(ctx, client, s.queue.remove(revoked, finishTimeout))
+	_ = s.commit(ctx, client, slices.Clone(lanes))
+	// If this fails, it checks an older anchor.
+	ctx, cancel = context.WithTimeout(ctx, checkInterval)
+	defer cancel()
+	_ = s.moveAnchors(ctx, lanes)
 }

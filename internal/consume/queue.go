@@ -73,15 +73,6 @@ func (q *queue) wakeAfter(delay time.Duration) *time.Timer {
 
 func (q *queue) close() { q.change(func() { q.closed = true }) }
 
-// sizeOf includes a record's own fields, which are larger than a small value.
-func sizeOf(record *kgo.Record) int {
-	size := 200 + len(record.Key) + len(record.Value)
-	for _, header := range record.Headers {
-		size += 40 + len(header.Key) + len(header.Value)
-	}
-	return size
-}
-
 func (q *queue) find(topic string, partition int32) *lane {
 	at := slices.IndexFunc(q.lanes, func(l *lane) bool { return l.stored.Topic == topic && l.stored.Partition == partition })
 	if at < 0 {
@@ -92,7 +83,7 @@ func (q *queue) find(topic string, partition int32) *lane {
 
 func (q *queue) drop(l *lane) {
 	for _, record := range l.records {
-		q.bytes -= sizeOf(record)
+		q.bytes -= kafka.SizeOf(record)
 	}
 	l.records = nil
 	q.lanes = slices.DeleteFunc(q.lanes, func(other *lane) bool { return other == l })
@@ -150,7 +141,7 @@ func (q *queue) add(fetches kgo.Fetches) (err error) {
 						continue
 					}
 					l := q.find(topic.Topic, partition.Partition)
-					if l == nil || topic.TopicID != [16]byte{} && topic.TopicID != l.stored.TopicID {
+					if l == nil || topic.TopicID != kafka.NoTopicID && topic.TopicID != l.stored.TopicID {
 						err = fmt.Errorf("partition %d of %q is not the one that was resumed", partition.Partition, topic.Topic)
 						return
 					}
@@ -158,7 +149,7 @@ func (q *queue) add(fetches kgo.Fetches) (err error) {
 					// A timestamp in the future must not put its partition last forever.
 					l.fetchedUpTo = slices.MinFunc([]time.Time{l.records[len(l.records)-1].Timestamp, time.Now()}, time.Time.Compare)
 					for _, record := range partition.Records {
-						q.bytes += sizeOf(record)
+						q.bytes += kafka.SizeOf(record)
 					}
 				}
 			}
@@ -195,7 +186,7 @@ func (q *queue) take(limit int) (taken *batch) {
 			}
 			count := 0
 			for ; count < len(l.records) && count < limit && bytes < batchBytes; count++ {
-				bytes += sizeOf(l.records[count])
+				bytes += kafka.SizeOf(l.records[count])
 			}
 			if count > 0 {
 				taken.add(l, count)

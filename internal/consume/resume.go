@@ -3,7 +3,6 @@ package consume
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -38,7 +37,7 @@ func (s *session) resume(ctx context.Context, commits map[string]map[int32]kgo.O
 	for _, p := range partitions {
 		position := p.stored.Resume(commits[p.Topic][p.Partition].EpochOffset().Offset, p.Start)
 		from := kgo.NoResetOffset().At(position)
-		if position == p.stored.Next {
+		if position == p.stored.Next && p.confirmed {
 			from = from.WithEpoch(p.stored.Epoch) // lets the client notice a truncation before its first record
 		}
 		commits[p.Topic][p.Partition] = from
@@ -51,13 +50,18 @@ func (s *session) resume(ctx context.Context, commits map[string]map[int32]kgo.O
 
 type assigned struct {
 	kafka.Log
-	stored *offsets.Partition
+	stored    *offsets.Partition
+	confirmed bool // by the broker's answer about the stored epoch; the client must not act on any other answer
 }
 
 // adopt updates the stored offsets of some partitions to match what Kafka holds.
 func (s *session) adopt(ctx context.Context, wanted map[string]map[int32]kgo.Offset) ([]assigned, error) {
 	// Postgres before Kafka: see offsets.Log.
 	stored, err := offsets.List(ctx, s.Pool, s.Topics)
+	if err != nil {
+		return nil, err
+	}
+	anchors, err := offsets.Anchors(ctx, s.Pool, s.Topics)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +76,7 @@ func (s *session) adopt(ctx context.Context, wanted map[string]map[int32]kgo.Off
 			if at < 0 {
 				return nil, fmt.Errorf("partition %d of %q is not in Kafka's metadata", number, topic)
 			}
-			partitions = append(partitions, assigned{logs[at], offsets.Match(stored, logs[at])})
+			partitions = append(partitions, assigned{Log: logs[at], stored: offsets.Match(stored, logs[at])})
 		}
 	}
 
@@ -82,42 +86,47 @@ func (s *session) adopt(ctx context.Context, wanted map[string]map[int32]kgo.Off
 			return nil, cmp.Or(err, startsAt.Error())
 		}
 	}
+	for _, p := range partitions {
+		if p.stored == nil {
+			continue
+		}
+		if lost, err := s.lostAnchor(ctx, p.Log, p.stored, anchors); err != nil {
+			return nil, err
+		} else if lost {
+			return nil, cmp.Or(s.restartTopic(ctx, p.stored, logs, startsAt), errRecreated) // the next try reads the new offsets
+		}
+	}
 	for i := range partitions {
 		p := &partitions[i]
 		log := offsets.Log{Log: p.Log, StartAt: startsAt[p.Topic][p.Partition].Offset}
-		if log.Intact, err = s.intact(ctx, *p); err != nil {
+		if log.Intact, p.confirmed, err = s.intact(ctx, *p); err != nil {
 			return nil, err
 		}
-		var gaps []offsets.Gap
-		options := pgx.TxOptions{BeginQuery: `BEGIN; SET LOCAL idle_in_transaction_session_timeout = '10s'`}
-		if err := pgx.BeginTxFunc(ctx, s.Pool, options, func(tx pgx.Tx) (err error) {
+		if err := s.storeGaps(ctx, func(tx pgx.Tx) (gaps []offsets.Gap, err error) {
 			p.stored, gaps, err = offsets.Adopt(ctx, tx, log, p.stored)
-			return err
+			return gaps, err
 		}); err != nil {
 			return nil, err
-		}
-		for _, gap := range gaps {
-			zerolog.Ctx(ctx).Error().Int64("gap", gap.ID).Str("kind", string(gap.Kind)).Str("topic", gap.Topic).
-				Int32("partition", gap.Partition).Int64("from_offset", gap.From).Msg("Kafka has lost records: see `ledger gaps`")
 		}
 	}
 	return partitions, nil
 }
 
-// intact is the offset up to which Kafka's log still matches what was read.
-func (s *session) intact(ctx context.Context, p assigned) (int64, error) {
-	if p.stored == nil || p.stored.Epoch == offsets.NoEpoch {
-		return p.End, nil
+// storeGaps runs a transaction that may store gaps, and logs them once it has committed.
+func (s *session) storeGaps(ctx context.Context, store func(pgx.Tx) ([]offsets.Gap, error)) error {
+	var gaps []offsets.Gap
+	options := pgx.TxOptions{BeginQuery: `BEGIN; SET LOCAL idle_in_transaction_session_timeout = '10s'`}
+	if err := pgx.BeginTxFunc(ctx, s.Pool, options, func(tx pgx.Tx) (err error) {
+		gaps, err = store(tx)
+		return err
+	}); err != nil {
+		return err
 	}
-	var request kadm.OffsetForLeaderEpochRequest
-	request.Add(p.Topic, p.Partition, p.stored.Epoch)
-	answers, err := s.admin.OffsetForLeaderEpoch(ctx, request)
-	answer, answered := answers[p.Topic][p.Partition]
-	if err := cmp.Or(err, answer.Err); err != nil || !answered {
-		return 0, cmp.Or(err, errors.New("no answer about a leader epoch"))
+	for _, gap := range gaps {
+		zerolog.Ctx(ctx).Error().Int64("gap", gap.ID).Str("kind", string(gap.Kind)).Str("topic", gap.Topic).
+			Int32("partition", gap.Partition).Int64("from_offset", gap.From).Msg("Kafka has lost records: see `ledger gaps`")
 	}
-	// A leader that does not know the epoch has a different log, and any record in it may be new.
-	return max(answer.EndOffset, 0), nil
+	return nil
 }
 
 // checkPositions detects a database restore while the topic is idle, when no batch would detect it.

@@ -124,6 +124,8 @@ func (s *Settings) DecodeWith(m *broker.Message, defaults Defaults) Reading {
 func (r *reader) readMessage(m *broker.Message) []Unread {
 	var objects []jsontext.Value
 	switch {
+	case m.Unread() != "":
+		r.refuse(ledger.TooLarge, "%.500s", m.Unread())
 	case len(m.Value) == 0:
 		r.refuse(ledger.Malformed, "the message is empty (a tombstone)")
 	case len(m.Value) > ledger.MaxBytes:

@@ -114,7 +114,7 @@ func Run(ctx context.Context, config Config, listener net.Listener) error {
 		close(started)
 		booker := bookerOn(pool)
 		consumer.Pool, consumer.Booker = pool, booker
-		run, retrier := consumer.Run, replay.Retrier{Pool: pool, Booker: booker}
+		run, retrier := func(ctx context.Context) { stop(consumer.Run(ctx)) }, replay.Retrier{Pool: pool, Booker: booker}
 		retrier.Progress = &replay.TopicProgress{Pool: pool, Admin: brokers.admin, Topics: consumer.Topics}
 		if brokers.queue != nil {
 			progress := &replay.QueueProgress{Pool: pool, Queue: brokers.queue, MaxRetries: booker.MaxRetries}

@@ -108,6 +108,7 @@ func TestARecreatedTopicIsReadFromItsStart(t *testing.T) {
 	w.Publish(capture("e1", 1), capture("e2", 2))
 	service := w.Serve()
 	service.Drain()
+	awaitAnchors(w, 1)
 	w.DeleteTopic(w.Topic)
 	w.CreateTopic(w.Topic, 1, nil)
 	w.Publish(capture("e3", 4), capture("e2", 2), capture("e4", 8))

@@ -97,7 +97,13 @@ type World struct {
 // NewWorld makes a world on the shared servers.
 func NewWorld(t testing.TB, partitions int32) *World {
 	t.Helper()
-	w := NewWorldOn(t, SharedPostgres(t), SharedBroker(t), partitions)
+	return NewWorldWith(t, SharedBroker(t), partitions)
+}
+
+// NewWorldWith makes a world on the shared Postgres and a given broker.
+func NewWorldWith(t testing.TB, cluster kafka.Cluster, partitions int32) *World {
+	t.Helper()
+	w := NewWorldOn(t, SharedPostgres(t), cluster, partitions)
 	if throughPgBouncer {
 		servingURL, err := sharedPooler()
 		Check(t, err)

@@ -15,21 +15,23 @@ var ErrOverBudget = errors.New("the decompression limit for one poll is reached"
 // Budget is a decompressor that stops once it has produced enough for one poll. A fetch is limited by its compressed
 // size, and a megabyte of that can be a gigabyte of records. The client fetches what was left again.
 type Budget struct {
-	inner kgo.Decompressor
+	inner *decompressor
 	spent atomic.Int64
 }
 
 // NewBudget makes a Budget for one client.
-func NewBudget() *Budget { return &Budget{inner: kgo.DefaultDecompressor()} }
+func (c Cluster) NewBudget() *Budget { return &Budget{inner: c.decompressor()} }
 
 // Decompress implements kgo.Decompressor. It never stops inside a batch, so reading always makes progress.
 func (b *Budget) Decompress(compressed []byte, codec kgo.CompressionCodecType) ([]byte, error) {
+	b.inner.mu.Lock()
+	defer b.inner.mu.Unlock()
 	if b.spent.Load() >= budgetBytes {
 		return nil, ErrOverBudget
 	}
-	plain, err := b.inner.Decompress(compressed, codec)
-	b.spent.Add(int64(len(plain)))
-	return plain, err
+	records, memory, err := b.inner.decompress(compressed, codec)
+	b.spent.Add(int64(memory))
+	return records, err
 }
 
 // Renew must be called after each poll.

@@ -2,6 +2,7 @@
 package kafka
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -14,6 +15,13 @@ import (
 type Cluster struct {
 	Brokers []string
 	Security
+	Compression string // of what is produced; empty for snappy
+	BatchLimit  int    // 0 for DefaultBatchLimit
+}
+
+var codecs = map[string]kgo.CompressionCodec{
+	"none": kgo.NoCompression(), "gzip": kgo.GzipCompression(), "snappy": kgo.SnappyCompression(),
+	"lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(),
 }
 
 // Client makes a client. It connects on first use.
@@ -36,6 +44,7 @@ func (c Cluster) Producer(options ...kgo.Opt) (*kgo.Client, error) {
 	return c.Client(append([]kgo.Opt{
 		kgo.RequiredAcks(kgo.AllISRAcks()),
 		kgo.ProducerLinger(0),
+		kgo.ProducerBatchCompression(codecs[cmp.Or(c.Compression, "snappy")]),
 		// Without this, a produce outlives its context while a request is unanswered.
 		kgo.AllowIdempotentProduceCancellation(),
 	}, options...)...)
@@ -50,7 +59,7 @@ func Record(topic string, m broker.Message) *kgo.Record {
 	return record
 }
 
-// Message converts a record to a broker message.
+// Message converts a record to a broker message, or to a placeholder if it is too large to keep.
 func Message(record *kgo.Record) broker.Message {
 	message := broker.Message{Key: record.Key, Value: record.Value}
 	// A producer can set any timestamp, and Postgres cannot store them all.
@@ -60,5 +69,5 @@ func Message(record *kgo.Record) broker.Message {
 	for _, header := range record.Headers {
 		message.Headers = append(message.Headers, broker.Header{Name: header.Key, Value: header.Value})
 	}
-	return message
+	return withinLimit(message)
 }

@@ -11,12 +11,16 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 )
 
+// NoTopicID is the id of every topic on a broker that has no topic ids.
+var NoTopicID [16]byte
+
 // Log is one partition as Kafka has it now.
 type Log struct {
 	Topic      string
 	TopicID    [16]byte
 	Partition  int32
 	Start, End int64
+	Leader     int32
 }
 
 // Logs describes every partition of some topics, in order.
@@ -44,7 +48,7 @@ func Logs(ctx context.Context, admin *kadm.Client, topics []string) ([]Log, erro
 			if !hasStart || !hasEnd {
 				return nil, fmt.Errorf("no offsets are known for partition %d of %q", partition, detail.Topic)
 			}
-			logs = append(logs, Log{detail.Topic, detail.ID, partition, start.Offset, end.Offset})
+			logs = append(logs, Log{detail.Topic, detail.ID, partition, start.Offset, end.Offset, detail.Partitions[partition].Leader})
 		}
 	}
 	return logs, nil

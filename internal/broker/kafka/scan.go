@@ -46,8 +46,9 @@ func (c Cluster) Readable(ctx context.Context, topics []string, since time.Time)
 }
 
 // Scan calls visit for each committed record of the logs, with its log's index. It joins no group and commits nothing.
+// A batch that cannot be read is visited as its placeholder.
 func (c Cluster) Scan(ctx context.Context, logs []Log, visit func(log int, record *kgo.Record) error) error {
-	budget := NewBudget()
+	budget := c.NewBudget()
 	client, err := c.Client(
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		kgo.KeepControlRecords(), // a partition may end in a transaction's marker
@@ -96,6 +97,7 @@ func pollOnce(ctx context.Context, client *kgo.Client, budget *Budget) ([]*kgo.R
 	ctx, cancel := context.WithTimeout(ctx, scanTimeout)
 	defer cancel()
 	fetches := client.PollFetches(ctx)
+	SkipUnreadable(client, fetches)
 	budget.Renew()
 	for _, failure := range fetches.Errors() {
 		if !errors.Is(failure.Err, ErrOverBudget) {

@@ -19,6 +19,7 @@ const (
 	Plain       = "plain"
 	ScramSHA256 = "scram-sha-256"
 	ScramSHA512 = "scram-sha-512"
+	OAuthBearer = "oauthbearer"
 )
 
 // Security says how connections are protected. The zero value is plaintext, with no login.
@@ -26,7 +27,8 @@ type Security struct {
 	TLS                      bool // implied by any of the files
 	CAFile                   string
 	CertFile, KeyFile        string
-	SASL, Username, Password string
+	SASL, Username, Password string // with OAUTHBEARER, the client's id and secret
+	OAuth
 }
 
 // Encrypted reports whether connections use TLS.
@@ -37,6 +39,12 @@ func (c Cluster) Check() error {
 	// A broker address that holds a password would show it in every error.
 	if slices.ContainsFunc(c.Brokers, func(broker string) bool { return strings.Contains(broker, "@") }) {
 		return errors.New("--kafka-brokers takes only HOST:PORT: give the login in --kafka-username and --kafka-password")
+	}
+	if _, known := codecs[c.Compression]; !known && c.Compression != "" {
+		return errors.New("--kafka-compression must be none, gzip, snappy, lz4 or zstd")
+	}
+	if c.BatchLimit < 0 || c.BatchLimit > 1<<30 {
+		return errors.New("--kafka-batch-limit is in MiB, and at most 1024")
 	}
 	_, err := c.options()
 	return err
@@ -64,8 +72,10 @@ func (s Security) options() ([]kgo.Opt, error) {
 }
 
 func (s Security) login() ([]kgo.Opt, error) {
-	const mechanisms = Plain + ", " + ScramSHA256 + " or " + ScramSHA512
+	const mechanisms = Plain + ", " + ScramSHA256 + ", " + ScramSHA512 + " or " + OAuthBearer
 	switch {
+	case s.SASL != OAuthBearer && s.given():
+		return nil, errors.New("--kafka-token-url and the flags that go with it need --kafka-sasl " + OAuthBearer)
 	case s.SASL+s.Username+s.Password == "":
 		return nil, nil
 	case s.Username == "" || s.Password == "":
@@ -76,6 +86,9 @@ func (s Security) login() ([]kgo.Opt, error) {
 		return []kgo.Opt{kgo.SASL(scram.Auth{User: s.Username, Pass: s.Password}.AsSha256Mechanism())}, nil
 	case s.SASL == ScramSHA512:
 		return []kgo.Opt{kgo.SASL(scram.Auth{User: s.Username, Pass: s.Password}.AsSha512Mechanism())}, nil
+	case s.SASL == OAuthBearer:
+		mechanism, err := s.mechanism(s.Username, s.Password)
+		return []kgo.Opt{kgo.SASL(mechanism)}, err
 	}
 	return nil, errors.New("--kafka-sasl must be " + mechanisms)
 }

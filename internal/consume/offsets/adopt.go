@@ -29,7 +29,7 @@ func Adopt(ctx context.Context, tx pgx.Tx, log Log, stored *Partition) (*Partiti
 	var next int64
 	switch {
 	case log.Intact < stored.Next:
-		next = max(log.Intact, log.Start)
+		next = max(log.Intact, log.Start, log.StartAt)
 		gaps = append(gaps, Gap{Kind: Truncated, From: log.Intact, To: new(max(stored.Next, log.Start))})
 	case stored.Next < log.Start:
 		next = log.Start

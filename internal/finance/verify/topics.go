@@ -49,7 +49,7 @@ func (r *run) topics(ctx context.Context) error {
 		lost, err := book.WithoutOutcome(ctx, r.tx, r.Settings, &rules, page)
 		if err == nil && lost != nil {
 			err = fault("the record at offset %d of %s, partition %d, has no outcome: `ledger rewind` books it. "+
-				"If serve reads with --mapping, --amount-unit or the like, give verify the same", lost.Offset, lost.Topic, lost.Partition)
+				"If serve reads with --mapping, --amount-unit, --kafka-batch-limit or the like, give verify the same", lost.Offset, lost.Topic, lost.Partition)
 		}
 		r.Records += int64(len(page))
 		r.Progress("topic", r.Records, total)
@@ -58,7 +58,7 @@ func (r *run) topics(ctx context.Context) error {
 	}
 	if err := r.Cluster.Scan(ctx, logs, func(log int, record *kgo.Record) error {
 		origin := dlq.Origin{PartitionID: ids[log], Topic: record.Topic, Partition: record.Partition, Offset: record.Offset}
-		page, size = append(page, book.Record{Message: kafka.Message(record), Origin: origin}), size+len(record.Value)
+		page, size = append(page, book.Record{Message: kafka.Message(record), Origin: origin}), size+kafka.SizeOf(record)
 		if len(page) < pageSize && size < pageBytes {
 			return nil
 		}
