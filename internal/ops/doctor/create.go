@@ -61,8 +61,11 @@ func CreateTopics(ctx context.Context, cluster kafka.Cluster, sources []string, 
 		if err != nil {
 			return made, err
 		}
-		limit := text(source.number("max.message.bytes") + letterHeaderBytes)
-		if _, err := create(dlq.Topic(name), 1, map[string]*string{"max.message.bytes": limit}); err != nil {
+		settings := map[string]*string{}
+		if source.shows(messageLimit) {
+			settings[messageLimit] = text(source.number(messageLimit) + letterHeaderBytes)
+		}
+		if _, err := create(dlq.Topic(name), 1, settings); err != nil {
 			return made, err
 		}
 	}

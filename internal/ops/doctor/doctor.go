@@ -26,7 +26,7 @@ const Reachable = "reachable"
 // Finding is the result of one check.
 type Finding struct {
 	Level   Level  `json:"level"`
-	Subject string `json:"subject"` // postgres, kafka or a topic
+	Subject string `json:"subject"` // postgres, kafka, a topic or a group
 	Check   string `json:"check"`
 	Found   string `json:"found"`
 	Risk    string `json:"risk,omitzero"`
