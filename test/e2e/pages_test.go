@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"ledger/api"
+	"ledger/internal/dlq"
 	"ledger/internal/service/client"
 	"ledger/internal/store/paging"
 	"ledger/test/testkit"
@@ -127,4 +128,24 @@ func TestALongHistoryComesOnShortPages(t *testing.T) {
 	expectShortPages(t, service, "/v1/audit", corrections+notes)
 	testkit.Equal(t, "the printed history", len(printedJSON[api.Letter](t, service, "dlq", "show", id).History), 1+corrections+notes)
 	testkit.Equal(t, "the printed audit trail", len(printedJSON[api.StepList](t, service, "dlq", "audit", "--limit=0").Items), corrections+notes)
+}
+
+func TestLargeLettersComeOnShortPages(t *testing.T) {
+	w := world(t, 1)
+	const journal = `{"id":"j","type":"journal.posted","currency":"USD","lines":[` +
+		`{"account":"assets:cash","debit":%d},{"account":"equity:opening","credit":%[1]d}]}`
+	const conflicts = 20
+	for amount := range 1 + conflicts {
+		w.Publish(fmt.Sprintf(journal, 1+amount))
+	}
+	service := w.Serve()
+	service.Drain()
+	w.DB.Do(`UPDATE letters SET error = repeat('x', 250000)`)
+	expectShortPages(t, service, "/v1/dlq", conflicts)
+	testkit.Equal(t, "printed letters", len(printedJSON[api.LetterList](t, service, "dlq", "list", "--limit=0").Items), conflicts)
+
+	// A letter can concern a thousand accounts, which no list shows.
+	listed, err := dlq.List(t.Context(), w.DB, dlq.Filter{Account: "assets:cash"}, 0, 1)
+	testkit.Check(t, err)
+	testkit.Equal(t, "the accounts that a list reads", listed[0].Accounts, []string(nil))
 }

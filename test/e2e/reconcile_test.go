@@ -77,3 +77,24 @@ func TestAReportLargerThanABatch(t *testing.T) {
 	service.Run(report+";fee;-1;USD;13/03/2026\n", "reconcile", "-", "--emit").Expect(t, 0, "Emitted 4500", `"occurred_at":"2026-03-02T00:00:00Z"`)
 	service.Run(strings.Replace(report, "1,50", "1,500", 1)+strings.Repeat(report, 100), "reconcile", "-").Expect(t, 1, `row 2, column "amount"`, "ambiguous")
 }
+
+func TestReconcileMatchesPaymentsWhoseEventsFillSeveralPages(t *testing.T) {
+	w := world(t, 1)
+	const payments, captures = 50, 100
+	var events []string
+	report := "payment_id,type,amount,currency\n"
+	for p := range payments {
+		for c := range captures {
+			events = append(events, payment(fmt.Sprint("e", p, "-", c), "captured", fmt.Sprint("p", p), 100*(1+c)))
+		}
+		report += fmt.Sprintf("p%d,capture,%d,USD\n", p, 1+p)
+	}
+	w.Publish(events...)
+	service := w.Serve()
+	service.Drain()
+	result := testkit.Post[api.Reconciliation](service, "/v1/reconciliations", report)
+	testkit.Equal(t, "rows and differences", []int64{int64(len(result.Items)), result.Differences}, []int64{payments, 0})
+	for p, row := range result.Items {
+		testkit.Equal(t, "the matched event", row.EventID, fmt.Sprint("e", p, "-", p))
+	}
+}
