@@ -50,7 +50,9 @@ bench: $(KAFKA)
 
 SEED ?= 1
 DURATION ?= 5m
+# The suite builds the binary where it has no network, so the modules must be there first.
 faults: $(KAFKA)
+	go mod download
 	LEDGER_TEST_KAFKA=$(KAFKA) go test ./test/faults -v -count=1 -timeout 0 -seed $(SEED) -duration $(DURATION) $(FAULTFLAGS)
 
 lint: $(LINTER)

@@ -477,7 +477,7 @@ components:
 
   responses:
     Failure:
-      description: What went wrong. 503 means that the same request may succeed later.
+      description: What went wrong. 503 means that the same request may succeed later, and 500 a bug in the ledger.
       content: { application/problem+json: { schema: { $ref: "#/components/schemas/Problem" } } }
 
   schemas:

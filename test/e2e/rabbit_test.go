@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -97,6 +98,24 @@ func TestRabbitMQ(t *testing.T) {
 			test(t, server)
 		})
 	}
+}
+
+func TestRabbitMQWithOnlyTheDocumentedPermissions(t *testing.T) {
+	t.Parallel()
+	manual, err := os.ReadFile("../../docs/rabbitmq.md")
+	testkit.Check(t, err)
+	permissions := regexp.MustCompile(`(?m)^(configure|write|read) = .*`).FindAllString(string(manual), -1)
+	testkit.Equal(t, "documented permissions", len(permissions), 3)
+	server := testkit.StartRabbitMQ(t, "default_permissions."+strings.Join(permissions, "\ndefault_permissions."))
+	w := newRabbitWorld(t, server, testkit.SharedPostgres(t))
+	w.queue = "payment-events"
+	service := w.serve("--publish-to=rabbitmq:ledger")
+	w.publish(body("poison"), body(capture("e1", 1)))
+	service.Until("all is booked and published", func(s api.Status) bool {
+		return s.Seq == 1 && s.DlqDepth == 1 && s.OutboxDepth == 0 && *s.Unpublished == 0
+	})
+	_, err = w.channel.QueueDeclare("another", true, false, false, false, nil)
+	testkit.Equal(t, "another queue is refused", strings.Contains(fmt.Sprint(err), "ACCESS_REFUSED"), true)
 }
 
 // rabbitCases reads a JSON list of events with their right balances and dead letters.
