@@ -140,7 +140,7 @@ func TestRelaysAreKilledWhileKafkaRestarts(t *testing.T) {
 		})
 	}
 	kills, restarts := 0, 0
-	for published := 0; published < *outboxRows && !t.Failed(); published = payments.Count("outbox WHERE published") {
+	for published := 0; published < *outboxRows && !t.Failed(); {
 		time.Sleep(random.N(400 * time.Millisecond)) // the moment of the kill
 		if restarts < 2 && published > (restarts+1)**outboxRows/5 {
 			stopKafka()
@@ -150,6 +150,12 @@ func TestRelaysAreKilledWhileKafkaRestarts(t *testing.T) {
 		victim := random.IntN(len(relays))
 		relays[victim].End(syscall.SIGKILL)
 		relays[victim], kills = payments.relay(w), kills+1
+		// On a busy machine, kills that did not wait for progress would come before a relay had started.
+		before := published
+		testkit.Eventually(t, "more rows are published", func() bool {
+			published = payments.Count("outbox WHERE published")
+			return published > before
+		})
 	}
 	service.Drain()
 
