@@ -12,8 +12,8 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"ledger/internal/broker"
-	"ledger/internal/store/postgres"
 	"ledger/internal/decode"
+	"ledger/internal/store/postgres"
 )
 
 // ServiceSettings say which table of a payment service is published, and how.
