@@ -63,6 +63,7 @@ func TestACrowdOfLettersGivesOneResultInAnyBatches(t *testing.T) {
 		for _, batches := range [][]int{{c.early + 3}, {c.early, 3}, {c.early, 1, 1, 1}} {
 			t.Run(fmt.Sprint(name, batches), func(t *testing.T) {
 				b := newBooks(t)
+				b.booker.Timeout = time.Hour // the result is under test, not the speed of the machine
 				b.queue(numbered(c.early, `r%d refunded 1 "pad":"`+strings.Repeat("x", c.padding)+`"`)...)
 				b.queue(fmt.Sprint(`c captured `, c.early), `late refunded 500`, `last refunded 1`)
 				from := 0
