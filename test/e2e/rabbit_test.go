@@ -104,9 +104,17 @@ func TestRabbitMQWithOnlyTheDocumentedPermissions(t *testing.T) {
 	t.Parallel()
 	manual, err := os.ReadFile("../../docs/rabbitmq.md")
 	testkit.Check(t, err)
-	permissions := regexp.MustCompile(`(?m)^(configure|write|read) = .*`).FindAllString(string(manual), -1)
+	var permissions []string
+	for _, line := range regexp.MustCompile(`(?m)^(configure|write|read) = (.*)`).FindAllStringSubmatch(string(manual), -1) {
+		permissions = append(permissions, fmt.Sprintf("%q: %q", line[1], line[2]))
+	}
 	testkit.Equal(t, "documented permissions", len(permissions), 3)
-	server := testkit.StartRabbitMQ(t, "default_permissions."+strings.Join(permissions, "\ndefault_permissions."))
+	// The setting default_permissions would be shorter, but RabbitMQ swaps its read and write.
+	definitions := t.TempDir() + "/definitions.json"
+	testkit.Check(t, os.WriteFile(definitions, []byte(`{"vhosts": [{"name": "/"}],
+		"users": [{"name": "ledger", "password": "hunter2", "tags": ""}],
+		"permissions": [{"user": "ledger", "vhost": "/", `+strings.Join(permissions, ", ")+`}]}`), 0o600))
+	server := testkit.StartRabbitMQ(t, "load_definitions = "+definitions)
 	w := newRabbitWorld(t, server, testkit.SharedPostgres(t))
 	w.queue = "payment-events"
 	service := w.serve("--publish-to=rabbitmq:ledger")
