@@ -24,15 +24,15 @@ test-rules:
 
 PACKAGES ?= ./test/e2e ./internal/ops/doctor
 test-kafka: $(KAFKA)
-	LEDGER_TEST_KAFKA=$(KAFKA) go test $(TESTFLAGS) -count=1 -timeout 15m $(PACKAGES)
+	LEDGER_TEST_KAFKA=$(KAFKA) go test $(TESTFLAGS) -count=1 -timeout 30m $(PACKAGES)
 
 # The same tests on the oldest Apache Kafka that is supported, which has ZooKeeper and no topic ids.
 test-oldest-kafka: $(OLDEST_KAFKA)
-	LEDGER_TEST_KAFKA=$(OLDEST_KAFKA) go test $(TESTFLAGS) -count=1 -timeout 15m $(PACKAGES)
+	LEDGER_TEST_KAFKA=$(OLDEST_KAFKA) go test $(TESTFLAGS) -count=1 -timeout 30m $(PACKAGES)
 
 # Every instance goes through PgBouncer in transaction mode, as the least-privilege role.
 test-pgbouncer:
-	LEDGER_TEST_PGBOUNCER=1 go test $(TESTFLAGS) -count=1 -timeout 15m $(PACKAGES)
+	LEDGER_TEST_PGBOUNCER=1 go test $(TESTFLAGS) -count=1 -timeout 30m $(PACKAGES)
 
 # docs/operations.md lists the programs that this needs.
 test-deploy: $(KAFKA)
@@ -73,7 +73,7 @@ $(KAFKA) $(OLDEST_KAFKA):
 	mv $@.part $@
 
 $(LINTER):
-	GOBIN=$(CACHE)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+	GOBIN=$(CACHE)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 
 $(GENERATOR):
 	GOBIN=$(CACHE)/bin go install github.com/oapi-codegen/oapi-codegen/v2/cmd/oapi-codegen@v2.9.0

@@ -24,6 +24,7 @@ import (
 
 func TestMain(m *testing.M) {
 	testkit.Patience = time.Hour
+	testkit.JIT = "-XX:TieredStopAtLevel=4" // Java's default, as on a real broker
 	testkit.Main(m)
 }
 

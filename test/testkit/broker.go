@@ -88,10 +88,14 @@ type ApacheKafka struct {
 	javaOptions                 []string
 }
 
+// JIT is how far Java compiles. Its quick compiler alone leaves more of the processors to a short test.
+var JIT = "-XX:TieredStopAtLevel=1"
+
 // Java prepares a class of Kafka's, with more jars on the class path.
 func Java(more []string, args ...string) *exec.Cmd {
 	path := strings.Join(append([]string{kafkaJars + "/*"}, more...), ":")
-	return exec.Command("java", append([]string{"-Xmx768m", "-XX:+UseSerialGC", "-Dorg.apache.logging.log4j.level=WARN", "-cp", path}, args...)...)
+	options := []string{"-Xmx768m", "-XX:+UseSerialGC", JIT, "-Dorg.apache.logging.log4j.level=WARN", "-cp", path}
+	return exec.Command("java", append(options, args...)...)
 }
 
 // StartApacheKafka starts a cluster in which every partition is on every node. It creates no topic on first use,
