@@ -4,6 +4,8 @@ linters:
   enable: [bodyclose, errorlint, gocritic, misspell, nilerr, nolintlint, revive, unconvert, unparam, usestdlibvars, wastedassign]
   exclusions:
     generated: strict
+    rules:
+      - {linters: [staticcheck], text: 'unknown `embed` tag option'} # the JSON library is newer than the linter
 formatters:
   enable: [gofmt]
 issues:

@@ -98,7 +98,7 @@ func (q *Queue) Read(ctx context.Context, batchSize int, handle func(Batch) erro
 	}()
 	defer func() {
 		l.close()
-		for range arrived {
+		for range arrived { //nolint:revive // it drains the channel
 		}
 		q.held.Store(0)
 	}()
