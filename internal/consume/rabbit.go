@@ -23,8 +23,8 @@ type Rabbit struct {
 	Reached func(mark time.Time)
 }
 
-// Run consumes until ctx ends, and then finishes the batch in progress.
-func (r Rabbit) Run(ctx context.Context) {
+// Run consumes until ctx ends, and then finishes the batch in progress. It waits through every failure.
+func (r Rabbit) Run(ctx context.Context) error {
 	lasting, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
 	context.AfterFunc(ctx, func() { time.AfterFunc(finishTimeout, abandon) })
@@ -36,6 +36,7 @@ func (r Rabbit) Run(ctx context.Context) {
 		}
 		return false, nil
 	})
+	return nil
 }
 
 // book keeps a batch while Postgres is unavailable. Each requeue would count toward the delivery limit.

@@ -114,16 +114,14 @@ func Run(ctx context.Context, config Config, listener net.Listener) error {
 		close(started)
 		booker := bookerOn(pool)
 		consumer.Pool, consumer.Booker = pool, booker
-		run, retrier := func(ctx context.Context) { stop(consumer.Run(ctx)) }, replay.Retrier{Pool: pool, Booker: booker}
+		run, retrier := consumer.Run, replay.Retrier{Pool: pool, Booker: booker}
 		retrier.Progress = &replay.TopicProgress{Pool: pool, Admin: brokers.admin, Topics: consumer.Topics}
 		if brokers.queue != nil {
 			progress := &replay.QueueProgress{Pool: pool, Queue: brokers.queue, MaxRetries: booker.MaxRetries}
 			queue := consume.Rabbit{Queue: brokers.queue, BatchSize: consumer.BatchSize, Booker: booker, Reached: progress.Reached}
 			run, retrier.Progress = queue.Run, progress
 		}
-		tasks.Go(func() {
-			stop(consumeWhileWritable(ctx, pools, func(ctx context.Context) error { run(ctx); return nil }))
-		})
+		tasks.Go(func() { stop(consumeWhileWritable(ctx, pools, run)) })
 		repeat := func(doing string, pause time.Duration, wake loop.Signal, pass loop.Pass) {
 			loops.Go(ctx, doing, pause, wake, whileClosed(database, pass))
 		}

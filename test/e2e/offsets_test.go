@@ -179,6 +179,27 @@ func TestTheServiceWaitsForPostgres(t *testing.T) {
 	testkit.Equal(t, "balance", service.Balances()[m1], int64(3))
 }
 
+func TestAnInstanceCutOffFromPostgresHandsOverAndComesBack(t *testing.T) {
+	t.Parallel()
+	server := testkit.SharedPostgres(t)
+	w, link := testkit.NewWorldOn(t, server, testkit.SharedBroker(t), 1), testkit.NewLink(t, server.Port)
+	cutOff := w.Serve("--database-url", link.Through(w.DB.URL))
+	w.Publish(capture("e1", 1))
+	cutOff.Drain()
+	other := w.Serve()
+
+	link.Silence(testkit.BothWays)
+	w.Publish(capture("e2", 2))
+	other.Drain()
+	testkit.Eventually(t, "the log says why", func() bool { return strings.Contains(cutOff.Said(), "leaves its events to the others") })
+	other.Stop()
+
+	link.Heal()
+	w.Publish(capture("e3", 4))
+	cutOff.Drain()
+	testkit.Equal(t, "balance", cutOff.Balances()[m1], int64(7))
+}
+
 func TestTheServiceWaitsForKafka(t *testing.T) {
 	t.Parallel()
 	address := fmt.Sprint("127.0.0.1:", local.FreePort())
