@@ -2,6 +2,7 @@ package faults
 
 import (
 	"net/http"
+	"strings"
 	"syscall"
 	"time"
 
@@ -22,7 +23,11 @@ func (r *round) repairMisread() {
 	r.probe()
 	r.whileStopped(func() {
 		testkit.Eventually(r.t, "the group is rewound", func() bool {
-			return r.Run("rewind", "--since", started.Format(time.RFC3339), "--note=the amounts were misread").Status == 0
+			rewind := r.Run("rewind", "--since", started.Format(time.RFC3339), "--note=the amounts were misread")
+			if rewind.Status != 0 && !strings.Contains(rewind.Stderr, "active members") {
+				r.t.Log(rewind.Stderr)
+			}
+			return rewind.Status == 0
 		})
 		r.mapping = testkit.File(r.t, `{"fields": {"amount": "/right_amount"}}`)
 	})

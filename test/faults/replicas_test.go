@@ -52,7 +52,7 @@ func (r *round) replacePrimary(replica *local.Postgres) {
 		link.Target.Store(int32(replica.Port))
 	}
 	r.primary.Crash()
-	testkit.Check(r.t, os.RemoveAll(r.primary.Dir))
+	testkit.Check(r.t, os.RemoveAll(filepath.Join(r.primary.Dir, "data"))) // commands still read its password file
 	r.primary = replica
 	r.DB.Reset()
 }
