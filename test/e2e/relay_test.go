@@ -72,7 +72,8 @@ func stoppableKafka(t *testing.T) (cluster kafka.Cluster, stop, start func()) {
 		apache, err := testkit.StartApacheKafka(t.Context(), dir, 1)
 		t.Cleanup(apache.Stop)
 		testkit.Check(t, err)
-		return apache.Cluster, apache.Stop, func() { testkit.Check(t, errors.Join(apache.StartNode(0), apache.Await(t.Context()))) }
+		start = func() { testkit.Check(t, errors.Join(apache.StartNode(0), apache.Await(t.Context()))) }
+		return apache.Cluster, func() { apache.StopNode(0) }, start
 	}
 	address, closeBroker := fmt.Sprint("127.0.0.1:", local.FreePort()), func() {}
 	start = func() {

@@ -198,6 +198,15 @@ func (k *ApacheKafka) StartNode(node int) (err error) {
 	return err
 }
 
+// StopNode ends a node, so that it can be started again. ZooKeeper refuses a node that was just killed.
+func (k *ApacheKafka) StopNode(node int) {
+	if usesZooKeeper() {
+		k.Nodes[node].End(syscall.SIGTERM)
+	} else {
+		k.Nodes[node].End(syscall.SIGKILL)
+	}
+}
+
 // Await returns once every node serves, and holds all of its partitions in sync.
 func (k *ApacheKafka) Await(ctx context.Context) error {
 	for node, process := range k.Nodes {
