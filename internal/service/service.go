@@ -26,6 +26,7 @@ import (
 	"ledger/internal/publish/outbox"
 	"ledger/internal/service/circuit"
 	"ledger/internal/service/loop"
+	"ledger/internal/store/journal"
 	"ledger/internal/store/postgres"
 	"ledger/internal/store/rulebooks"
 )
@@ -129,6 +130,7 @@ func Run(ctx context.Context, config Config, listener net.Listener) error {
 		repeat("retrying", retrier.Pause(), nil, retrier.Pass)
 		repeat("reading the rules", time.Second, nil, watchRules(pool, rules))
 		repeat("replaying in bulk", 100*time.Millisecond, nil, replay.Bulk{Pool: pool, Booker: booker}.Pass)
+		repeat("setting wrong dates apart", 5*time.Second, nil, journal.Trimmer{Pool: pool}.Pass)
 		repeat("publishing dead letters", time.Second, outgoing, relay.Pass)
 		if config.PublishTo.Name != "" {
 			publisher := &downstream.Publisher{

@@ -8,7 +8,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"ledger/internal/store/journal"
 	"ledger/test/testkit"
 )
 
@@ -61,12 +60,12 @@ func BenchmarkOutliers(b *testing.B) {
 		l.Binary = ""
 		l.Run("migrate").Expect(b, 0)
 		started := time.Now()
-		for more := true; more; {
-			var err error
-			more, err = journal.Trimmer{Pool: l.DB.Pool}.Pass(b.Context())
-			testkit.Check(b, err)
-		}
+		service := l.serve(1)[0]
+		testkit.Eventually(b, "the service has trimmed the stretches", func() bool {
+			return l.DB.Count("trimmed_stretches") == l.DB.Count("stretches")
+		})
 		took := time.Since(started)
+		service.Stop()
 		l.DB.Do(`VACUUM ANALYZE`)
 		fmt.Printf("trimming, %s: %.0f entries/s, %.1f bytes an entry\n", name, float64(l.size)/took.Seconds(), testkit.Value[float64](l.DB,
 			`SELECT sum(pg_total_relation_size(t)) FROM unnest('{trimmed_stretches,outliers,outlier_totals}'::regclass[]) AS t`)/float64(l.size))

@@ -8,7 +8,6 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"ledger/api"
-	"ledger/internal/store/journal"
 	"ledger/test/testkit"
 )
 
@@ -25,11 +24,7 @@ func TestOutliersAreCountedAndVerified(t *testing.T) {
 	w.Publish(events...)
 	service := w.Serve()
 	service.Drain()
-	testkit.Eventually(t, "the stretches are trimmed", func() bool {
-		_, err := journal.Trimmer{Pool: w.DB.Pool}.Pass(t.Context())
-		testkit.Check(t, err)
-		return w.DB.Count("outliers") == 5
-	})
+	testkit.Eventually(t, "the service has trimmed the stretches", func() bool { return w.DB.Count("outliers") == 5 })
 	// Of the first 300, one is dated 9999. Of the rest, one is dated 1970.
 	account := testkit.Get[api.Account](service, "/v1/accounts/assets:receivable?effective_at=2026-01-01T04:59:00Z")
 	testkit.Equal(t, "the balance", account.Balances[0].Balance.Int64(), int64(300-1+1))

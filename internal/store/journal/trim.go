@@ -36,13 +36,16 @@ type Trimmer struct{ Pool *pgxpool.Pool }
 
 // Pass trims the next stretches, and reports whether there may be more.
 func (t Trimmer) Pass(ctx context.Context) (more bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, postgres.SilenceLimit)
+	defer cancel()
 	var behind bool
 	err = t.Pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM stretches WHERE last_seq = `+trimmedThrough+` + 256)`).Scan(&behind)
 	if err != nil || !behind {
 		return false, err
 	}
 	// Every statement looks rows up by key, also in a table that was empty when it was planned.
-	options := pgx.TxOptions{BeginQuery: `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL enable_seqscan = off; SET LOCAL jit = off`}
+	options := pgx.TxOptions{BeginQuery: `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL enable_seqscan = off; SET LOCAL jit = off;
+		SET LOCAL idle_in_transaction_session_timeout = '10s'`}
 	err = pgx.BeginTxFunc(ctx, t.Pool, options, func(tx pgx.Tx) error {
 		var ourTurn bool
 		if err := tx.QueryRow(ctx, `SELECT pg_try_advisory_xact_lock(`+trimLock+`)`).Scan(&ourTurn); err != nil || !ourTurn {
