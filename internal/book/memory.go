@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"ledger/internal/broker"
 	"ledger/internal/decode"
 	"ledger/internal/dlq"
 	"ledger/internal/ledger"
@@ -13,7 +14,10 @@ import (
 	"ledger/internal/store/journal"
 )
 
-const memoryBatch = 500
+const (
+	memoryBatch      = 500
+	memoryBatchBytes = 4 << 20
+)
 
 // Memory is a ledger without a database: a snapshot that is whole, and that takes in each decision.
 // It is for records that are each read once, and keeps nothing for repairs.
@@ -21,6 +25,7 @@ type Memory struct {
 	books    *Snapshot
 	now      time.Time
 	pending  []Input
+	size     int // of the pending messages
 	verdicts []Verdict
 	unread   decode.Tally
 	letters  []string // in the order of their arrival
@@ -36,7 +41,8 @@ func NewMemory(settings Settings, rules *ledger.Rulebook) *Memory {
 // Read takes the next record. It fails only if the schema registry does.
 func (m *Memory) Read(ctx context.Context, record Record) error {
 	inputs, err := m.books.decode(ctx, []Record{record})
-	if m.pending = append(m.pending, inputs...); err != nil || len(m.pending) < memoryBatch {
+	m.pending, m.size = append(m.pending, inputs...), m.size+record.Size()
+	if err != nil || len(m.pending) < memoryBatch && m.size < memoryBatchBytes {
 		return err
 	}
 	return m.flush()
@@ -44,7 +50,7 @@ func (m *Memory) Read(ctx context.Context, record Record) error {
 
 func (m *Memory) flush() error {
 	batch := Batch{Inputs: m.pending}
-	m.pending = nil
+	m.pending, m.size = nil, 0
 	return m.book(batch)
 }
 
@@ -87,7 +93,11 @@ func (m *Memory) book(batch Batch) error {
 			m.letters = append(m.letters, letter.ID)
 			letter.Arrival = int64(len(m.letters))
 		}
-		books.addLetter(new(*letter)) // a copy, which keeps no input alive
+		kept := *letter // a copy, which keeps no input alive
+		if kept.Reason == ledger.TooLarge {
+			kept.Message = broker.Message{} // no retry will read it
+		}
+		books.addLetter(&kept)
 	}
 	return nil
 }
