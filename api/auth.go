@@ -83,7 +83,7 @@ func actor(r *http.Request) string { return callerOf(r).Name }
 func (s *Server) authorize(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		reads := r.Method == http.MethodGet || r.Method == http.MethodHead
-		if reads && slices.Contains(publicPaths, r.URL.Path) {
+		if reads && slices.Contains(publicPaths, r.URL.Path) || isWebhook(r) { // a webhook has its signature
 			next.ServeHTTP(w, r)
 			return
 		}

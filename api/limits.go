@@ -60,7 +60,7 @@ func (g gates) of(r *http.Request) *gate {
 	switch path := r.URL.Path; {
 	case path == "/v1/status", path == "/metrics":
 		return g.status
-	case !strings.HasPrefix(path, "/v1/"), path == eventsPath, path == "/v1/reconciliations":
+	case !strings.HasPrefix(path, "/v1/"), path == eventsPath, path == "/v1/reconciliations", isWebhook(r):
 		return nil
 	case strings.HasPrefix(path, "/v1/exports/"):
 		return g.downloads

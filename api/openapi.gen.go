@@ -1077,6 +1077,12 @@ type GetTrialBalanceParams struct {
 	ThroughSeq *ThroughSeqParam `form:"through_seq,omitempty" json:"through_seq,omitempty"`
 }
 
+// PostAdyenWebhookJSONBody defines body for PostAdyenWebhook for application/json ContentType.
+type PostAdyenWebhookJSONBody = map[string]any
+
+// PostStripeWebhookJSONBody defines body for PostStripeWebhook for application/json ContentType.
+type PostStripeWebhookJSONBody = map[string]any
+
 // DiscardLetterJSONRequestBody defines body for DiscardLetter for application/json ContentType.
 type DiscardLetterJSONRequestBody = DiscardRequest
 
@@ -1097,6 +1103,12 @@ type AcknowledgeGapJSONRequestBody = NoteRequest
 
 // StartReplayJSONRequestBody defines body for StartReplay for application/json ContentType.
 type StartReplayJSONRequestBody = JobRequest
+
+// PostAdyenWebhookJSONRequestBody defines body for PostAdyenWebhook for application/json ContentType.
+type PostAdyenWebhookJSONRequestBody = PostAdyenWebhookJSONBody
+
+// PostStripeWebhookJSONRequestBody defines body for PostStripeWebhook for application/json ContentType.
+type PostStripeWebhookJSONRequestBody = PostStripeWebhookJSONBody
 
 // ServerInterface represents all server handlers.
 type ServerInterface interface {
@@ -1208,6 +1220,12 @@ type ServerInterface interface {
 	// GetTrialBalance All debits and credits, per currency
 	// (GET /v1/trial-balance)
 	GetTrialBalance(w http.ResponseWriter, r *http.Request, params GetTrialBalanceParams)
+	// PostAdyenWebhook Take a webhook from Adyen
+	// (POST /v1/webhooks/adyen)
+	PostAdyenWebhook(w http.ResponseWriter, r *http.Request)
+	// PostStripeWebhook Take a webhook from Stripe
+	// (POST /v1/webhooks/stripe)
+	PostStripeWebhook(w http.ResponseWriter, r *http.Request)
 }
 
 // Unimplemented server implementation that returns http.StatusNotImplemented for each endpoint.
@@ -1426,6 +1444,18 @@ func (_ Unimplemented) GetSubject(w http.ResponseWriter, r *http.Request, kind s
 // GetTrialBalance All debits and credits, per currency
 // (GET /v1/trial-balance)
 func (_ Unimplemented) GetTrialBalance(w http.ResponseWriter, r *http.Request, params GetTrialBalanceParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// PostAdyenWebhook Take a webhook from Adyen
+// (POST /v1/webhooks/adyen)
+func (_ Unimplemented) PostAdyenWebhook(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// PostStripeWebhook Take a webhook from Stripe
+// (POST /v1/webhooks/stripe)
+func (_ Unimplemented) PostStripeWebhook(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -3261,6 +3291,34 @@ func (siw *ServerInterfaceWrapper) GetTrialBalance(w http.ResponseWriter, r *htt
 	handler.ServeHTTP(w, r)
 }
 
+// PostAdyenWebhook operation middleware
+func (siw *ServerInterfaceWrapper) PostAdyenWebhook(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.PostAdyenWebhook(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// PostStripeWebhook operation middleware
+func (siw *ServerInterfaceWrapper) PostStripeWebhook(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.PostStripeWebhook(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 type UnescapedCookieParamError struct {
 	ParamName string
 	Err       error
@@ -3416,6 +3474,12 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/events", wrapper.PostEvent)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/webhooks/stripe", wrapper.PostStripeWebhook)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/webhooks/adyen", wrapper.PostAdyenWebhook)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/events/{id}", wrapper.GetEvent)

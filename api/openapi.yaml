@@ -214,6 +214,32 @@ paths:
         "202": { description: All in-sync replicas have it., content: { application/json: { schema: { $ref: "#/components/schemas/Accepted" } } } }
         default: { $ref: "#/components/responses/Failure" }
 
+  /v1/webhooks/stripe:
+    post:
+      operationId: postStripeWebhook
+      summary: Take a webhook from Stripe
+      description: |
+        It checks the header Stripe-Signature, and publishes the body as it is. 400 means a bad signature, and 404 that
+        --stripe-webhook-secret is not set. It needs no token.
+      security: []
+      requestBody: { required: true, content: { application/json: { schema: { type: object, description: Stripe's event. } } } }
+      responses:
+        "200": { description: The broker has it., content: { text/plain: { schema: { type: string } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/webhooks/adyen:
+    post:
+      operationId: postAdyenWebhook
+      summary: Take a webhook from Adyen
+      description: |
+        It checks the HMAC signature of each item, and publishes the body as it is. 401 means a bad signature, and 404
+        that --adyen-webhook-secret is not set. It needs no token.
+      security: []
+      requestBody: { required: true, content: { application/json: { schema: { type: object, description: Adyen's standard webhook. } } } }
+      responses:
+        "200": { description: The broker has it., content: { text/plain: { schema: { type: string } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
   /v1/events/{id}:
     get:
       operationId: getEvent

@@ -47,23 +47,42 @@ func (s *Server) PostEvent(w http.ResponseWriter, r *http.Request) {
 		if refusal := s.checkAccounts(ctx, reading.Lines); refusal != nil {
 			return nil, refused(refusal)
 		}
-		if key := reading.PartitionKey(); key != "" {
-			message.Key = []byte(key)
-		}
-
-		// A client that hangs up does not cancel this: Kafka's client would fail the other posts in the same batch.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), publishTimeout)
-		defer cancel()
-		result := s.Events.Send(ctx, outbox.Message{Topic: s.Topic, Message: message})
-		if result.Err != nil {
-			return nil, notPublished(ctx, result.Err)
+		place, err := s.publish(ctx, message, reading.PartitionKey())
+		if err != nil {
+			return nil, err
 		}
 		accepted := Accepted{ID: reading.ID, Source: reading.Source, Topic: s.Topic}
-		if place := result.Place; place != nil {
+		if place != nil {
 			accepted.Partition, accepted.Offset = &place.Partition, &place.Offset
 		}
 		return accepted, nil
 	})
+}
+
+// publish returns once the broker has a message.
+func (s *Server) publish(ctx context.Context, message broker.Message, key string) (*outbox.Place, error) {
+	if key != "" {
+		message.Key = []byte(key)
+	}
+	// A client that hangs up does not cancel this: Kafka's client would fail the other posts in the same batch.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), publishTimeout)
+	defer cancel()
+	result := s.Events.Send(ctx, outbox.Message{Topic: s.Topic, Message: message})
+	if result.Err != nil {
+		return nil, notPublished(ctx, result.Err)
+	}
+	return result.Place, nil
+}
+
+// decisive reads a message. Of several events it gives one that is refused, else one that needs an operator, else the first.
+func decisive(decoder decode.Settings, message *broker.Message) decode.Reading {
+	parts := decoder.Parts(message)
+	refused := slices.IndexFunc(parts, func(p decode.Part) bool { return p.Reading.Refusal != nil && !p.Reading.NeedsCurrency() })
+	guarded := slices.IndexFunc(parts, func(p decode.Part) bool { return p.Reading.Rule != nil && p.Reading.Rule.OperatorOnly })
+	if refused >= 0 {
+		return parts[refused].Reading
+	}
+	return parts[max(guarded, 0)].Reading
 }
 
 // decoder reads messages under the rules that this instance last saw.
@@ -75,7 +94,7 @@ func (s *Server) decoder() decode.Settings {
 
 // readPosted asks for newer rules before it lets an event be refused, since they may have been applied a moment ago.
 func (s *Server) readPosted(ctx context.Context, message *broker.Message) (decode.Reading, error) {
-	reading := new(s.decoder()).Decode(message)
+	reading := decisive(s.decoder(), message)
 	if reading.Refusal == nil || reading.NeedsCurrency() || reading.Refusal.Reason == ledger.Malformed {
 		return reading, nil
 	}
@@ -93,7 +112,7 @@ func (s *Server) readPosted(ctx context.Context, message *broker.Message) (decod
 		return reading, nil
 	}
 	decoder := s.decoder()
-	if reading = decoder.Decode(message); reading.Refusal == nil || decoder.Rules.Version == 1 {
+	if reading = decisive(decoder, message); reading.Refusal == nil || decoder.Rules.Version == 1 {
 		return reading, nil
 	}
 
@@ -105,7 +124,7 @@ func (s *Server) readPosted(ctx context.Context, message *broker.Message) (decod
 	if decoder.Rules, err = s.Rules.Version(ctx, s.Pool, record.RulesVersion); err != nil {
 		return reading, err
 	}
-	if then := decoder.DecodeWith(message, decode.Defaults{Currency: record.Currency}); then.Repeats(&record.Content) {
+	if then := decoder.DecodeWith(message, decode.Defaults{Currency: record.Currency}); then.Events < 2 && then.Repeats(&record.Content) {
 		return then, nil
 	}
 	return reading, nil

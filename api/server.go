@@ -38,13 +38,14 @@ const (
 
 // Server answers the routes of openapi.yaml.
 type Server struct {
-	Pool    *pgxpool.Pool    // for requests; health has that of Status
-	Circuit *circuit.Breaker // of Postgres
-	Rules   *rulebooks.Cache
-	Booker  *book.Booker
-	Status  status.Reader
-	Metrics *metrics.Metrics
-	Tokens  Tokens
+	Pool     *pgxpool.Pool    // for requests; health has that of Status
+	Circuit  *circuit.Breaker // of Postgres
+	Rules    *rulebooks.Cache
+	Booker   *book.Booker
+	Status   status.Reader
+	Metrics  *metrics.Metrics
+	Tokens   Tokens
+	Webhooks Webhooks
 	// Events takes what is posted to Topic.
 	Events outbox.Sender
 	Topic  string
@@ -104,7 +105,7 @@ func (s *Server) observe(next http.Handler) http.Handler {
 // the probe, so a slow client cannot stop booking.
 func (s *Server) checkDatabaseCircuit(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		needsDatabase := r.URL.Path == "/readyz" || strings.HasPrefix(r.URL.Path, "/v1/") && r.URL.Path != eventsPath
+		needsDatabase := r.URL.Path == "/readyz" || strings.HasPrefix(r.URL.Path, "/v1/") && r.URL.Path != eventsPath && !isWebhook(r)
 		if err := s.Circuit.Check(); err != nil && needsDatabase {
 			fail(w, r, err)
 			return

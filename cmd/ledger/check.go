@@ -36,10 +36,10 @@ type checkCommand struct {
 
 // fixes says what to do about each reason that a check can find.
 var fixes = map[ledger.Reason]string{
-	ledger.Malformed:         "Send one JSON object in each message, or Avro with --schema-registry-url.",
+	ledger.Malformed:         "Send one JSON object in each message, or Avro or Protobuf with --schema-registry-url.",
 	ledger.TooLarge:          "Keep an event within 256 KiB, 32 levels, 1,000 lines and 10^15 minor units.",
 	ledger.Invalid:           "Correct the field, or say where and how you send it with --mapping, --amount-unit or --time-zone.",
-	ledger.UnknownType:       "Name the type in --mapping, declare it in --rules, or pass over it with --ignore-types.",
+	ledger.UnknownType:       "Name the type in --mapping, declare it in --rules, or pass over it with --ignore-types. For a processor's webhooks, use --preset.",
 	ledger.Conflict:          "Give each event its own id and reference, or point --mapping at the id that is unique.",
 	ledger.Mismatch:          "Keep to one currency, merchant and processor in each payment, and undo a capture with payment.capture_failed.",
 	ledger.OutOfOrder:        "Begin earlier with --start-at, send payment.imported for older payments, or set --default-merchant.",
@@ -54,6 +54,7 @@ type findings struct {
 	Outcomes    map[ledger.Outcome]int `json:"outcomes"`
 	Reasons     []*finding             `json:"reasons"` // the most frequent first
 	Unread      []unreadField          `json:"unread"`
+	Uncaptured  []uncaptured           `json:"uncaptured,omitzero"`
 	Balances    []api.Balance          `json:"balances"`
 	Differences *comparison            `json:"differences,omitzero"`
 
@@ -130,15 +131,16 @@ func (c checkCommand) Run(ctx context.Context) error {
 	if err := cmp.Or(runsErr, startErr); err != nil {
 		return usage("%w", err)
 	}
-	var origins []dlq.Origin
+	var messages int
+	var origins []dlq.Origin // of each event
 	err := c.eachRecord(ctx, startAt, func(record book.Record) error {
-		if len(runs) > 1 {
-			origins = append(origins, record.Origin)
-		}
 		for _, r := range runs {
 			if err := r.memory.Read(ctx, record); err != nil {
 				return err
 			}
+		}
+		for messages++; len(runs) > 1 && len(origins) < runs[0].memory.Events(); {
+			origins = append(origins, record.Origin)
 		}
 		return ctx.Err()
 	})
@@ -152,6 +154,9 @@ func (c checkCommand) Run(ctx context.Context) error {
 	}
 
 	found := findingsOf(runs[0])
+	if found.Messages = messages; len(runs[0].mapping.Sources) > 0 {
+		found.Uncaptured = findUncaptured(runs[0].Subjects)
+	}
 	found.Unread = unreadFields(runs[0].Unread, runs[0].rules, runs[0].mapping)
 	if len(runs) > 1 {
 		found.Differences = compare(runs[1], runs[0], origins)
@@ -166,7 +171,7 @@ func (c checkCommand) Run(ctx context.Context) error {
 }
 
 func findingsOf(r *run) findings {
-	found := findings{Messages: len(r.Fates), Outcomes: r.Outcomes(), assets: r.rules.Assets}
+	found := findings{Outcomes: r.Outcomes(), assets: r.rules.Assets}
 	byReason := map[ledger.Reason]*finding{}
 	for _, letter := range r.Dead {
 		if byReason[letter.Reason] == nil {
@@ -196,6 +201,7 @@ func (f findings) print() {
 			found.Example.place, printable(found.Example.Error), found.Fix)
 	}
 	printUnread(f.Unread)
+	printUncaptured(f.Uncaptured)
 	fmt.Println()
 	printBalances(f.Balances, f.assets)
 	if f.Differences != nil {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"path"
 	"strings"
 	"syscall"
@@ -18,7 +17,7 @@ import (
 
 // readingFlags say how messages are read.
 type readingFlags struct {
-	Mapping     string   `group:"Reading" placeholder:"FILE" help:"Where your messages keep our fields, and what they call our types."`
+	mappingFlags
 	AmountUnit  string   `group:"Reading" default:"minor" enum:"minor,major" help:"minor reads 1050 as 10.50; major reads 10.50."`
 	TimeZone    string   `group:"Reading" default:"UTC" help:"The zone of times that name none."`
 	IgnoreTypes []string `group:"Reading" placeholder:"GLOB" help:"Types to pass over, such as customer.*."`
@@ -37,17 +36,8 @@ func (f readingFlags) decoder() (decode.Settings, error) {
 		}
 		settings.IgnoreTypes = append(settings.IgnoreTypes, strings.TrimSpace(glob))
 	}
-	if f.Mapping == "" {
-		return settings, nil
-	}
-	text, err := os.ReadFile(f.Mapping)
-	if err == nil {
-		settings.Mapping, err = decode.ParseMapping(text)
-	}
-	if err != nil {
-		return settings, usage("--mapping: %w", err)
-	}
-	return settings, nil
+	settings.Mapping, err = f.mapping()
+	return settings, err
 }
 
 // rulesFlag is for the commands that read messages without the books.
@@ -71,7 +61,7 @@ func (f readingFlags) decoderUnder(rules string) (decode.Settings, error) {
 }
 
 type registryFlags struct {
-	SchemaRegistryURL string `group:"Reading" placeholder:"URL" help:"The Schema Registry that Avro is read with, as https://user:password@host. Prefer the environment variable."`
+	SchemaRegistryURL string `group:"Reading" placeholder:"URL" help:"The Schema Registry that Avro and Protobuf are read with, as https://user:password@host. Prefer the environment variable."`
 }
 
 // registry is nil if none is named.

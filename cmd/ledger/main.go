@@ -31,7 +31,8 @@ type commands struct {
 	Check   checkCommand   `cmd:"" group:"Run" help:"Show the outcomes and balances that a file or a topic would give. Writes nothing."`
 	Version versionCommand `cmd:"" group:"Run" help:"Show this binary's version, and the schema that it needs."`
 
-	Rules rulesCommand `cmd:"" group:"Run" help:"Show, test and apply the rules that say what each event books."`
+	Rules   rulesCommand   `cmd:"" group:"Run" help:"Show, test and apply the rules that say what each event books."`
+	Mapping mappingCommand `cmd:"" group:"Run" help:"Show the presets that read processors' webhooks."`
 
 	Balance balanceCommand `cmd:"" group:"Ask" help:"Show balances."`
 	Payment paymentCommand `cmd:"" group:"Ask" help:"Show the totals and history of a payment, or of another subject."`

@@ -20,15 +20,15 @@ type relayCommand struct {
 	Init       bool          `group:"Outbox" help:"Create the table first, unless it exists."`
 	Source     string        `group:"Outbox" placeholder:"URI" help:"The CloudEvents source, which scopes ids; the default names the server and the table. Never change it."`
 	Unscoped   bool          `group:"Outbox" help:"Send no source with an id that a payload carries, so that the same event can also be sent without the relay."`
-	Mapping    string        `group:"Outbox" placeholder:"FILE" help:"Where payloads keep their id and their payment's, as for serve."`
 	Poll       time.Duration `group:"Outbox" default:"100ms" help:"The pause after a poll that finds no rows."`
 	PruneAfter time.Duration `group:"Outbox" placeholder:"DURATION" help:"Delete rows this long after they were published; by default they stay."`
+	mappingFlags
 	rulesFlag
 	rabbitFlags
 }
 
 func (c relayCommand) Run(ctx context.Context) error {
-	decoder, decoderErr := readingFlags{Mapping: c.Mapping}.decoderUnder(c.Rules)
+	decoder, decoderErr := readingFlags{mappingFlags: c.mappingFlags}.decoderUnder(c.Rules)
 	server, rabbitErr := c.rabbit()
 	switch err := cmp.Or(decoderErr, rabbitErr); {
 	case err != nil:

@@ -35,7 +35,7 @@ func fromFile(_ *kong.Context, _ *kong.Path, flag *kong.Flag) (any, error) {
 
 var (
 	urlPassword = regexp.MustCompile(`(://[^:/@\s]*:)\S*@`)
-	secretFlag  = regexp.MustCompile(`^--.*(password|tokens?)$`)
+	secretFlag  = regexp.MustCompile(`^--.*(password|tokens?|secret)$`)
 )
 
 // withoutSecrets removes secrets from the parser's errors, which quote a misplaced argument.

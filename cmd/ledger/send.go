@@ -61,7 +61,8 @@ func (c sendCommand) validateLines(file io.Reader, decoder *decode.Settings) err
 	const mostWarnings = 10
 	warnings := 0
 	return jsonl.Each(file, func(number int, line []byte) error {
-		reading := decoder.Decode(&broker.Message{Value: line})
+		parts := decoder.Parts(&broker.Message{Value: line})
+		reading := parts[max(slices.IndexFunc(parts, func(p decode.Part) bool { return p.Reading.Refusal != nil }), 0)].Reading
 		if at := slices.IndexFunc(reading.Lines, illFormed); at >= 0 && reading.Refusal == nil {
 			reading.Refusal = ledger.IllFormed(reading.Lines[at].Account)
 		}

@@ -30,6 +30,7 @@ type serviceFlags struct {
 
 	readingFlags
 	registryFlags
+	webhookFlags
 	AcceptKeyChange bool   `group:"Reading" help:"Start even if --mapping now selects different idempotency keys. Events read again may be booked twice."`
 	Rules           string `group:"Rules" placeholder:"RULES" help:"A shipped name or a file: stored on first use, and later checked against the books."`
 	policyFlags
@@ -56,6 +57,7 @@ func (f serviceFlags) config(amqp rabbitFlags) (service.Config, error) {
 	flags, policyErr := f.flags()
 	rules, rulesErr := f.rules()
 	tokens, tokensErr := api.ParseTokens(f.Tokens)
+	webhooks, webhooksErr := f.webhooks(decoder.Mapping)
 	startAt, startErr := api.ParseMoment("--start-at", f.StartAt)
 	topics := slices.Compact(slices.Sorted(slices.Values(f.Topic)))
 	config := service.Config{
@@ -68,11 +70,12 @@ func (f serviceFlags) config(amqp rabbitFlags) (service.Config, error) {
 		Rules:           rules,
 		AcceptKeyChange: f.AcceptKeyChange,
 		Tokens:          tokens,
+		Webhooks:        webhooks,
 		Rabbit:          server,
 		Queue:           amqp.AMQPQueue,
 		PublishTo:       publishTo,
 	}
-	switch err := cmp.Or(decoderErr, registryErr, policyErr, rulesErr, tokensErr, startErr, rabbitErr, publishErr); {
+	switch err := cmp.Or(decoderErr, registryErr, policyErr, rulesErr, tokensErr, webhooksErr, startErr, rabbitErr, publishErr); {
 	case err != nil:
 		return config, usage("%w", err)
 	case startAt.After(time.Now()):

@@ -55,7 +55,7 @@ func (c verifyCommand) Run(ctx context.Context) error {
 		return err
 	}
 	defer pool.Close()
-	if c.Mapping != "" {
+	if len(c.Mapping)+len(c.Preset) > 0 {
 		rules, err := new(rulebooks.Cache).Current(ctx, pool)
 		if err != nil {
 			return err

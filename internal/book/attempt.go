@@ -40,12 +40,32 @@ func (d *decider) attempt(in *Input, letter *heldLetter) (ledger.Outcome, *ledge
 	if reading.Rule.Reverses() {
 		return d.reverse(in, reading.Rule, record, letter)
 	}
+	if record.RunningTotals != nil {
+		return d.bookIncrease(in, reading.Rule, record, letter)
+	}
 	related := d.related(reading.Rule, &record.Content)
 	outcome, refusal := d.bookNew(in, reading.Rule, record, d.judge(in, reading.Rule, record, related), letter)
 	if refusal == nil && len(related) > 0 {
 		d.noteMisjudged(in, record)
 	}
 	return outcome, refusal
+}
+
+// bookIncrease decides an event that tells running totals. Those show whether it is new, so its reference need not.
+func (d *decider) bookIncrease(in *Input, rule *ledger.Type, record *dedup.Record, letter *heldLetter) (ledger.Outcome, *ledger.Refusal) {
+	content, increases, refusal := rule.Increase(&record.Event, d.History(record.Subject))
+	if refusal != nil {
+		return "", refusal
+	}
+	if p := d.subject(record.Subject); !increases {
+		if refusal := rule.Mismatch(p.State, &record.Event, d); refusal != nil {
+			return "", refusal
+		}
+		record.Content = rule.Complete(content, &p.Fields)
+		return d.takeKey(record, ledger.Duplicate, p, letter), nil
+	}
+	record.Content = content
+	return d.bookNew(in, rule, record, ledger.Judgement{}, letter)
 }
 
 // bookNew decides an event whose key is free.

@@ -2,6 +2,7 @@ package book
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -12,8 +13,18 @@ import (
 	"ledger/internal/store/rulebooks"
 )
 
-// WithoutOutcome gives the first of some records that the books know nothing of, or nil. It writes nothing.
+// WithoutOutcome gives the first of some records with an event that the books know nothing of, or nil. It writes nothing.
 func WithoutOutcome(ctx context.Context, tx pgx.Tx, settings Settings, rules *rulebooks.Cache, records []Record) (*Record, error) {
+	lost, err := withoutOutcome(ctx, tx, settings, rules, records)
+	if middle := len(records) / 2; errors.Is(err, errOversized) && middle > 0 {
+		if lost, err = WithoutOutcome(ctx, tx, settings, rules, records[:middle]); lost == nil && err == nil {
+			return WithoutOutcome(ctx, tx, settings, rules, records[middle:])
+		}
+	}
+	return lost, err
+}
+
+func withoutOutcome(ctx context.Context, tx pgx.Tx, settings Settings, rules *rulebooks.Cache, records []Record) (*Record, error) {
 	current, err := rules.Current(ctx, tx)
 	if err != nil {
 		return nil, err

@@ -76,6 +76,7 @@ func (d *decider) try(letter *heldLetter, in *Input, step history.Step) Result {
 		}
 		d.resolve(letter, outcome, step)
 		d.decideMisjudged()
+		d.readOtherParts(letter, in)
 		result.Entries = d.Entries[first:]
 		result.Followers = d.bringFollowers(in.Reading.Key, outcome)
 	case corrected:
@@ -86,7 +87,10 @@ func (d *decider) try(letter *heldLetter, in *Input, step history.Step) Result {
 	case letter.Reason == ledger.Conflict && d.record(in.Reading.Key) != nil:
 		d.refuse(letter, conflict(d.meaning(in)), step)
 	default:
-		d.refuse(letter, refusal, step)
+		if d.refuse(letter, refusal, step); step.Action == history.Replay {
+			d.readOtherParts(letter, in)
+			result.Entries = d.Entries[first:]
+		}
 	}
 	d.Outcomes[letter.Outcome()]++
 	return result

@@ -22,6 +22,11 @@ type Batch struct {
 	Unstorable *ledger.Refusal
 }
 
+// divisible reports whether the batch has several commands or records. The events of one record stay together.
+func (b Batch) divisible() bool {
+	return len(b.Commands) > 1 || len(b.Inputs) > 0 && len(b.Inputs) > max(b.Inputs[0].Reading.Events, 1)
+}
+
 // Decision is all that a batch changes.
 type Decision struct {
 	Receipt

@@ -85,7 +85,7 @@ func (d *decider) spend(steps int) {
 
 // split asks for a smaller batch, if there can be one.
 func (d *decider) split() {
-	if !d.snapshot.whole && len(d.batch.Inputs)+len(d.batch.Commands) > 1 {
+	if !d.snapshot.whole && d.batch.divisible() {
 		d.mustSplit = true
 	}
 }

@@ -51,7 +51,8 @@ func (d *decider) asBooked(records []*dedup.Record) (booked []ledger.Booked) {
 	duplicates := 0
 	for _, record := range slices.Backward(records) {
 		if record.Outcome == ledger.Duplicate {
-			if duplicates++; duplicates > ledger.MaxDuplicates {
+			// A running total that added nothing is no movement, whatever is undone later.
+			if duplicates++; duplicates > ledger.MaxDuplicates || record.RunningTotals != nil {
 				continue
 			}
 		}

@@ -23,15 +23,33 @@ type Input struct {
 }
 
 // decode reads records. It first fetches their schemas, so that they can be read again later without I/O.
+// A record that has several events gives an input for each.
 func (s *Snapshot) decode(ctx context.Context, records []Record) ([]Input, error) {
-	inputs := make([]Input, len(records))
+	inputs, copied := make([]Input, 0, len(records)), 0
 	for i := range records {
 		if err := s.fetchSchemas(ctx, &records[i].Message); err != nil {
 			return nil, err
 		}
-		inputs[i] = Input{Record: &records[i], Reading: s.Decoder.Decode(&records[i].Message)}
+		if inputs = append(inputs, Input{Record: &records[i], Reading: s.Decoder.Decode(&records[i].Message)}); inputs[len(inputs)-1].Reading.Events < 2 {
+			continue
+		}
+		parts := s.partsOf(&records[i])
+		inputs = append(inputs[:len(inputs)-1], parts...)
+		if copied += len(parts) * max(records[i].Size(), leastPartBytes); copied > maxLetterBytes && len(records) > 1 {
+			return nil, errOversized
+		}
 	}
 	return inputs, nil
+}
+
+// Each part may become a letter that holds the whole record, so that is what it counts as. It takes this much anyway.
+const leastPartBytes = 2 << 10
+
+func (s *Snapshot) partsOf(record *Record) (inputs []Input) {
+	for _, part := range s.Decoder.Parts(&record.Message) {
+		inputs = append(inputs, Input{Record: &Record{part.Message, record.Origin}, Reading: part.Reading})
+	}
+	return inputs
 }
 
 // ErrRegistry marks a failure of the Schema Registry.
@@ -79,16 +97,26 @@ func (d *decider) readBeside(in *Input, record *dedup.Record) *decode.Reading {
 	if record == nil {
 		return d.withCurrency(in, &d.snapshot.Decoder, &in.Reading, "")
 	}
-	today := d.withCurrency(in, &d.snapshot.Decoder, &in.Reading, record.Currency)
+	today := inPlaceOf(record, d.withCurrency(in, &d.snapshot.Decoder, &in.Reading, record.Currency))
 	if record.RulesVersion == d.snapshot.Decoder.Rules.Version || repeats(today, record) {
 		return today
 	}
 	// What only today's rules can read is a conflict, and not unreadable.
-	then := d.readUnder(in, record.RulesVersion, record.Currency)
+	then := inPlaceOf(record, d.readUnder(in, record.RulesVersion, record.Currency))
 	if then.Readable() || !today.Readable() && then.Type == record.Type {
 		return then
 	}
 	return today
+}
+
+// inPlaceOf takes from a reading's running totals what was taken from the record's.
+func inPlaceOf(record *dedup.Record, reading *decode.Reading) *decode.Reading {
+	if reading.RunningTotals == nil {
+		return reading
+	}
+	booked := *reading
+	booked.Content = reading.Beside(&record.Event)
+	return &booked
 }
 
 func (d *decider) readUnder(in *Input, version int32, currency string) *decode.Reading {

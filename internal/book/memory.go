@@ -38,6 +38,9 @@ func NewMemory(settings Settings, rules *ledger.Rulebook) *Memory {
 	return &Memory{books: books, now: time.Now()}
 }
 
+// Events is how many have been read. A record may have several.
+func (m *Memory) Events() int { return len(m.verdicts) + len(m.pending) }
+
 // Read takes the next record. It fails only if the schema registry does.
 func (m *Memory) Read(ctx context.Context, record Record) error {
 	inputs, err := m.books.decode(ctx, []Record{record})
@@ -141,6 +144,7 @@ func (m *Memory) Finish() (Report, error) {
 		}
 		report.Fates[i] = fate
 	}
+	report.Subjects = slices.Collect(maps.Values(m.books.subjects))
 	report.Balances = slices.SortedFunc(maps.Values(m.books.funds), func(a, b *journal.Balance) int { return a.Compare(b.BalanceKey) })
 	return report, nil
 }

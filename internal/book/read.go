@@ -16,7 +16,7 @@ var redelivered = Verdict{Outcome: Redelivered}
 // read decides a record from the broker. One that has an outcome already changes nothing.
 func (d *decider) read(in *Input) Verdict {
 	reading, record := d.meaning(in)
-	if repeats(reading, record) {
+	if repeats(reading, record) || record == nil && d.bookedUntranslated(in) {
 		return redelivered
 	}
 	changed := record != nil && record.PartitionID == in.PartitionID && record.Offset == in.Offset && in.Offset != dlq.NoOffset &&
@@ -53,6 +53,37 @@ func (d *decider) read(in *Input) Verdict {
 	}
 	d.bringFollowers(reading.Key, outcome)
 	return Verdict{Outcome: outcome, Key: reading.Key}
+}
+
+// bookedUntranslated reports whether this very record was booked before a mapping with rules gave it another key.
+func (d *decider) bookedUntranslated(in *Input) bool {
+	if !in.Reread || !in.Reading.Translated || in.Offset == dlq.NoOffset {
+		return false
+	}
+	record := d.record(d.snapshot.Decoder.WithoutRules().Decode(&in.Message).Key)
+	return record != nil && record.PartitionID == in.PartitionID && record.Offset == in.Offset
+}
+
+// readOtherParts reads the other events of a letter's message. They have their outcomes already, unless a new mapping
+// or a correction has added some.
+func (d *decider) readOtherParts(letter *heldLetter, tried *Input) {
+	if !tried.Reading.Translated {
+		return
+	}
+	var sent []Input
+	if tried.corrected {
+		sent = d.snapshot.partsOf(d.inputOf(letter).Record)
+	}
+	for _, part := range d.snapshot.partsOf(tried.Record) {
+		wasSent := func(in Input) bool { return in.Reading.Key == part.Reading.Key }
+		if part.Digest() == tried.Digest() || slices.ContainsFunc(sent, wasSent) {
+			continue
+		}
+		part.Reread = true
+		if verdict := d.read(&part); verdict != redelivered && verdict.Outcome != ledger.Ignored {
+			d.Outcomes[verdict.Outcome]++
+		}
+	}
 }
 
 // readAsNewChoice decides a message that has a letter. It is a redelivery, unless the letter lacks funds and the

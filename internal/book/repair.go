@@ -13,8 +13,9 @@ import (
 )
 
 // canRepair reports whether a reading is a record's event, under that record's rules, with only its numbers changed.
+// An increase of a running total cannot be repaired by itself, since the later increases were counted from it.
 func (d *decider) canRepair(record *dedup.Record, reading *decode.Reading) bool {
-	return reading.Readable() && reading.Rule == d.booked(record).Rule &&
+	return reading.Readable() && reading.Rule == d.booked(record).Rule && reading.RunningTotals == nil && record.RunningTotals == nil &&
 		reading.Rule.DiffersOnlyInAmounts(&reading.Content, &record.Content)
 }
 

@@ -10,23 +10,25 @@ import (
 	"ledger/internal/dlq"
 	"ledger/internal/ledger"
 	"ledger/internal/store/journal"
+	"ledger/internal/store/totals"
 )
 
 // Report is what some records come to.
 type Report struct {
-	Fates    []Fate             // one for each record
+	Fates    []Fate             // one for each event
 	Dead     []*dlq.Letter      // in the order of their arrival
 	Balances []*journal.Balance // by account and currency
+	Subjects []*totals.Stored   // in no order
 	Unread   []decode.Finding
 }
 
-// Fate is what became of a record in the end. For one that was decided again, it is the second outcome.
+// Fate is what became of an event in the end. For one that was decided again, it is the second outcome.
 type Fate struct {
 	Outcome ledger.Outcome
 	Reason  ledger.Reason // if it is dead
 }
 
-// Outcomes counts the records by their outcome.
+// Outcomes counts the events by their outcome.
 func (r Report) Outcomes() map[ledger.Outcome]int {
 	counts := map[ledger.Outcome]int{}
 	for _, fate := range r.Fates {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"ledger/internal/broker"
+	"ledger/internal/decode/rawjson"
 	"ledger/internal/ledger"
 )
 
@@ -30,5 +31,5 @@ var zeroOf = map[ledger.FieldType]any{ledger.MoneyField: 0, ledger.IntegerField:
 
 // isAgain reports whether the headers are those of a message that Again wrote.
 func (r *reader) isAgain() bool {
-	return r.has(cloudEventSource) && ledger.Key{Source: string(unquote(r.get(cloudEventSource).value))}.IsAgain()
+	return r.has(cloudEventSource) && ledger.Key{Source: string(rawjson.Unquote(r.get(cloudEventSource).value))}.IsAgain()
 }

@@ -10,6 +10,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"ledger/internal/decode/rawjson"
 )
 
 // Kafka Connect's JSON converter writes a decimal as the base64 of its unscaled value, and a date as days since 1970.
@@ -36,7 +38,7 @@ func withConnectTypes(schemaText, payload jsontext.Value) jsontext.Value {
 	var schema connectSchema
 	names := func(name string) bool { return bytes.Contains(schemaText, []byte(name)) }
 	if !slices.ContainsFunc([]string{connectDecimal, connectDate, debeziumDecimal, debeziumDate}, names) ||
-		json.Unmarshal(schemaText, &schema, lenient...) != nil {
+		json.Unmarshal(schemaText, &schema, rawjson.Lenient...) != nil {
 		return payload
 	}
 	return schema.plain(payload)
@@ -68,7 +70,7 @@ func (s *connectSchema) plain(value jsontext.Value) jsontext.Value {
 func (s *connectSchema) plainMembers(container jsontext.Value) jsontext.Value {
 	var members [][]byte
 	// The container was parsed with the body, so it has no syntax error.
-	_ = eachMember(container, func(name []byte, value jsontext.Value) {
+	_ = rawjson.EachMember(container, func(name []byte, value jsontext.Value) {
 		if container.Kind() == '[' {
 			members = append(members, s.Items.plain(value))
 			return
@@ -85,8 +87,8 @@ func (s *connectSchema) plainMembers(container jsontext.Value) jsontext.Value {
 // plainDecimal reads a number in two's complement. If it cannot, it gives otherwise.
 func plainDecimal(encoded, scaleText, otherwise jsontext.Value) jsontext.Value {
 	const maxBytes = 128
-	unscaled, err := base64.StdEncoding.DecodeString(string(unquote(encoded)))
-	scale, scaleErr := strconv.Atoi(string(unquote(scaleText)))
+	unscaled, err := base64.StdEncoding.DecodeString(string(rawjson.Unquote(encoded)))
+	scale, scaleErr := strconv.Atoi(string(rawjson.Unquote(scaleText)))
 	if err != nil || scaleErr != nil || len(unscaled) == 0 || len(unscaled) > maxBytes || max(scale, -scale) > maxExponent {
 		return otherwise
 	}

@@ -9,15 +9,17 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"ledger/internal/broker"
+	"ledger/internal/decode/rawjson"
 	"ledger/internal/ledger"
 )
 
 // readContent reads the fields that the rulebook declares for a type. All others are passed over.
-func (r *reader) readContent(e *ledger.Event, rule *ledger.Type, recordKey []byte, inheritedCurrency string) {
+func (r *reader) readContent(e *ledger.Event, rule *ledger.Type, m *broker.Message, inheritedCurrency string) {
 	if rule.Kind != nil {
 		subject := field(rule.Kind.IDField())
-		if !r.has(subject) && len(recordKey) > 0 && !rule.Kind.ScopeOnly {
-			r.readRecordKey(subject, recordKey, e.ID)
+		if !r.has(subject) && len(m.Key) > 0 && !rule.Kind.ScopeOnly {
+			r.readRecordKey(subject, m, e.ID)
 		}
 		if id := r.id(subject); id != "" {
 			e.Subject = ledger.Subject{Kind: rule.Kind.Name, ID: id}
@@ -121,7 +123,7 @@ func (r *reader) readList(d *ledger.Field, into *ledger.Fields, currencyOf func(
 	}
 	var items []ledger.Values
 	for i, object := range objects {
-		part := reader{settings: r.settings, majorUnits: r.majorUnits}
+		part := reader{settings: r.settings, majorUnits: r.majorUnits, decimals: r.decimals}
 		if object.Kind() != '{' || part.readObject(object, r.settings.Rules) != nil {
 			part.refuse(ledger.Invalid, "%s is not an object", show(object))
 		}
@@ -151,7 +153,7 @@ func (r *reader) readList(d *ledger.Field, into *ledger.Fields, currencyOf func(
 func (r *reader) elements(f field, tooMany string) (objects []jsontext.Value) {
 	if list := r.value(f); list.Kind() == '[' {
 		// The list was parsed with the body, so it has no syntax error.
-		_ = eachMember(list, func(_ []byte, object jsontext.Value) {
+		_ = rawjson.EachMember(list, func(_ []byte, object jsontext.Value) {
 			if len(objects) <= ledger.MaxLines {
 				objects = append(objects, object)
 			}

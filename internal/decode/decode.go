@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"ledger/internal/broker"
+	"ledger/internal/decode/rawjson"
+	"ledger/internal/decode/translate"
 	"ledger/internal/ledger"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -21,8 +23,8 @@ type Settings struct {
 	IgnoreTypes []string         // globs
 	Mapping     Mapping
 	MajorUnits  bool
-	Zone        *time.Location // for times that name none; nil is UTC
-	Schemas     map[int]Schema // by id; whoever decodes a framed message fetches its schemas first
+	Zone        *time.Location      // for times that name none; nil is UTC
+	Schemas     map[SchemaID]Schema // whoever decodes a framed message fetches its schemas first
 }
 
 // Reading is what a message says. With a Refusal, or when Ignored, Event holds only as much as could be read.
@@ -32,6 +34,9 @@ type Reading struct {
 	Ignored bool
 	Rule    *ledger.Type // that it was read by; nil when Ignored
 	Unread  []Unread
+	// Translated says that a mapping with rules gave it. Events is then the number that the message gives: see Parts.
+	Translated bool
+	Events     int
 }
 
 // PartitionKey is the record key that keeps related events in order.
@@ -62,21 +67,38 @@ type Defaults struct {
 	Currency string     // the subject's, which scales amounts in major units
 }
 
-// Decode reads a message.
+// Decode reads a message. Of several events it gives the first, or the one that PartHeader names.
 func (s *Settings) Decode(m *broker.Message) Reading {
 	return s.DecodeWith(m, Defaults{})
 }
 
 // DecodeWith reads a message whose gaps defaults may fill.
 func (s *Settings) DecodeWith(m *broker.Message, defaults Defaults) Reading {
+	r := s.open(m)
+	if r.events != nil {
+		return r.readPart(m, defaults)
+	}
+	return r.read(m, defaults)
+}
+
+// open notes the fields of a message, or else its events if a mapping with rules recognises it.
+func (s *Settings) open(m *broker.Message) reader {
 	r := reader{settings: s}
 	r.readHeaders(m.Headers)
 	if r.isAgain() {
-		s = &Settings{Rules: s.Rules}
-		r.settings = s
+		r.settings = &Settings{Rules: s.Rules}
 	}
-	unmatched := r.readMessage(m)
-	opened := r.refusal == nil
+	objects := r.readMessage(m)
+	if mapping := r.settings.Mapping; len(mapping.Sources) > 0 {
+		r.events = translate.Translate(mapping.Sources, objects, m)
+	}
+	r.unmatched = r.settings.Mapping.apply(&r.fields, objects, m.Headers)
+	return r
+}
+
+// read makes an event of the fields that were noted.
+func (r *reader) read(m *broker.Message, defaults Defaults) Reading {
+	s, opened := r.settings, r.refusal == nil
 
 	var e ledger.Event
 	e.Type = cmp.Or(r.eventType(), defaults.Type)
@@ -101,7 +123,7 @@ func (s *Settings) DecodeWith(m *broker.Message, defaults Defaults) Reading {
 	}
 
 	r.majorUnits = r.inMajorUnits(s.MajorUnits)
-	r.readContent(&e, rule, m.Key, defaults.Currency)
+	r.readContent(&e, rule, m, defaults.Currency)
 	if rule.Kind != nil && e.ID == e.Subject.ID && s.Mapping.idIsSubject(s.Rules) && s.Mapping.places["id"] != "/id" {
 		r.refuse(ledger.Invalid, "id %q names the %s, so two equal events of it would be booked as one: give each event its own id, "+
 			"and give a relay the same --mapping", e.ID, rule.Kind.Name)
@@ -112,17 +134,16 @@ func (s *Settings) DecodeWith(m *broker.Message, defaults Defaults) Reading {
 		e.Dated = true
 	}
 	e.Metadata = r.metadata()
-	reading := Reading{Event: e, Rule: rule, Refusal: r.refusal, Unread: unmatched}
+	reading := Reading{Event: e, Rule: rule, Refusal: r.refusal, Unread: r.unmatched}
 	if r.refusal == nil || reading.NeedsCurrency() {
 		reading.Unread = append(reading.Unread, r.unread(&e, rule)...)
 	}
-	s.boundExpansion(&reading, m.Value)
+	s.boundExpansion(&reading, m)
 	return reading
 }
 
-// readMessage notes the fields of a message's value, and lists the mapped ones that it lacks.
-func (r *reader) readMessage(m *broker.Message) []Unread {
-	var objects []jsontext.Value
+// readMessage notes the fields of a message's value. It returns each object that it opened, outermost first.
+func (r *reader) readMessage(m *broker.Message) (objects []jsontext.Value) {
 	switch {
 	case m.Unread() != "":
 		r.refuse(ledger.TooLarge, "%.500s", m.Unread())
@@ -132,11 +153,13 @@ func (r *reader) readMessage(m *broker.Message) []Unread {
 		r.refuse(ledger.TooLarge, "the message is %d bytes: the limit is %d", len(m.Value), ledger.MaxBytes)
 	default:
 		var body []byte
-		if body, r.refusal = r.settings.unframe("message", m.Value); r.refusal == nil {
-			objects, r.refusal = r.readBody(body)
+		if body, r.refusal = r.settings.unframe("message", unwrap(m.Value, m.Headers, valueSchemaHeader)); r.refusal == nil {
+			if objects, r.refusal = r.readBody(body); len(objects) == 0 {
+				r.refusal = cmp.Or(otherFraming(m), r.refusal)
+			}
 		}
 	}
-	return r.settings.Mapping.apply(&r.fields, objects, m.Headers)
+	return objects
 }
 
 func (s *Settings) ignores(eventType string) bool {
@@ -163,7 +186,7 @@ func (r *reader) eventType() string {
 			if value == nil {
 				continue
 			}
-			name := unquote(value)
+			name := rawjson.Unquote(value)
 			if len(name) > ledger.MaxIDBytes || !printable(name) {
 				name = []byte(show(name))
 			}

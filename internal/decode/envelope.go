@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"encoding/base64"
 
+	"ledger/internal/broker"
+	"ledger/internal/decode/rawjson"
 	"ledger/internal/ledger"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -25,7 +27,7 @@ func (r *reader) readBody(body []byte) (objects []jsontext.Value, refusal *ledge
 		}
 		value := jsontext.Value(bytes.TrimSpace(body))
 		if holdsObject(value) && value.Kind() == '"' && value.IsValid() {
-			body = unquote(value)
+			body = rawjson.Unquote(value)
 			continue
 		}
 		if value.Kind() != '{' {
@@ -59,7 +61,7 @@ func (r *reader) innerBody(object *fields) ([]byte, *ledger.Refusal) {
 	body := object.get(nestedBody).value
 	switch {
 	case body == nil && object.has(encodedBody) && object.has(specVersion) && object.first(amount, lines) == noField:
-		decoded, err := base64.StdEncoding.DecodeString(string(unquote(object.get(encodedBody).value)))
+		decoded, err := base64.StdEncoding.DecodeString(string(rawjson.Unquote(object.get(encodedBody).value)))
 		if decoded = bytes.TrimPrefix(decoded, byteOrderMark); (err != nil || !holdsObject(decoded)) && !r.settings.Rules.OfSchema1 {
 			return nil, ledger.Refuse(ledger.Malformed, "data_base64 is %s: send the base64 of a JSON object", show(object.get(encodedBody).value))
 		}
@@ -72,7 +74,7 @@ func (r *reader) innerBody(object *fields) ([]byte, *ledger.Refusal) {
 
 // holdsObject reports whether value is an object, or a string with an object in it.
 func holdsObject(value jsontext.Value) bool {
-	return jsontext.Value(unquote(value)).Kind() == '{'
+	return jsontext.Value(rawjson.Unquote(value)).Kind() == '{'
 }
 
 // What an envelope says of the event ranks as the same thing said in a header. So a CloudEvent reads alike in
@@ -108,14 +110,14 @@ func (fs *fields) absorb(object *fields, isEnvelope bool) {
 
 // readRecordKey takes a subject's id from a record's key, which may be framed, quoted, in Kafka Connect's
 // envelope, or an object that names it.
-func (r *reader) readRecordKey(subject field, key []byte, eventID string) {
-	key, refusal := r.settings.unframe("record's key", key)
+func (r *reader) readRecordKey(subject field, m *broker.Message, eventID string) {
+	key, refusal := r.settings.unframe("record's key", unwrap(m.Key, m.Headers, keySchemaHeader))
 	if refusal != nil {
 		r.refuse(refusal.Reason, "%s", refusal.Message)
 		return
 	}
 	value := asJSON(key)
-	if jsontext.Value(key).Kind() == '{' && jsontext.Value(key).IsValid(lenient...) {
+	if jsontext.Value(key).Kind() == '{' && jsontext.Value(key).IsValid(rawjson.Lenient...) {
 		value = key
 	}
 	for range maxEnvelopes {
@@ -130,7 +132,21 @@ func (r *reader) readRecordKey(subject field, key []byte, eventID string) {
 		value = object.get(inner).value
 	}
 	// A producer that keys its records by event id has not named a subject.
-	if string(unquote(value)) != eventID {
+	if string(rawjson.Unquote(value)) != eventID {
 		r.set(subject, value)
 	}
+}
+
+// tooDeep reports whether JSON nests past MaxDepth. It stops at the limit, however deep the text goes.
+func tooDeep(body []byte) bool {
+	if bytes.Count(body, []byte("{"))+bytes.Count(body, []byte("[")) <= ledger.MaxDepth {
+		return false
+	}
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(body), rawjson.Lenient...)
+	for decoder.StackDepth() <= ledger.MaxDepth {
+		if _, err := decoder.ReadToken(); err != nil {
+			return false
+		}
+	}
+	return true
 }

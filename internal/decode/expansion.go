@@ -3,21 +3,23 @@ package decode
 import (
 	"bytes"
 
+	"ledger/internal/broker"
 	"ledger/internal/ledger"
 )
 
 // A batch is bounded by the bytes of its messages, and holds all their events at once. An event from JSON is no larger
-// than its message, but a few bytes of Avro can stand for a long list. So these bound what such an event may keep.
+// than its message, but a few bytes of Avro or Protobuf can stand for a long list. So these bound what such an event may keep.
 const (
 	alwaysKeptBytes = 4 << 10
 	maxExpansion    = 4
 )
 
 // boundExpansion refuses an event that is much larger than the message that a schema turned into it.
-func (s *Settings) boundExpansion(reading *Reading, message []byte) {
-	if _, expanded := SchemaID(message); !expanded {
+func (s *Settings) boundExpansion(reading *Reading, m *broker.Message) {
+	if len(s.Schemas) == 0 || SchemaIDs(m)[1] == (SchemaID{}) {
 		return
 	}
+	message := m.Value
 	size, limit := keptBytes(&reading.Event), max(alwaysKeptBytes, maxExpansion*len(message))
 	// What the rules of schema 1 booked must read as the same event again.
 	if size <= limit || s.Rules.OfSchema1 {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"ledger/internal/broker"
+	"ledger/internal/decode/rawjson"
 	"ledger/internal/ledger"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -147,7 +148,7 @@ func (fs *fields) forget(f field) {
 }
 
 func sameValue(f field, a, b jsontext.Value) bool {
-	a, b = unquote(a), unquote(b)
+	a, b = rawjson.Unquote(a), rawjson.Unquote(b)
 	if f == bodyType || f == typeHeader || f == currencyCode {
 		return bytes.EqualFold(a, b)
 	}
@@ -177,7 +178,7 @@ func (fs *fields) readHeaders(headers []broker.Header) {
 // readObject notes the members of a JSON object that we or the rules know.
 func (fs *fields) readObject(object []byte, rules *ledger.Rulebook) error {
 	var buffer [32]byte
-	return eachMember(object, func(name []byte, value jsontext.Value) {
+	return rawjson.EachMember(object, func(name []byte, value jsontext.Value) {
 		folded := fold(buffer[:0], name)
 		if declared, known := rules.FieldNames[string(folded)]; known {
 			fs.set(field(declared), value)

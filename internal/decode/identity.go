@@ -3,6 +3,8 @@ package decode
 import (
 	"slices"
 
+	"ledger/internal/broker"
+	"ledger/internal/decode/translate"
 	"ledger/internal/ledger"
 )
 
@@ -24,6 +26,10 @@ type Identity struct {
 func (s *Settings) Identify(body []byte) Identity {
 	r := reader{settings: s}
 	objects, _ := r.readBody(body) // what cannot be read says nothing
+	if translate.Translate(s.Mapping.Sources, objects, new(broker.Message)) != nil {
+		reading := s.Decode(&broker.Message{Value: body})
+		return Identity{Key: reading.Key, Keyed: reading.ID != "", Subject: reading.PartitionKey()}
+	}
 	s.Mapping.apply(&r.fields, objects, nil)
 	if s.Mapping.idIsSubject(s.Rules) {
 		r.forget(bodyID)

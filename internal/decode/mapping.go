@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"ledger/internal/broker"
+	"ledger/internal/decode/rawjson"
+	"ledger/internal/decode/translate"
 	"ledger/internal/ledger"
 
 	"github.com/go-json-experiment/json"
@@ -19,6 +21,8 @@ import (
 type Mapping struct {
 	places map[string]string // our field -> a JSON Pointer, or headerPrefix and a name
 	types  map[string]string // their type, in lower case -> ours
+	// Sources are the mappings with rules. The rest applies to the messages that none of them recognises.
+	Sources []*translate.Mapping
 }
 
 const headerPrefix = "header:"
@@ -41,7 +45,7 @@ var envelopeNames = map[string][]field{
 	"metadata":    {metadata},
 }
 
-// ParseMapping reads a mapping file: {"fields": {"amount": "/total/value"}, "types": {"TheirName": "our.name"}}.
+// ParseMapping reads the simple form of a mapping file: {"fields": {"amount": "/total/value"}, "types": {"TheirName": "our.name"}}.
 func ParseMapping(text []byte) (Mapping, error) {
 	var file struct {
 		Fields map[string]string `json:"fields"`
@@ -67,12 +71,22 @@ func ParseMapping(text []byte) (Mapping, error) {
 	return mapping, nil
 }
 
+// HasSource reports whether a mapping with rules has a source.
+func (m Mapping) HasSource(name string) bool {
+	return slices.ContainsFunc(m.Sources, func(source *translate.Mapping) bool { return source.Source == name })
+}
+
 // Place is where the mapping looks for a field.
 func (m Mapping) Place(name string) string { return m.places[name] }
 
-// KeySettings describes the part of the mapping that chooses an event's key.
-func (m Mapping) KeySettings() string {
-	return fmt.Sprintf("id=%q source=%q", m.places["id"], m.places["source"])
+// KeySettings describes the parts of the mapping that choose an event's key, by the settings that store them.
+// Each source scopes its own keys, so adding one changes none.
+func (m Mapping) KeySettings() map[string]string {
+	settings := map[string]string{"keys": fmt.Sprintf("id=%q source=%q", m.places["id"], m.places["source"])}
+	for _, source := range m.Sources {
+		settings["keys of "+source.Source] = source.KeySettings()
+	}
+	return settings
 }
 
 // Check refuses a mapping to a field or a type that some rules do not have.
@@ -87,6 +101,11 @@ func (m Mapping) Check(rules *ledger.Rulebook) error {
 	for _, ours := range m.types {
 		if rules.Types[ours] == nil {
 			return fmt.Errorf("%q is not a type: map to %s", ours, rules.TypeNames())
+		}
+	}
+	for _, source := range m.Sources {
+		if err := source.Check(rules); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -147,7 +166,7 @@ func follow(value jsontext.Value, steps []string, visit func(jsontext.Value)) {
 	if kind := value.Kind(); kind == '{' || kind == '[' {
 		index := 0
 		// The value was parsed with the body, so it has no syntax error.
-		_ = eachMember(value, func(name []byte, member jsontext.Value) {
+		_ = rawjson.EachMember(value, func(name []byte, member jsontext.Value) {
 			if kind == '{' && string(name) == steps[0] || kind == '[' && strconv.Itoa(index) == steps[0] {
 				follow(member, steps[1:], visit)
 			}

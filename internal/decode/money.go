@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"ledger/internal/decode/rawjson"
 	"ledger/internal/ledger"
 )
 
@@ -52,7 +53,7 @@ func (r *reader) inMajorUnits(otherwise bool) bool {
 	if !r.has(amountUnit) {
 		return otherwise
 	}
-	switch unit := strings.ToLower(string(unquote(r.value(amountUnit)))); {
+	switch unit := strings.ToLower(string(rawjson.Unquote(r.value(amountUnit)))); {
 	case unit == "major":
 		return true
 	case unit == "minor":
@@ -71,7 +72,7 @@ func (r *reader) money(f field, currency string) int64 {
 	if value == nil {
 		return 0
 	}
-	number, ok := parseDecimal(unquote(value))
+	number, ok := parseDecimal(rawjson.Unquote(value))
 	if !ok {
 		r.invalid(f, "send a number, without a symbol or separators")
 		return 0
@@ -82,10 +83,15 @@ func (r *reader) money(f field, currency string) int64 {
 	case !r.majorUnits && (decimals > 0 || len(number.fraction) > 0 && !number.hasExponent):
 		r.invalid(f, "send a whole number of minor units (1050 for 10.50), or "+r.unitAdvice(f))
 		return 0
-	case !r.majorUnits:
+	case !r.majorUnits && len(r.decimals) == 0:
 	case !known:
-		r.refuse(ledger.OutOfOrder, "%s is in major units and no currency is known yet: send currency, or an earlier event that has it", f)
+		r.refuse(ledger.OutOfOrder, "%s is in %s and no currency is known yet: send currency, or an earlier event that has it", f, r.unit())
 		return 0
+	case !r.majorUnits:
+		if digits, ok = r.inOurUnits(digits, currency, places); !ok {
+			r.invalid(f, currency+" has "+strconv.Itoa(places)+" decimal places")
+			return 0
+		}
 	case decimals > places:
 		r.invalid(f, currency+" has "+strconv.Itoa(places)+" decimal places")
 		return 0
@@ -102,6 +108,24 @@ func (r *reader) money(f field, currency string) int64 {
 		return -minor
 	}
 	return minor
+}
+
+func (r *reader) unit() string {
+	if r.majorUnits {
+		return "major units"
+	}
+	return "its source's minor units"
+}
+
+// inOurUnits converts from a source's own minor unit. It fails where that would round.
+func (r *reader) inOurUnits(digits []byte, currency string, places int) (_ []byte, exact bool) {
+	theirs, differs := r.decimals[currency]
+	if !differs {
+		return digits, true
+	}
+	digits = slices.Concat(bytes.Repeat([]byte("0"), theirs), digits, bytes.Repeat([]byte("0"), places))
+	whole := len(digits) - theirs
+	return digits[:whole], len(bytes.Trim(digits[whole:], "0")) == 0
 }
 
 // unitAdvice says how to have major units read. It names the flag, unless that would not help: the flag applies

@@ -65,7 +65,7 @@ var refusals = map[string]sample{
 	"malformed: the message is not a JSON object":         {value: "\x00\xff\xff\xff\xffx"},
 	"malformed: the record's key has Schema Registry":     {value: with(cleanPayment, ""), key: framing + "\x02x"},
 
-	"malformed: the message has Schema Registry framing (schema 7) and is not JSON: for Avro, run with --schema-registry-url; Protobuf is not supported": {value: framing + "\x02x"},
+	"malformed: the message has Schema Registry framing (schema 7) and is not JSON: for Avro or Protobuf, run with --schema-registry-url": {value: framing + "\x02x"},
 
 	"too_large: the message is 262145 bytes":     {value: padded(ledger.MaxBytes + 1)},
 	"too_large: the event is nested more":        {value: nested(ledger.MaxDepth + 1)},

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"ledger/internal/decode/rawjson"
 )
 
 var timeLayouts = []string{
@@ -31,7 +33,7 @@ var (
 // time reads a moment. It is zero for what producers send in place of none: 0, or the zero time of their language.
 func (r *reader) time(f field) time.Time {
 	value := r.value(f)
-	text := unquote(value)
+	text := rawjson.Unquote(value)
 	if value == nil {
 		return time.Time{}
 	}

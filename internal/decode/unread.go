@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"ledger/internal/decode/rawjson"
 	"ledger/internal/ledger"
 )
 
@@ -56,7 +57,7 @@ func looksLikeMoney(folded []byte) bool {
 
 // saysAnything is false for the values that producers send in place of none.
 func saysAnything(value jsontext.Value) bool {
-	text := unquote(value)
+	text := rawjson.Unquote(value)
 	return len(bytes.Trim(text, "0.-[]{} ")) > 0 && string(text) != "null" && string(text) != "false"
 }
 

@@ -9,6 +9,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"ledger/internal/decode/rawjson"
+	"ledger/internal/decode/translate"
 	"ledger/internal/ledger"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -20,7 +22,11 @@ type reader struct {
 	fields
 	settings   *Settings
 	majorUnits bool
+	decimals   map[string]int // the places of the source's minor units, where those are not ours
 	refusal    *ledger.Refusal
+
+	events    []translate.Event // if a mapping with rules has recognised the message
+	unmatched []Unread          // the places of the simple mapping at which it has nothing
 }
 
 func (r *reader) refuse(reason ledger.Reason, format string, args ...any) {
@@ -79,7 +85,7 @@ func (r *reader) text(f field, maxBytes int) string {
 	if value == nil {
 		return ""
 	}
-	text := unquote(value)
+	text := rawjson.Unquote(value)
 	switch {
 	case value.Kind() != '"' && !allDigits(bytes.TrimPrefix(text, []byte("-"))):
 		r.invalid(f, "send a string or a whole number")
@@ -119,7 +125,7 @@ func (r *reader) integer(f field) int64 {
 	if value == nil {
 		return 0
 	}
-	number, err := strconv.ParseInt(string(unquote(value)), 10, 64)
+	number, err := strconv.ParseInt(string(rawjson.Unquote(value)), 10, 64)
 	if err != nil || number > ledger.MaxAmount || number < -ledger.MaxAmount {
 		r.invalid(f, "send a whole number of at most 15 digits")
 		return 0
@@ -128,7 +134,7 @@ func (r *reader) integer(f field) int64 {
 }
 
 func (r *reader) boolean(f field) bool {
-	value := unquote(r.value(f))
+	value := rawjson.Unquote(r.value(f))
 	is := bytes.EqualFold(value, []byte("true"))
 	if value != nil && !is && !bytes.EqualFold(value, []byte("false")) {
 		r.invalid(f, "send true or false")

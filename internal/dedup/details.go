@@ -14,14 +14,16 @@ type envelope struct {
 	PostedBy string           `json:"posted_by,omitempty"`
 	Inputs   ledger.Values    `json:"rule_inputs,omitempty"`
 	Reversal *ledger.Reversal `json:"reversed_by,omitempty"`
+	Running  ledger.Values    `json:"running_totals,omitempty"`
 	More     map[string]any   `json:",embed"`
 }
 
 func (r *Record) details() []byte {
-	if len(r.More)+len(r.Lines)+len(r.Inputs)+len(r.IfShort)+len(r.PostedBy) == 0 && r.Reversal == nil {
+	if len(r.More)+len(r.Lines)+len(r.Inputs)+len(r.IfShort)+len(r.PostedBy)+len(r.RunningTotals) == 0 && r.Reversal == nil {
 		return nil
 	}
-	text, _ := json.Marshal(envelope{r.IfShort, r.Lines, r.PostedBy, r.Inputs, r.Reversal, r.More}) // checked text and numbers cannot fail
+	// Checked text and numbers cannot fail.
+	text, _ := json.Marshal(envelope{r.IfShort, r.Lines, r.PostedBy, r.Inputs, r.Reversal, r.RunningTotals, r.More})
 	return text
 }
 
@@ -31,7 +33,7 @@ func (r *Record) readDetails(text []byte) error {
 		return err
 	}
 	r.IfShort, r.Lines, r.PostedBy, r.Inputs, r.Reversal = e.IfShort, e.Lines, e.PostedBy, e.Inputs, e.Reversal
-	if len(e.More) == 0 {
+	if r.RunningTotals = e.Running; len(e.More) == 0 {
 		return nil
 	}
 	// Read again, since e.More holds numbers as floats.

@@ -47,6 +47,14 @@ func (t *Type) Decide(before State, e *Event, flags Flags, books Books) (Booking
 	return s.Booking, nil
 }
 
+// Mismatch is the first check of Decide by itself, for an event that will book nothing.
+func (t *Type) Mismatch(state State, e *Event, books Books) *Refusal {
+	s := &scope{rule: t, Booking: Booking{Content: t.Complete(e.Content, &state.Fields), State: state}}
+	s.before, s.event, s.books = state.Totals, e, books
+	s.checkKept()
+	return s.refusal
+}
+
 var steps = []func(*scope){
 	(*scope).checkAccounts,
 	(*scope).checkKept,

@@ -25,6 +25,8 @@ type Event struct {
 	Dated      bool      // the event states that time itself
 	Metadata   []byte    // a JSON object, exactly as it was sent
 	PostedBy   string    // the operator who posted it through the API, for a type that needs one
+	// RunningTotals has the amounts that were told as totals so far. Once it is booked, Content has their increases.
+	RunningTotals Values
 }
 
 // Key is the idempotency key: an id, scoped by a CloudEvents source where there is one.

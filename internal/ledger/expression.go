@@ -15,7 +15,8 @@ import (
 	"cel.dev/cel-go/common/types/ref"
 )
 
-const maxExpressionBytes = 1000
+// MaxExpressionBytes bounds the text of an expression.
+const MaxExpressionBytes = 1000
 
 // expression is a checked CEL expression.
 type expression struct {
@@ -34,7 +35,7 @@ type expression struct {
 
 // environment is CEL without its macros, which are its only loops, and with our functions.
 var environment = sync.OnceValues(func() (*cel.Env, error) {
-	return cel.NewEnv(append(functions(), cel.ClearMacros(), cel.ParserRecursionLimit(64))...)
+	return cel.NewEnv(append(Functions(), cel.ClearMacros(), cel.ParserRecursionLimit(64))...)
 })
 
 // allowed is the part of CEL's own library that is exact, quick and independent of the machine.
@@ -57,8 +58,8 @@ var (
 
 // newExpression checks an expression over some variables.
 func newExpression(text string, known variables) (*expression, error) {
-	if len(text) > maxExpressionBytes {
-		return nil, fmt.Errorf("an expression has at most %d bytes", maxExpressionBytes)
+	if len(text) > MaxExpressionBytes {
+		return nil, fmt.Errorf("an expression has at most %d bytes", MaxExpressionBytes)
 	}
 	e := &expression{text: text, meaning: strings.ReplaceAll(strings.Join(strings.Fields(text), ""), "event.", "")}
 	if v := known[text]; v != nil { // a bare name, which is the usual case, is read without CEL

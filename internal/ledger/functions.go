@@ -11,8 +11,8 @@ import (
 	"cel.dev/cel-go/common/types/traits"
 )
 
-// functions are what a rulebook can call beyond CEL's operators. All are exact, and fail rather than overflow.
-func functions() []cel.EnvOption {
+// Functions are what a rulebook can call beyond CEL's operators. All are exact, and fail rather than overflow.
+func Functions() []cel.EnvOption {
 	define := func(name string, takes []*cel.Type, gives *cel.Type, call func(...ref.Val) ref.Val) cel.EnvOption {
 		return cel.Function(name, cel.Overload(name, takes, gives, cel.FunctionBinding(call)))
 	}

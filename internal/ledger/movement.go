@@ -96,9 +96,10 @@ func (s *story) undoingsAfterTheirMovement() []*telling {
 	return slices.Concat(told[first:end], told[:first], told[end:])
 }
 
-// alike reports whether two events could tell one movement. Without a reference they never do.
+// alike reports whether two events could tell one movement. Without a reference they never do, and nor do two increases
+// of a running total.
 func (t *Type) alike(a, b *Event) bool {
-	return a.Type == b.Type && a.Amount == b.Amount && a.Reference != "" &&
+	return a.Type == b.Type && a.Amount == b.Amount && a.Reference != "" && (a.RunningTotals == nil || b.RunningTotals == nil) &&
 		len(t.rules.Types[a.Type].Differences(&a.Content, &b.Content)) == 0
 }
 

@@ -36,6 +36,8 @@ subjects:
       dispute_won: sum
       paid: sum # by the processor
       taken_back: sum # by the processor
+      transferred: sum # to a seller's own account at the processor
+      transfer_reversed: sum
       fees: balance of fees
       unsettled: balance of receivable
     caps:
@@ -241,6 +243,45 @@ types:
         at_most: max(refunded + disputed + capture_failed, before.taken_back - before.unsettled)
         what: money taken back
         limit: refunded or disputed
+
+  # These four are for a seller who has an own account at the processor, which pays into it from our balance there.
+  payment.transferred:
+    of: payment
+    once: true
+    fields: {amount: money}
+    after: {capture: captured > 0}
+    lines:
+      - {debit: merchant, credit: cash, amount: amount}
+    totals: {transferred: amount}
+
+  payment.transfer_reversed:
+    of: payment
+    undoes: payment.transferred
+    fields: {amount: money}
+    after: {transfer: transferred > 0}
+    lines:
+      - {debit: cash, credit: merchant, amount: amount}
+    totals: {transfer_reversed: amount}
+    caps:
+      - {total: transfer_reversed, at_most: transferred, what: reversed transfers, limit: transferred}
+
+  # The transfer included our fee, and the processor takes that back from the seller. The capture made it revenue.
+  payment.fee_collected:
+    of: payment
+    once: true
+    fields: {amount: money}
+    after: {capture: captured > 0}
+    lines:
+      - {debit: cash, credit: merchant, amount: amount}
+
+  # We give our fee back, and it goes straight to the seller's account.
+  payment.fee_refunded:
+    of: payment
+    once: true
+    fields: {amount: money}
+    after: {capture: captured > 0}
+    lines:
+      - {debit: fees, credit: cash, amount: amount}
 
   payout.sent:
     of: payout

@@ -41,6 +41,7 @@ type Config struct {
 	Rules           *ledger.Rulebook // nil unless the start names some
 	AcceptKeyChange bool
 	Tokens          api.Tokens
+	Webhooks        api.Webhooks
 
 	Rabbit    *rabbit.Server // nil if there is none
 	Queue     string         // if set, events come from this queue of Rabbit's, and not from Kafka
@@ -92,7 +93,8 @@ func Run(ctx context.Context, config Config, listener net.Listener) error {
 	started := make(chan struct{})
 	routes := api.Server{
 		Pool: pools.Requests, Circuit: database, Rules: rules, Booker: bookerOn(pools.Requests), Status: reader, Metrics: counters,
-		Tokens: config.Tokens, Events: brokers.events, Topic: config.PostTo, Started: started, Stopping: ctx.Done(),
+		Tokens: config.Tokens, Webhooks: config.Webhooks, Events: brokers.events, Topic: config.PostTo,
+		Started: started, Stopping: ctx.Done(),
 	}
 	requests, dropRequests := context.WithCancel(context.WithoutCancel(ctx))
 	defer dropRequests()

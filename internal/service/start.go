@@ -37,22 +37,13 @@ func checkDatabase(ctx context.Context, pool *pgxpool.Pool, rules *rulebooks.Cac
 		return time.Time{}, err
 	}
 
-	keys := config.Booking.Decoder.Mapping.KeySettings()
-	stored, err := settings.Remember(ctx, pool, "keys", keys)
-	switch {
-	case err != nil:
+	if err := checkKeys(ctx, pool, config); err != nil {
 		return time.Time{}, err
-	case stored != keys && !config.AcceptKeyChange:
-		return time.Time{}, backoff.Permanent(fmt.Errorf("--mapping chooses events' keys by %s, but these books were kept with %s. "+
-			"An event that is read again under a new key is booked twice: restore the mapping, or start once with --accept-key-change", keys, stored))
-	case stored != keys:
-		if err := settings.Replace(ctx, pool, "keys", keys); err != nil {
-			return time.Time{}, err
-		}
 	}
 
 	wanted := config.Consumer.StartAt
-	if stored, err = settings.Remember(ctx, pool, "start_at", wanted.UTC().Format(time.RFC3339Nano)); err != nil {
+	stored, err := settings.Remember(ctx, pool, "start_at", wanted.UTC().Format(time.RFC3339Nano))
+	if err != nil {
 		return time.Time{}, err
 	}
 	startAt, err := time.Parse(time.RFC3339Nano, stored)
@@ -63,6 +54,24 @@ func checkDatabase(ctx context.Context, pool *pgxpool.Pool, rules *rulebooks.Cac
 		zerolog.Ctx(ctx).Warn().Str("stored", stored).Msg("--start-at counts only on first use, and the stored time stands")
 	}
 	return startAt, err
+}
+
+func checkKeys(ctx context.Context, pool *pgxpool.Pool, config Config) error {
+	for name, keys := range config.Booking.Decoder.Mapping.KeySettings() {
+		stored, err := settings.Remember(ctx, pool, name, keys)
+		switch {
+		case err != nil:
+			return err
+		case stored != keys && !config.AcceptKeyChange:
+			return backoff.Permanent(fmt.Errorf("--mapping chooses events' %s by %s, but these books were kept with %s. An event that is "+
+				"read again under a new key is booked twice: restore the mapping, or start once with --accept-key-change", name, keys, stored))
+		case stored != keys:
+			if err := settings.Replace(ctx, pool, name, keys); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func checkRules(ctx context.Context, pool *pgxpool.Pool, cache *rulebooks.Cache, config Config) error {

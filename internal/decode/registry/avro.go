@@ -3,19 +3,14 @@ package registry
 import (
 	"bytes"
 	"encoding/base64"
-	"math"
-	"math/big"
 	"strconv"
 	"time"
 
+	"ledger/internal/decode/rawjson"
 	"ledger/internal/ledger"
 
-	"github.com/go-json-experiment/json/jsontext"
-	"github.com/hamba/avro/v2"
+	"github.com/confluentinc/confluent-avro-go/v2"
 )
-
-// maxDecimalSize bounds a decimal's bytes and its scale, since the cost of formatting grows faster than its length.
-const maxDecimalSize = 256
 
 var limited = avro.WithReaderConfig(avro.Config{MaxByteSliceSize: ledger.MaxBytes}.Freeze())
 
@@ -49,7 +44,7 @@ func (t *translator) stopped() bool {
 	case t.in.Error != nil:
 		t.misfit(t.in.Error)
 	case len(t.out) > ledger.MaxBytes:
-		t.refusal = ledger.Refuse(ledger.TooLarge, "as JSON it is past the limit of %d bytes", ledger.MaxBytes)
+		t.refusal = tooLong
 	}
 	return t.refusal != nil
 }
@@ -104,7 +99,7 @@ func choose[T any](t *translator, choices []T) (choice T, ok bool) {
 
 func (t *translator) nest(brackets string, depth int, fill func()) {
 	if depth > ledger.MaxDepth {
-		t.refusal = ledger.Refuse(ledger.TooLarge, "the event is nested more than %d deep", ledger.MaxDepth)
+		t.refusal = tooDeep
 		return
 	}
 	t.out = append(t.out, brackets[0])
@@ -136,13 +131,7 @@ func (t *translator) blocks(item func()) {
 	}
 }
 
-// text leaves invalid UTF-8 unchanged. Replacing it could make two different ids equal.
-func (t *translator) text(text string) {
-	quoted, err := jsontext.AppendQuote(t.out, text)
-	if t.out = quoted; err != nil {
-		t.out = append(t.out[:len(t.out)-1], 0xff, '"')
-	}
-}
+func (t *translator) text(text string) { t.out = rawjson.AppendQuote(t.out, text) }
 
 func (t *translator) primitive(schema *avro.PrimitiveSchema) {
 	switch schema.Type() {
@@ -151,9 +140,9 @@ func (t *translator) primitive(schema *avro.PrimitiveSchema) {
 	case avro.Int, avro.Long:
 		t.whole(t.in.ReadLong(), schema)
 	case avro.Float:
-		t.float(float64(t.in.ReadFloat()), 32)
+		t.out = appendFloat(t.out, float64(t.in.ReadFloat()), 32)
 	case avro.Double:
-		t.float(t.in.ReadDouble(), 64)
+		t.out = appendFloat(t.out, t.in.ReadDouble(), 64)
 	case avro.String:
 		t.text(t.in.ReadString())
 	case avro.Bytes:
@@ -193,33 +182,11 @@ func (t *translator) whole(number int64, schema *avro.PrimitiveSchema) {
 	}
 }
 
-// float always writes a decimal point, so that a double is never taken for a count of minor units.
-func (t *translator) float(number float64, bits int) {
-	switch {
-	case math.IsNaN(number) || math.IsInf(number, 0):
-		t.text(strconv.FormatFloat(number, 'f', -1, bits))
-	case number == math.Trunc(number):
-		t.out = strconv.AppendFloat(t.out, number, 'f', 1, bits)
-	default:
-		t.out = strconv.AppendFloat(t.out, number, 'f', -1, bits)
-	}
-}
-
 // binary writes a decimal with all its digits, and other bytes in base64.
 func (t *translator) binary(raw []byte, logical avro.LogicalSchema) {
-	decimal, isDecimal := logical.(*avro.DecimalLogicalSchema)
-	if !isDecimal {
+	if decimal, isDecimal := logical.(*avro.DecimalLogicalSchema); isDecimal {
+		t.out, t.refusal = appendDecimal(t.out, raw, decimal.Scale())
+	} else {
 		t.text(base64.StdEncoding.EncodeToString(raw))
-		return
 	}
-	if len(raw) > maxDecimalSize || decimal.Scale() > maxDecimalSize {
-		t.refusal = ledger.Refuse(ledger.TooLarge, "a decimal has more than %d bytes or places", maxDecimalSize)
-		return
-	}
-	unscaled := new(big.Int).SetBytes(raw)
-	if len(raw) > 0 && raw[0] >= 0x80 { // two's complement
-		unscaled.Sub(unscaled, new(big.Int).Lsh(big.NewInt(1), uint(8*len(raw))))
-	}
-	unit := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(decimal.Scale())), nil)
-	t.out = append(t.out, new(big.Rat).SetFrac(unscaled, unit).FloatString(decimal.Scale())...)
 }

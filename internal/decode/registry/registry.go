@@ -1,4 +1,5 @@
-// Package registry fetches schemas from a Confluent-compatible Schema Registry, and turns Avro into JSON with them.
+// Package registry fetches schemas from a Confluent-compatible Schema Registry, and turns Avro and Protobuf into
+// JSON with them.
 package registry
 
 import (
@@ -12,7 +13,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hamba/avro/v2"
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"ledger/internal/broker"
@@ -29,8 +29,8 @@ const (
 // Client queries one registry. With a nil Client, messages that need a schema are refused.
 type Client struct {
 	api      *sr.Client
-	known    sync.Map     // id -> decode.Schema; what an id names never changes
-	lastRead atomic.Int64 // the id that was fetched last, or 0
+	known    sync.Map // decode.SchemaID -> decode.Schema; what an id names never changes
+	lastRead atomic.Pointer[decode.SchemaID]
 }
 
 // New makes a client. The address may hold a user and a password, so no error quotes it.
@@ -59,24 +59,23 @@ func (c *Client) Prepare(ctx context.Context, decoder *decode.Settings, m *broke
 	if c == nil {
 		return nil
 	}
-	for _, part := range [...][]byte{m.Key, m.Value} {
-		id, needed := decode.SchemaID(part)
-		if !needed || decoder.Schemas[id] != nil {
+	for _, id := range decode.SchemaIDs(m) {
+		if id == (decode.SchemaID{}) || decoder.Schemas[id] != nil {
 			continue
 		}
 		schema, err := c.schema(ctx, id)
 		if err != nil {
-			return fmt.Errorf("fetch schema %d from the schema registry: %w", id, err)
+			return fmt.Errorf("fetch schema %s from the schema registry: %w", id, err)
 		}
 		if decoder.Schemas == nil {
-			decoder.Schemas = map[int]decode.Schema{}
+			decoder.Schemas = map[decode.SchemaID]decode.Schema{}
 		}
 		decoder.Schemas[id] = schema
 	}
 	return nil
 }
 
-func (c *Client) schema(ctx context.Context, id int) (decode.Schema, error) {
+func (c *Client) schema(ctx context.Context, id decode.SchemaID) (decode.Schema, error) {
 	if schema, found := c.known.Load(id); found {
 		return schema.(decode.Schema), nil
 	}
@@ -91,7 +90,7 @@ func (c *Client) schema(ctx context.Context, id int) (decode.Schema, error) {
 	}
 	if err == nil {
 		c.known.Store(id, schema)
-		c.lastRead.Store(int64(id))
+		c.lastRead.Store(&id)
 		return schema, nil
 	}
 	reply, answered := errors.AsType[*sr.ResponseError](err)
@@ -114,8 +113,8 @@ func forbidden(err error) bool {
 // readsOthers reports whether the login can read anything at this moment. A 403 alone does not say whether it is
 // about one schema or about the login, and only the first may cause a dead letter.
 func (c *Client) readsOthers(ctx context.Context) bool {
-	if id := c.lastRead.Load(); id != 0 {
-		if other, err := c.api.SchemaByID(ctx, int(id)); err == nil && other.Schema != "" {
+	if id := c.lastRead.Load(); id != nil {
+		if other, err := c.byID(ctx, *id); err == nil && other.Schema != "" {
 			return true
 		}
 	}
@@ -123,33 +122,44 @@ func (c *Client) readsOthers(ctx context.Context) bool {
 	return err == nil && len(subjects) > 0
 }
 
-func (c *Client) fetch(ctx context.Context, id int) (decode.Schema, error) {
-	registered, err := c.api.SchemaByID(ctx, id)
+func (c *Client) byID(ctx context.Context, id decode.SchemaID) (sr.Schema, error) {
+	if id.GUID == "" {
+		return c.api.SchemaByID(ctx, id.Number)
+	}
+	found, err := c.api.SchemaByGUID(ctx, id.GUID)
+	return found.Schema, err
+}
+
+func (c *Client) fetch(ctx context.Context, id decode.SchemaID) (decode.Schema, error) {
+	registered, err := c.byID(ctx, id)
 	switch {
 	case err != nil:
 		return nil, err
 	case registered.Schema == "":
 		return nil, errors.New("its answer holds no schema")
-	case registered.Type == sr.TypeProtobuf:
-		return refusing("it is Protobuf, which is not supported: send JSON or Avro"), nil
 	case registered.Type == sr.TypeJSON:
 		return func(payload []byte) ([]byte, *ledger.Refusal) { return payload, nil }, nil
 	}
 
 	seen := map[sr.SchemaReference]bool{}
-	texts, err := c.withReferences(ctx, registered, seen)
-	if err != nil {
+	files, err := c.withReferences(ctx, "", registered, seen)
+	switch {
+	case err != nil:
 		return nil, err
-	}
-	if len(seen) > maxReferences {
+	case len(seen) > maxReferences:
 		return refusing("it refers to more than %d other schemas", maxReferences), nil
+	case registered.Type == sr.TypeProtobuf:
+		return compileProtobuf(files), nil
 	}
-	return compile(texts), nil
+	return compileAvro(files), nil
 }
 
-// withReferences lists the texts of all referenced schemas, and then the schema's own.
-func (c *Client) withReferences(ctx context.Context, schema sr.Schema, seen map[sr.SchemaReference]bool) ([]string, error) {
-	var texts []string
+// file is a schema's text, with the name by which another refers to it.
+type file struct{ name, text string }
+
+// withReferences lists all referenced schemas, and then the schema itself.
+func (c *Client) withReferences(ctx context.Context, name string, schema sr.Schema, seen map[sr.SchemaReference]bool) ([]file, error) {
+	var files []file
 	for _, reference := range schema.References {
 		if seen[reference] || len(seen) > maxReferences {
 			continue
@@ -159,26 +169,13 @@ func (c *Client) withReferences(ctx context.Context, schema sr.Schema, seen map[
 		if err != nil {
 			return nil, err
 		}
-		more, err := c.withReferences(ctx, referred.Schema, seen)
+		more, err := c.withReferences(ctx, reference.Name, referred.Schema, seen)
 		if err != nil {
 			return nil, err
 		}
-		texts = append(texts, more...)
+		files = append(files, more...)
 	}
-	return append(texts, schema.Schema), nil
-}
-
-// compile parses the schemas in order, and reads Avro with the last one.
-func compile(texts []string) decode.Schema {
-	var names avro.SchemaCache // not the library's global one, where two versions of a record would meet
-	var schema avro.Schema
-	for _, text := range texts {
-		var err error
-		if schema, err = avro.ParseWithCache(text, "", &names); err != nil {
-			return refusing("it is not a valid Avro schema: %.200s", err.Error())
-		}
-	}
-	return func(payload []byte) ([]byte, *ledger.Refusal) { return toJSON(schema, payload) }
+	return append(files, file{name, schema.Schema}), nil
 }
 
 // refusing returns a schema that refuses every message.

@@ -25,15 +25,17 @@ import (
 	"ledger/test/testkit"
 )
 
-// written is what testdata/write.py made with fastavro.
+// written is what the scripts in testdata made with other libraries.
 type written struct {
-	Replies map[string]jsontext.Value
-	Payment []broker.Message
-	Kinds   []byte
+	Replies            map[string]jsontext.Value
+	Payment, InHeaders []broker.Message
+	Kinds              []byte
 }
 
-func load(t *testing.T) (w written, client *registry.Client) {
-	text, err := os.ReadFile("testdata/avro.json")
+func load(t *testing.T) (written, *registry.Client) { return loadFile(t, "testdata/avro.json") }
+
+func loadFile(t *testing.T, name string) (w written, client *registry.Client) {
+	text, err := os.ReadFile(name)
 	testkit.Check(t, err)
 	testkit.Check(t, json.Unmarshal(text, &w))
 	return w, serve(t, func(reply http.ResponseWriter, r *http.Request) { _, _ = reply.Write(w.Replies[r.URL.Path]) })
@@ -89,11 +91,19 @@ func TestAvroFromAnotherLibraryReadsAsItsJSON(t *testing.T) {
 		testkit.Equal(t, "readable", reading.Readable(), true)
 	}
 
-	text, refusal := prepared(t, client, broker.Message{Value: w.Kinds}).Schemas[4](w.Kinds[5:])
+	text, refusal := prepared(t, client, broker.Message{Value: w.Kinds}).Schemas[decode.SchemaID{Number: 4}](w.Kinds[5:])
 	testkit.Equal(t, "refusal", refusal, (*ledger.Refusal)(nil))
 	testkit.Equal(t, "every kind of value", string(text), `{"total":{"value":90071992547409.93,"currency":"USD"},"back":-1.005,`+
 		`"local":"2026-03-01T10:00:00.123456","nanos":"2026-03-01T10:00:00.123456789Z","day":"2026-03-01",`+
 		`"doubles":[1000.0,10.1,"NaN"],"single":0.1,"flag":true,"raw":"/wA=","next":{"next":{"next":null}}}`)
+}
+
+func TestAvroThatARegistryAcceptsIsRead(t *testing.T) {
+	client := answering(t, http.StatusOK, fmt.Sprintf(`{"schema":%q}`, `{"type":"record","name":"Paid","namespace":"com.my-shop","fields":[
+		{"name":"id","type":["string","null"],"default":null}, {"name":"type","type":"string","default":null},
+		{"name":"payment_id","type":"string"}, {"name":"default","type":["null","com.my-shop.Paid"],"default":7}]}`))
+	reading := read(t, client, framed("\x00\x04e1\x1epayment.created\x04p1\x00"))
+	testkit.Equal(t, "event", []any{reading.Refusal, reading.ID, reading.Subject.ID}, []any{(*ledger.Refusal)(nil), "e1", "p1"})
 }
 
 func TestWhatCannotBeReadNamesItsCause(t *testing.T) {
@@ -104,7 +114,6 @@ func TestWhatCannotBeReadNamesItsCause(t *testing.T) {
 		reason                ledger.Reason
 		phrase                string
 	}{
-		{"PROTOBUF", `syntax = "proto3";`, "\x00\x0a\x01x", ledger.Malformed, "Protobuf, which is not supported"},
 		{"JSON", `{}`, `{"id":`, ledger.Malformed, "not valid JSON"},
 		{"AVRO", `{"type":"nonsense"}`, "x", ledger.Malformed, "not a valid Avro schema"},
 		{"AVRO", `"string"`, long(9) + "short", ledger.Malformed, "not Avro of that schema"},
@@ -176,7 +185,7 @@ func TestMutatedAvroIsRefusedOrBecomesJSON(t *testing.T) {
 	w, client := load(t)
 	random := rand.New(rand.NewPCG(1, 1))
 	for _, value := range [][]byte{w.Payment[1].Value, w.Payment[2].Value, w.Kinds} {
-		schema := prepared(t, client, broker.Message{Value: value}).Schemas[int(value[4])]
+		schema := prepared(t, client, broker.Message{Value: value}).Schemas[decode.SchemaID{Number: int(value[4])}]
 		for range 10_000 {
 			payload := slices.Clone(value[5:])
 			for range 1 + random.IntN(3) {

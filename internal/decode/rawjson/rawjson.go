@@ -1,4 +1,5 @@
-package decode
+// Package rawjson reads parts of a JSON text without building its values, so that no number passes through a float.
+package rawjson
 
 import (
 	"bytes"
@@ -8,12 +9,10 @@ import (
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
-
-	"ledger/internal/ledger"
 )
 
-// unquote gives the text of a JSON string, and any other value as it is. Bad UTF-8 stays bad.
-func unquote(value jsontext.Value) []byte {
+// Unquote gives the text of a JSON string, and any other value as it is. Bad UTF-8 stays bad.
+func Unquote(value jsontext.Value) []byte {
 	if len(value) < 2 || value[0] != '"' {
 		return value
 	}
@@ -27,9 +26,18 @@ func unquote(value jsontext.Value) []byte {
 	return text
 }
 
-// Text in metadata or in fields that we pass over must not hold up money, so the parser lets it through.
+// AppendQuote appends a JSON string. Bad UTF-8 stays bad, since replacing it could make two different ids equal.
+func AppendQuote(to []byte, text string) []byte {
+	to, err := jsontext.AppendQuote(to, text)
+	if err != nil {
+		return append(to[:len(to)-1], 0xff, '"')
+	}
+	return to
+}
+
+// Lenient lets through text in metadata or in fields that we pass over, which must not hold up money.
 // Our own fields are checked one by one.
-var lenient = []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
+var Lenient = []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
 
 type parser struct {
 	jsontext.Decoder
@@ -40,13 +48,13 @@ var parsers = sync.Pool{New: func() any { return new(parser) }}
 
 var errTrailing = errors.New("more follows the first JSON value")
 
-// eachMember visits the members of a JSON object, or the elements of an array with a nil name.
+// EachMember visits the members of a JSON object, or the elements of an array with a nil name.
 // What it passes are slices of container.
-func eachMember(container []byte, visit func(name []byte, value jsontext.Value)) error {
+func EachMember(container []byte, visit func(name []byte, value jsontext.Value)) error {
 	p := parsers.Get().(*parser)
 	defer parsers.Put(p)
 	p.input = *bytes.NewBuffer(container)
-	p.Reset(&p.input, lenient...)
+	p.Reset(&p.input, Lenient...)
 	next := func() (jsontext.Value, error) {
 		value, err := p.ReadValue()
 		end := int(p.InputOffset())
@@ -69,7 +77,7 @@ func eachMember(container []byte, visit func(name []byte, value jsontext.Value))
 		if err != nil {
 			return err
 		}
-		visit(unquote(name), value)
+		visit(Unquote(name), value)
 	}
 	if _, err := p.ReadToken(); err != nil {
 		return err
@@ -78,18 +86,4 @@ func eachMember(container []byte, visit func(name []byte, value jsontext.Value))
 		return cmp.Or(err, errTrailing)
 	}
 	return nil
-}
-
-// tooDeep reports whether JSON nests past MaxDepth. It stops at the limit, however deep the text goes.
-func tooDeep(body []byte) bool {
-	if bytes.Count(body, []byte("{"))+bytes.Count(body, []byte("[")) <= ledger.MaxDepth {
-		return false
-	}
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(body), lenient...)
-	for decoder.StackDepth() <= ledger.MaxDepth {
-		if _, err := decoder.ReadToken(); err != nil {
-			return false
-		}
-	}
-	return true
 }
