@@ -14,7 +14,7 @@ let:
   object: message.data.object
   live: message.livemode
   connected: message.account != null # it happened on a seller's own account
-  destination: first(object.transfer_data.destination, object.destination)
+  destination: first(object.transfer_data.destination.id, object.transfer_data.destination, object.destination)
   application_fee: first(object.application_fee_amount, 0)
   # Before API version 2025-03-31, the part of a charge that is not captured comes back as a refund. The whole amount is
   # then booked, as in Stripe's reports, and that refund takes the rest off again.
@@ -92,7 +92,7 @@ rules:
   - on: refund.created
     if: >-
       object.reason == 'expired_uncaptured_charge' ||
-      first(message.api_version, '') < '2025-03-31' && object.status == 'succeeded' &&
+      message.api_version != null && message.api_version < '2025-03-31' && object.status == 'succeeded' &&
       'balance_transaction' in object && object.balance_transaction == null
     ignore: nothing was captured
 
@@ -106,7 +106,7 @@ rules:
     book: {type: payment.refunded, payment_id: object.charge, reference: object.id, amount: object.amount, occurred_at: made_at}
 
   - on: [refund.failed, refund.updated, charge.refund.updated]
-    if: object.status in ['failed', 'canceled']
+    if: message.type == 'refund.failed' || object.status in ['failed', 'canceled']
     book: {type: payment.refund_failed, payment_id: object.charge, reference: object.id, amount: object.amount}
 
   - on: charge.dispute.*
