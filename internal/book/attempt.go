@@ -13,7 +13,7 @@ import (
 
 // attempt gives an input an outcome that owns its key, or refuses it and changes nothing.
 // letter is the one being tried, if any.
-func (d *decider) attempt(in *Input, letter *heldLetter) (ledger.Outcome, *ledger.Refusal) {
+func (d *decider) attempt(in *Input, letter *heldLetter) (outcome ledger.Outcome, refusal *ledger.Refusal) {
 	reading, record := d.meaning(in)
 	switch {
 	case repeats(reading, record):
@@ -40,11 +40,12 @@ func (d *decider) attempt(in *Input, letter *heldLetter) (ledger.Outcome, *ledge
 	if reading.Rule.Reverses() {
 		return d.reverse(in, reading.Rule, record, letter)
 	}
-	if record.RunningTotals != nil {
-		return d.bookIncrease(in, reading.Rule, record, letter)
-	}
 	related := d.related(reading.Rule, &record.Content)
-	outcome, refusal := d.bookNew(in, reading.Rule, record, d.judge(in, reading.Rule, record, related), letter)
+	if record.RunningTotals != nil {
+		outcome, refusal = d.bookIncrease(in, reading.Rule, record, letter)
+	} else {
+		outcome, refusal = d.bookNew(in, reading.Rule, record, d.judge(in, reading.Rule, record, related), letter)
+	}
 	if refusal == nil && len(related) > 0 {
 		d.noteMisjudged(in, record)
 	}

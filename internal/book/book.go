@@ -62,7 +62,9 @@ const (
 // Book does work, as if each record or command had a transaction of its own. After an error some of it may have been
 // committed; it is always safe to book the same work again.
 func (b *Booker) Book(ctx context.Context, work Work) (*Receipt, error) {
-	receipt, err := b.runWithRetry(ctx, work, strategy{lock: shared, optimistic: b.optimism.holdsFor(&work)})
+	// No index would catch a key that an event had under the simple mapping, so those must be looked up.
+	optimistic := b.optimism.holdsFor(&work) && !b.Decoder.Mapping.MixesForms()
+	receipt, err := b.runWithRetry(ctx, work, strategy{lock: shared, optimistic: optimistic})
 	if work.divisible() && ctx.Err() == nil && tooSlow(err) {
 		zerolog.Ctx(ctx).Warn().Err(err).Int("size", len(work.Records)+len(work.Commands)).Msg("a batch timed out, and is halved")
 	} else if err == nil || postgres.Blame(err) != postgres.Data && !errors.Is(err, errOversized) {

@@ -41,6 +41,9 @@ func (d *decider) replay(letter *heldLetter, step history.Step) Result {
 	}
 	in := d.inputOf(letter)
 	if step.Correction != nil {
+		if in.isUndivided() && letter.Pending() {
+			return Result{Denied: ErrSeveralEvents}
+		}
 		original := in.Reading.Key
 		in = d.correct(letter, step.Correction)
 		if original.ID != "" && in.Reading.Key != original {
@@ -66,6 +69,9 @@ func (d *decider) try(letter *heldLetter, in *Input, step history.Step) Result {
 		letter.Attempts++
 	}
 	first, corrected := len(d.Entries), step.Correction != nil
+	if in.isUndivided() && !corrected {
+		return d.divide(letter, step)
+	}
 	outcome, refusal := d.attempt(in, letter)
 
 	result := Result{Acted: true}

@@ -51,8 +51,7 @@ func (d *decider) asBooked(records []*dedup.Record) (booked []ledger.Booked) {
 	duplicates := 0
 	for _, record := range slices.Backward(records) {
 		if record.Outcome == ledger.Duplicate {
-			// A running total that added nothing is no movement, whatever is undone later.
-			if duplicates++; duplicates > ledger.MaxDuplicates || record.RunningTotals != nil {
+			if duplicates++; duplicates > ledger.MaxDuplicates {
 				continue
 			}
 		}

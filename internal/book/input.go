@@ -30,26 +30,17 @@ func (s *Snapshot) decode(ctx context.Context, records []Record) ([]Input, error
 		if err := s.fetchSchemas(ctx, &records[i].Message); err != nil {
 			return nil, err
 		}
-		if inputs = append(inputs, Input{Record: &records[i], Reading: s.Decoder.Decode(&records[i].Message)}); inputs[len(inputs)-1].Reading.Events < 2 {
+		if in := (Input{Record: &records[i], Reading: s.Decoder.Decode(&records[i].Message)}); in.Reading.Events < 2 {
+			inputs = append(inputs, in)
 			continue
 		}
 		parts := s.partsOf(&records[i])
-		inputs = append(inputs[:len(inputs)-1], parts...)
+		inputs = append(inputs, parts...)
 		if copied += len(parts) * max(records[i].Size(), leastPartBytes); copied > maxLetterBytes && len(records) > 1 {
 			return nil, errOversized
 		}
 	}
 	return inputs, nil
-}
-
-// Each part may become a letter that holds the whole record, so that is what it counts as. It takes this much anyway.
-const leastPartBytes = 2 << 10
-
-func (s *Snapshot) partsOf(record *Record) (inputs []Input) {
-	for _, part := range s.Decoder.Parts(&record.Message) {
-		inputs = append(inputs, Input{Record: &Record{part.Message, record.Origin}, Reading: part.Reading})
-	}
-	return inputs
 }
 
 // ErrRegistry marks a failure of the Schema Registry.

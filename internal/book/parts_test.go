@@ -1,6 +1,7 @@
 package book_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -70,10 +71,21 @@ func TestALetterFromBeforeItsMappingGivesAllItsEvents(t *testing.T) {
 	b := newBooks(t)
 	b.feed(traffic.Adyen(captures(1, 20)...), traffic.Adyen(traffic.AdyenItem(1, "TELEPORT", "T1", 1), traffic.AdyenItem(2, "CAPTURE", "C9", 300)))
 	b.booker.Decoder.Mapping = presets(t, "adyen")
+	testkit.Equal(t, "a correction", errors.Is(b.replay(0, traffic.Adyen(captures(2, 20)...)).Denied, book.ErrSeveralEvents), true)
 	testkit.Equal(t, "entries", len(b.replay(0, "").Entries), 2)
 	testkit.Equal(t, "entries beside an event that is still refused", len(b.replay(1, "").Entries), 1)
 	b.shopHolds(321, "unknown_type")
 	b.rewindChangesNothing()
+}
+
+func TestWhatAnOperatorDecidedForARecordHoldsForAllItsEvents(t *testing.T) {
+	b := newBooks(t)
+	b.feed(traffic.Adyen(captures(1, 20)...), traffic.Stripe(1, "charge.captured", charge(300, 300, "")))
+	b.discard(0, false)
+	b.replay(1, `{"type":"payment.captured","payment_id":"p1","merchant_id":"shop","currency":"EUR","amount":300}`)
+	b.booker.Decoder.Mapping, b.booker.Flags.DefaultMerchant = presets(t, "adyen", "stripe"), "shop"
+	b.rewindChangesNothing()
+	b.shopHolds(300)
 }
 
 func TestAnEventThatANewRuleAddsIsMissedByNoAudit(t *testing.T) {
@@ -99,9 +111,14 @@ func TestARecordThatWasBookedUnderAnotherKeyIsNotBookedAgain(t *testing.T) {
 		"fields": {"payment_id": "/data/object/payment_intent", "amount": "/data/object/amount", "currency": "/data/object/currency"}}`))
 	testkit.Check(t, err)
 	b.booker.Flags.DefaultMerchant = "m1"
-	b.feed(traffic.Stripe(1, "charge.succeeded", charge(100, 100, `,"payment_intent":"pi_1"`)))
+	sale := traffic.Stripe(1, "charge.succeeded", charge(100, 100, `,"payment_intent":"pi_1"`))
+	b.feed(sale)
+	simple := b.booker.Decoder.Mapping
 	b.booker.Decoder.Mapping = presets(t, "stripe")
 	b.rewindChangesNothing()
+	simple.Sources = b.booker.Decoder.Mapping.Sources
+	b.booker.Decoder.Mapping = simple
+	b.feed(sale) // a retry by the processor
 	b.expect(100)
 }
 
@@ -133,10 +150,12 @@ func TestARunningTotalThatFallsIsADeadLetter(t *testing.T) {
 		messages []string
 		dead     []string
 	}{
-		"it rises":               {[]string{`{"at":1,"refunded":100,"fee":10}`, `{"at":2,"refunded":300,"fee":10}`, `{"at":3,"refunded":300,"fee":10}`}, nil},
-		"it falls":               {[]string{`{"at":1,"refunded":300}`, `{"at":2,"refunded":100}`}, []string{"conflict"}},
-		"only its fee rises":     {[]string{`{"at":1,"refunded":300}`, `{"at":1,"refunded":300,"fee":10}`}, []string{"conflict"}},
-		"one id, another total":  {[]string{`{"at":1,"refunded":100}`, `{"at":2,"refunded":300}`, `{"at":2,"refunded":200}`}, []string{"conflict"}},
+		"it rises":              {[]string{`{"at":1,"refunded":100,"fee":10}`, `{"at":2,"refunded":300,"fee":10}`, `{"at":3,"refunded":300,"fee":10}`}, nil},
+		"it falls":              {[]string{`{"at":1,"refunded":300}`, `{"at":2,"refunded":100}`}, []string{"conflict"}},
+		"only its fee rises":    {[]string{`{"at":1,"refunded":300}`, `{"at":1,"refunded":300,"fee":10}`}, []string{"conflict"}},
+		"one id, another total": {[]string{`{"at":1,"refunded":100}`, `{"at":2,"refunded":300}`, `{"at":2,"refunded":200}`}, []string{"conflict"}},
+		"it may count an undoing": {[]string{`{"at":1,"refunded":300}`,
+			short(`e2 refund_failed 300 "merchant_id":"shop","reference":"r1","occurred_at":1780000002`), `{"at":3,"refunded":300}`}, []string{"conflict"}},
 		"it passes what is owed": {[]string{`{"at":1,"refunded":600}`, `{"at":2,"refunded":1001}`}, []string{"exceeds"}},
 	} {
 		for range 2 {
@@ -145,9 +164,6 @@ func TestARunningTotalThatFallsIsADeadLetter(t *testing.T) {
 			slices.Reverse(c.messages)
 		}
 	}
-	balances, dead := bookMapped(t, mapping, []string{capture, `{"at":1,"refunded":300}`, short(`e2 refund_failed 300 "merchant_id":"shop"`),
-		`{"at":3,"refunded":300}`})
-	testkit.Equal(t, "after an undoing", []any{balances["shop"], dead}, []any{int64(900), []string{"conflict"}})
 }
 
 func TestARunningTotalIsNeverRepairedByItself(t *testing.T) {

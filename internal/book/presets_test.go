@@ -108,6 +108,11 @@ var feeds = []feed{
 	stripe("a dispute is won, and settled in another currency", owed(10000),
 		"charge.succeeded", charge(10000, 10000, ""), "charge.dispute.funds_withdrawn", dispute,
 		"charge.dispute.funds_reinstated", dispute+`,"currency":"usd","balance_transactions":[{"amount":-9,"currency":"eur"},{"amount":9,"currency":"eur"}]`),
+	stripe("a part of a dispute is won in another currency", owed(7000),
+		"charge.succeeded", charge(10000, 10000, ""), "charge.dispute.funds_withdrawn", dispute, "charge.dispute.funds_reinstated",
+		dispute+`,"currency":"usd","balance_transactions":[{"amount":-90,"currency":"eur"},{"amount":36,"currency":"eur"}]`).dying("invalid"),
+	stripe("a charge fails after it has succeeded", owed(10000), "charge.succeeded", charge(10000, 10000, ""),
+		"charge.failed", charge(10000, 10000, `,"failure_balance_transaction":"txn_1"`)).dying("mismatch"),
 	stripe("an inquiry", owed(10000), "charge.succeeded", charge(10000, 10000, ""), "charge.dispute.funds_withdrawn", dispute).
 		with("needs_response", "warning_needs_response"),
 	stripe("krónur", map[string]int64{"shop ISK": 5000, "receivable ISK": 5000}, "charge.succeeded", charge(500000, 500000, `,"currency":"isk"`)),
@@ -151,9 +156,9 @@ var feeds = []feed{
 		"AUTHORISATION A1 10000", "CAPTURE C1 8000", "REFUND R1 1000", "REFUND R2 2000", "REFUND_FAILED R2 2000", "REFUND R3 500",
 		"REFUNDED_REVERSED R3 500"),
 	adyen("an adjusted authorization", "adyen", owed(12000), "AUTHORISATION_ADJUSTMENT J1 12000", "CAPTURE C1 12000"),
-	adyen("a second chargeback", "adyen", owed(7000),
+	adyen("a second chargeback", "adyen", owed(8000),
 		"CAPTURE C1 10000", "NOTIFICATION_OF_CHARGEBACK D1 3000", "CHARGEBACK D1 3000", "CHARGEBACK_REVERSED D1 3000",
-		"SECOND_CHARGEBACK D1 3000", "PREARBITRATION_LOST D1 3000"),
+		"SECOND_CHARGEBACK D1 2000", "PREARBITRATION_LOST D1 3000"),
 	adyen("a capture fails", "adyen", nil, "CAPTURE C1 8000", "CAPTURE_FAILED C1 8000"),
 	adyen("a refusal", "adyen", nil, "CAPTURE C1 8000").with(`"success":"true"`, `"success":"false"`),
 	adyen("no word of success", "adyen", nil, "CAPTURE C1 8000").with(`"success":"true",`, "").dying("invalid"),
@@ -165,6 +170,10 @@ var feeds = []feed{
 		with(`"success"`, `"additionalData":{"modification.action":"refund"},"success"`),
 	adyen("cancel or refund, which does not say", "adyen", owed(800), "CAPTURE C1 800", "CANCEL_OR_REFUND R1 800").dying("invalid"),
 	adyen("automatic capture", "adyen-auto-capture", owed(9000), "AUTHORISATION A1 10000", "CAPTURE C1 10000", "REFUND R1 1000"),
+	adyen("an expiry under automatic capture", "adyen-auto-capture", nil, "AUTHORISATION A1 10000", "EXPIRE A1 10000"),
+	adyen("a refusal under automatic capture", "adyen-auto-capture", nil, "AUTHORISATION A1 10000").with(`"success":"true"`, `"success":"false"`),
+	adyen("an adjustment under automatic capture", "adyen-auto-capture", owed(100), "AUTHORISATION A1 100", "AUTHORISATION_ADJUSTMENT J1 150").
+		dying("invalid"),
 	adyen("a cancellation before a delayed capture", "adyen-auto-capture", nil, "AUTHORISATION A1 10000", "CANCEL_OR_REFUND X1 10000").
 		with(`"success"`, `"additionalData":{"modification.action":"cancel"},"success"`),
 	{name: "several items in a message", preset: "adyen", balances: owed(700), dead: []string{"unknown_type"}, messages: []string{traffic.Adyen(
@@ -247,6 +256,6 @@ func TestWebhooksGiveTheSameResultOnPostgres(t *testing.T) {
 		expected[key.Account+" "+key.Currency] = net.Int64()
 	}
 	testkit.Equal(t, "balances", b.Balances(), expected)
-	testkit.Equal(t, "dead letters", b.Dead(), []string{"invalid", "invalid", "invalid", "unknown_type", "unknown_type"})
+	testkit.Equal(t, "dead letters", b.Dead(), []string{"invalid", "invalid", "invalid", "invalid", "mismatch", "unknown_type", "unknown_type"})
 	b.rewindChangesNothing()
 }

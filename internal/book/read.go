@@ -37,6 +37,9 @@ func (d *decider) read(in *Input) Verdict {
 	// them under a key that they did not show. Looking costs a digest, so it is done only where that can be so.
 	if in.Reread || d.anyCorrected() {
 		earlier := d.lettersBy(dlq.ByDigest, in.Digest())
+		if decode.IsPart(&in.Message) {
+			earlier = append(earlier, d.lettersBy(dlq.ByDigest, new(decode.Whole(&in.Message)).Digest())...)
+		}
 		if slices.ContainsFunc(earlier, (*heldLetter).Final) {
 			return redelivered
 		}
@@ -53,37 +56,6 @@ func (d *decider) read(in *Input) Verdict {
 	}
 	d.bringFollowers(reading.Key, outcome)
 	return Verdict{Outcome: outcome, Key: reading.Key}
-}
-
-// bookedUntranslated reports whether this very record was booked before a mapping with rules gave it another key.
-func (d *decider) bookedUntranslated(in *Input) bool {
-	if !in.Reread || !in.Reading.Translated || in.Offset == dlq.NoOffset {
-		return false
-	}
-	record := d.record(d.snapshot.Decoder.WithoutRules().Decode(&in.Message).Key)
-	return record != nil && record.PartitionID == in.PartitionID && record.Offset == in.Offset
-}
-
-// readOtherParts reads the other events of a letter's message. They have their outcomes already, unless a new mapping
-// or a correction has added some.
-func (d *decider) readOtherParts(letter *heldLetter, tried *Input) {
-	if !tried.Reading.Translated {
-		return
-	}
-	var sent []Input
-	if tried.corrected {
-		sent = d.snapshot.partsOf(d.inputOf(letter).Record)
-	}
-	for _, part := range d.snapshot.partsOf(tried.Record) {
-		wasSent := func(in Input) bool { return in.Reading.Key == part.Reading.Key }
-		if part.Digest() == tried.Digest() || slices.ContainsFunc(sent, wasSent) {
-			continue
-		}
-		part.Reread = true
-		if verdict := d.read(&part); verdict != redelivered && verdict.Outcome != ledger.Ignored {
-			d.Outcomes[verdict.Outcome]++
-		}
-	}
 }
 
 // readAsNewChoice decides a message that has a letter. It is a redelivery, unless the letter lacks funds and the

@@ -76,6 +76,9 @@ func (m Mapping) HasSource(name string) bool {
 	return slices.ContainsFunc(m.Sources, func(source *translate.Mapping) bool { return source.Source == name })
 }
 
+// MixesForms reports whether there is both a simple mapping and one with rules.
+func (m Mapping) MixesForms() bool { return len(m.Sources) > 0 && len(m.places)+len(m.types) > 0 }
+
 // Place is where the mapping looks for a field.
 func (m Mapping) Place(name string) string { return m.places[name] }
 

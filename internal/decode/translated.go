@@ -12,7 +12,7 @@ import (
 )
 
 // A mapping with rules may give several events for one record. Each is decided as a message of its own, and a letter
-// keeps that message: the record's, with PartHeader on all but the first.
+// keeps that message: the record's, with PartHeader.
 
 // PartHeader says which of a record's events a message stands for, counting from 1.
 const PartHeader = "ledger_part"
@@ -23,18 +23,30 @@ type Part struct {
 	Reading Reading
 }
 
+func isPartHeader(header broker.Header) bool { return header.Name == PartHeader }
+
+// IsPart reports whether a message stands for one of several events, and not for its whole record.
+func IsPart(m *broker.Message) bool { return slices.ContainsFunc(m.Headers, isPartHeader) }
+
+// Whole gives the record that a message is a part of.
+func Whole(m *broker.Message) broker.Message {
+	whole := *m
+	whole.Headers = slices.DeleteFunc(slices.Clone(m.Headers), isPartHeader)
+	return whole
+}
+
 // Parts reads all the events of a message. Most have one.
 func (s *Settings) Parts(m *broker.Message) []Part {
-	whole := *m
-	whole.Headers = slices.DeleteFunc(slices.Clone(m.Headers), func(h broker.Header) bool { return h.Name == PartHeader })
+	whole := Whole(m)
 	r := s.open(&whole)
 	if r.events == nil {
 		return []Part{{*m, r.read(m, Defaults{})}}
 	}
 	parts := make([]Part, len(r.events))
 	for i := range parts {
-		if parts[i].Message = whole; i > 0 {
-			parts[i].Message.Headers = append(slices.Clip(whole.Headers), broker.Header{Name: PartHeader, Value: strconv.AppendInt(nil, int64(i+1), 10)})
+		if parts[i].Message = whole; len(parts) > 1 {
+			number := broker.Header{Name: PartHeader, Value: []byte(strconv.Itoa(i + 1))}
+			parts[i].Message.Headers = append(slices.Clip(whole.Headers), number)
 		}
 		parts[i].Reading = r.readPart(&parts[i].Message, Defaults{})
 	}
@@ -45,7 +57,7 @@ func (s *Settings) Parts(m *broker.Message) []Part {
 func (r *reader) readPart(m *broker.Message, defaults Defaults) Reading {
 	number := 1
 	for _, header := range m.Headers {
-		if header.Name == PartHeader {
+		if isPartHeader(header) {
 			number, _ = strconv.Atoi(string(header.Value))
 		}
 	}

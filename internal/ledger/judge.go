@@ -25,6 +25,9 @@ func (t *Type) Judge(e *Event, history []Booked) Judgement {
 		return Judgement{Refusal: r.denial(e)}
 	}
 	judgement := r.judge(r.story(e.Reference, e), e)
+	if refusal := t.beforeRunningTotal(e, history); refusal != nil && judgement.Copies == nil {
+		return Judgement{Refusal: refusal}
+	}
 	switch {
 	case judgement == Judgement{} && t.undoes == nil:
 		return Judgement{Refusal: r.claimedUndoing(e)}

@@ -49,7 +49,8 @@ type references struct {
 func referencesOf(rule *Type, history []Booked) references {
 	r := references{rule: rule, named: map[string][]Booked{}, made: map[string]bool{}}
 	history = withSecondOutcomes(slices.DeleteFunc(slices.Clone(history), func(b Booked) bool {
-		return !rule.RelatesTo(b.Type) || rule.rules.Types[b.Type].isZero(&b.Content)
+		// A running total that added nothing is no movement, whatever is undone later.
+		return !rule.RelatesTo(b.Type) || rule.rules.Types[b.Type].isZero(&b.Content) || b.Duplicate && b.RunningTotals != nil
 	}))
 	for _, b := range history {
 		r.named[b.Reference] = append(r.named[b.Reference], b)

@@ -6,7 +6,7 @@ import (
 )
 
 // Some sources tell how much has moved so far, and not each movement. Such an event books only its increase over the
-// subject's other events of the same type and reference. So a total that arrives late books nothing, and any order of
+// subject's other totals of the same type and reference. So a total that arrives late books nothing, and any order of
 // arrival gives the same sum. That needs totals which never fall, and one that does is refused.
 
 // Increase turns an event's running totals into what they add to a subject's history. increases is false if that is
@@ -14,14 +14,10 @@ import (
 func (t *Type) Increase(e *Event, history []Booked) (_ Content, increases bool, _ *Refusal) {
 	c, names := e.Content, slices.Sorted(maps.Keys(e.RunningTotals))
 	for _, b := range history {
-		if !b.stands() || b.Reference != e.Reference {
-			continue
+		if b.stands() && slices.Contains(t.undoneBy, b.Type) && mayUndo(b.Event, e) && !occurredBefore(e, b.Event) {
+			return c, false, Refuse(Conflict, "this running total may or may not count what event %q has undone: %s", b.ID, runningAdvice)
 		}
-		if slices.Contains(t.undoneBy, b.Type) && !occurredBefore(e, b.Event) {
-			return c, false, Refuse(Conflict, "this running total may or may not count what event %q has undone: "+
-				"correct it to an event with the amount that moved, or discard it", b.ID)
-		}
-		if b.Type != t.Name && (t.undoes != nil || !t.mover().madeBy(b.Type)) {
+		if b.Reversal != nil || !t.addsTo(e, b) {
 			continue
 		}
 		for _, name := range names {
@@ -29,7 +25,9 @@ func (t *Type) Increase(e *Event, history []Booked) (_ Content, increases bool, 
 			if total := e.Int(name); is && (total < told && occurredBefore(b.Event, e) || total > told && occurredBefore(e, b.Event)) {
 				return c, false, t.fallen(e, name, "fell between this event and event "+b.ID)
 			}
-			c.SetInt(name, c.Int(name)-b.Int(name))
+			if !b.Duplicate {
+				c.SetInt(name, c.Int(name)-b.Int(name))
+			}
 		}
 	}
 	rises := slices.IndexFunc(names, func(name string) bool { return c.Int(name) > 0 })
@@ -43,9 +41,31 @@ func (t *Type) Increase(e *Event, history []Booked) (_ Content, increases bool, 
 	return c, true, nil
 }
 
+// addsTo reports whether a booked event is a part of an event's running totals. One that told only its own amount is,
+// if it has their reference. In the other order of arrival, that reference keeps it from being booked twice.
+func (t *Type) addsTo(e *Event, b Booked) bool {
+	isOfType := b.Type == t.Name || t.undoes == nil && t.mover().madeBy(b.Type)
+	return isOfType && b.Reference == e.Reference && (b.RunningTotals != nil || e.Reference != "")
+}
+
+func mayUndo(undoing, total *Event) bool {
+	return undoing.Reference == total.Reference || undoing.Reference == "" || total.Reference == ""
+}
+
+// beforeRunningTotal refuses an undoing that arrives after a total which may have counted it.
+func (t *Type) beforeRunningTotal(e *Event, history []Booked) *Refusal {
+	for _, b := range history {
+		if t.undoes != nil && b.RunningTotals != nil && b.Reversal == nil && t.undoes.madeBy(b.Type) && mayUndo(e, b.Event) && occurredBefore(e, b.Event) {
+			return Refuse(Conflict, "the running total of event %q occurred later, and may or may not count this: %s", b.ID, runningAdvice)
+		}
+	}
+	return nil
+}
+
+const runningAdvice = "compare the books with the source, book any difference with a journal, and discard this"
+
 func (t *Type) fallen(e *Event, name, how string) *Refusal {
-	return Refuse(Conflict, "the running total of %s, here %s, %s: correct this to an event with the amount that moved, or discard it",
-		name, t.rules.Assets.Money(e.Int(name), e.Currency), how)
+	return Refuse(Conflict, "the running total of %s, here %s, %s: %s", name, t.rules.Assets.Money(e.Int(name), e.Currency), how, runningAdvice)
 }
 
 // Beside gives an event's content as it would be booked in the place of one that was, so that the two can be compared.

@@ -10,7 +10,7 @@ import (
 
 // checkNames refuses a name that does not exist, and a let that reads itself.
 func (m *Mapping) checkNames() error {
-	all := append(slices.Collect(maps.Values(m.lets)), m.when, m.each, m.id, m.theirType)
+	all := append(slices.Collect(maps.Values(m.lets)), m.when, m.each, m.ignoreIf, m.id, m.theirType)
 	all = appendExpressions(all, m.fields)
 	for _, r := range m.rules {
 		all = append(all, r.condition)
@@ -31,6 +31,18 @@ func (m *Mapping) checkNames() error {
 		if slices.Contains(m.letsOf(e, nil), name) {
 			return e.fault("%s reads itself", name)
 		}
+	}
+	return nil
+}
+
+// checkItemIDs refuses an id that all the items of a message would share, since equal ones would be booked as one.
+func (m *Mapping) checkItemIDs() error {
+	names := slices.Clone(m.id.names)
+	for _, name := range m.letsOf(m.id, nil) {
+		names = append(names, m.lets[name].names...)
+	}
+	if m.each != nil && !slices.Contains(names, "item") && !slices.Contains(names, "index") {
+		return m.id.fault("with `each`, every item needs its own id: read item or index, as in key(message.id, index)")
 	}
 	return nil
 }

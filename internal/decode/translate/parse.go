@@ -24,7 +24,7 @@ const maxDecimals = 18
 func HasRules(text []byte) bool {
 	var keys map[string]yaml.Node
 	if yaml.Unmarshal(text, &keys) != nil {
-		return !bytes.HasPrefix(bytes.TrimLeft(text, "\uFEFF \t\r\n"), []byte("{"))
+		return !bytes.HasPrefix(bytes.TrimLeft(text, "\uFEFF \t\r\n"), []byte("{")) || bytes.Contains(text, []byte(`"rules"`))
 	}
 	return slices.ContainsFunc([]string{"rules", "extends", "source"}, func(key string) bool { return keys[key].Kind != 0 })
 }
@@ -42,12 +42,20 @@ func Parse(file string, text []byte) (*Mapping, error) {
 		}
 		for _, t := range r.events {
 			t.fields = overlay(m.fields, t.fields)
+			for _, name := range t.running {
+				if !slices.ContainsFunc(t.fields, func(f field) bool { return f.name == name }) {
+					return nil, t.fault("running names %s, and this event has no such field", name)
+				}
+			}
 		}
 	}
 	if m.Source == "" || m.id == nil {
 		return nil, place{file, 1}.fault("a mapping needs `source`, a name that scopes its keys, and `id`, as in `id: message.id`")
 	}
-	return m, m.checkNames()
+	if err := m.checkNames(); err != nil {
+		return nil, err
+	}
+	return m, m.checkItemIDs()
 }
 
 // parser keeps the first fault, and reads on with zero values.
@@ -75,7 +83,8 @@ func (p *parser) mapping(text []byte) *Mapping {
 			p.file, cmp.Or(err, errors.New("a second one follows `---`")))
 		return nil
 	}
-	options := p.options(document.Content[0], "extends", "source", "when", "each", "let", "id", "type", "decimals", "constants", "fields", "rules")
+	options := p.options(document.Content[0],
+		"extends", "source", "when", "each", "let", "id", "type", "decimals", "constants", "fields", "ignore_if", "rules")
 	m := &Mapping{Decimals: map[string]int{}, lets: map[string]*expression{}}
 	if node := options["extends"]; node != nil {
 		base, err := PresetText(p.text(node))
@@ -92,6 +101,7 @@ func (p *parser) mapping(text []byte) *Mapping {
 	}
 	m.when, m.each = cmp.Or(p.expression(options["when"]), m.when), cmp.Or(p.expression(options["each"]), m.each)
 	m.id, m.theirType = cmp.Or(p.expression(options["id"]), m.id), cmp.Or(p.expression(options["type"]), m.theirType)
+	m.ignoreIf = cmp.Or(p.expression(options["ignore_if"]), m.ignoreIf)
 	for name, node := range p.pairs(options["let"]) {
 		if m.lets[name] = p.expression(node); !nameSyntax.MatchString(name) || slices.Contains(given, name) {
 			p.fail(node, "%q cannot be a name: use small letters, digits and _, and not %s", name, strings.Join(given, ", "))
@@ -120,8 +130,8 @@ func (p *parser) mapping(text []byte) *Mapping {
 }
 
 func (p *parser) rule(node *yaml.Node) *rule {
-	options := p.options(node, "on", "if", "ignore", "book")
-	r := &rule{condition: p.expression(options["if"]), place: p.at(node)}
+	options := p.options(node, "on", "if", "ignore", "refuse", "book")
+	r := &rule{condition: p.expression(options["if"]), refusal: p.text(options["refuse"]), place: p.at(node)}
 	for _, name := range p.list(options["on"]) {
 		if r.on = append(r.on, strings.ToLower(p.text(name))); strings.Contains(strings.TrimSuffix(name.Value, "*"), "*") {
 			p.fail(name, "only the end of a type can be *")
@@ -134,8 +144,9 @@ func (p *parser) rule(node *yaml.Node) *rule {
 		}
 		r.events = append(r.events, t)
 	}
-	if (p.text(options["ignore"]) != "") == (len(r.events) > 0) || options["on"] != nil && r.on == nil {
-		p.fail(node, "a rule has either `book` with an event or `ignore` with a reason, and its `on` cannot be empty")
+	actions := slices.DeleteFunc([]bool{p.text(options["ignore"]) != "", r.refusal != "", len(r.events) > 0}, func(has bool) bool { return !has })
+	if len(actions) != 1 || options["on"] != nil && r.on == nil {
+		p.fail(node, "a rule has either `book` with an event, or `ignore` or `refuse` with a reason, and its `on` cannot be empty")
 	}
 	return r
 }
@@ -209,6 +220,8 @@ func (p *parser) text(node *yaml.Node) string {
 	switch {
 	case node == nil:
 		return ""
+	case node.Kind == yaml.AliasNode:
+		p.fail(node, "YAML's aliases are not read: give the expression a name under `let`")
 	case node.Kind != yaml.ScalarNode:
 		p.fail(node, "one value belongs here: put quotes around one that holds a brace or \": \"")
 	case strings.HasPrefix(node.Tag, "!") && !strings.HasPrefix(node.Tag, "!!"):

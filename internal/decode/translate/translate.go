@@ -29,18 +29,19 @@ type Mapping struct {
 	Source   string         // scopes its keys, as a CloudEvents source does
 	Decimals map[string]int // the places of the source's minor unit, where those are not ISO 4217's
 
-	when, each    *expression
-	id, theirType *expression
-	lets          map[string]*expression
-	fields        []field // of every event
-	rules         []*rule
+	when, each, ignoreIf *expression
+	id, theirType        *expression
+	lets                 map[string]*expression
+	fields               []field // of every event
+	rules                []*rule
 }
 
 // rule says what the messages that it matches give.
 type rule struct {
 	on        []string // their types, in lower case; one may end in *
 	condition *expression
-	events    []*template // none if it ignores
+	events    []*template // none if it ignores or refuses
+	refusal   string
 	place
 }
 
@@ -152,6 +153,8 @@ func (s *scope) events() []Event {
 	case matched == nil:
 		base.Refusal = ledger.Refuse(ledger.UnknownType, "no rule of the mapping for %s matches this message, whose type is %.100q: "+
 			"add one, or pass over it with --ignore-types", s.mapping.Source, base.TheirType)
+	case matched.refusal != "":
+		base.Refusal = ledger.Refuse(ledger.Invalid, "%s: %s", matched.place, matched.refusal)
 	case len(matched.events) == 0:
 		base.Ignored = true
 		return []Event{base}
@@ -175,6 +178,11 @@ func (s *scope) match(e *Event) (*rule, error) {
 			return nil, err
 		}
 		e.TheirType, _ = textOf(name)
+	}
+	if s.mapping.ignoreIf != nil {
+		if ignored, err := s.holds(s.mapping.ignoreIf); err != nil || ignored {
+			return new(rule), err
+		}
 	}
 	name := strings.ToLower(e.TheirType)
 	isOfType := func(pattern string) bool {

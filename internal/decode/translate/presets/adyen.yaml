@@ -16,7 +16,6 @@ let:
   bank_notice: message.type in ['ach.notificationOfChange', 'eft.notificationOfChange'] # it has no items, and no money
   notice: item.NotificationRequestItem
   live: lower(message.live) == 'true'
-  counts: live && lower(notice.success) == 'true'
   payment: first(notice.originalReference, notice.pspReference)
   action: lower(notice.additionalData['modification.action'])
 
@@ -33,10 +32,9 @@ fields:
     adyen_type: notice.eventCode
     adyen_metadata: members(notice.additionalData, 'metadata.')
 
-rules:
-  - if: "!counts"
-    ignore: test mode, or a request that failed
+ignore_if: "!live || lower(notice.success) != 'true'"
 
+rules:
   # An adjustment states the new total.
   - on: [AUTHORISATION, AUTHORISATION_ADJUSTMENT]
     book: {type: payment.authorized, payment_id: payment}
@@ -61,8 +59,12 @@ rules:
   - on: [REFUND_FAILED, REFUNDED_REVERSED]
     book: {type: payment.refund_failed, payment_id: payment, reference: notice.pspReference}
 
-  - on: [CHARGEBACK, SECOND_CHARGEBACK]
+  - on: CHARGEBACK
     book: {type: payment.disputed, payment_id: payment, reference: notice.pspReference}
+
+  # It has the pspReference of the first, and is never a copy of that.
+  - on: SECOND_CHARGEBACK
+    book: {type: payment.disputed, payment_id: payment}
 
   - on: CHARGEBACK_REVERSED
     book: {type: payment.dispute_won, payment_id: payment, reference: notice.pspReference}

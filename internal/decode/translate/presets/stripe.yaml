@@ -18,14 +18,16 @@ let:
   application_fee: first(object.application_fee_amount, 0)
   # Before API version 2025-03-31, the part of a charge that is not captured comes back as a refund. The whole amount is
   # then booked, as in Stripe's reports, and that refund takes the rest off again.
-  rest_is_refunded: >-
-    object.amount_refunded == object.amount - object.amount_captured &&
-    object.payment_method_details.card.multicapture.status != 'available'
-  captured: "rest_is_refunded ? object.amount : object.amount_captured"
+  old_api: message.api_version != null && message.api_version < '2025-03-31'
+  rest_is_refunded: object.amount_refunded != 0 && object.amount_refunded == object.amount - object.amount_captured
+  multicapture: object.payment_method_details.card.multicapture.status == 'available'
+  captured: "rest_is_refunded && !multicapture ? object.amount : object.amount_captured"
   # A movement is dated when it was made, so that a late copy is not taken for a new one.
   made_at: first(object.created, message.created)
-  withdrawal: object.balance_transactions[0]
-  reinstatement: object.balance_transactions[1]
+  # A dispute's money, in the settlement currency.
+  transactions: object.balance_transactions
+  withdrawn: -min(transactions[0].amount, transactions[1].amount)
+  reinstated: max(transactions[0].amount, transactions[1].amount)
 
 constants: {processor: stripe, amount_unit: minor}
 
@@ -38,10 +40,9 @@ fields:
     stripe_type: message.type
     stripe_metadata: object.metadata
 
-rules:
-  - if: "!live"
-    ignore: test mode
+ignore_if: "!live"
 
+rules:
   # A direct charge is the seller's own money, and only our fee reaches us.
   - on: [charge.succeeded, charge.captured]
     if: connected && object.captured && application_fee > 0 && object.source_transfer == null
@@ -61,6 +62,12 @@ rules:
   - on: charge.succeeded
     if: "!object.captured"
     book: {type: payment.authorized, payment_id: object.id, merchant_id: destination, amount: object.amount}
+
+  - on: charge.captured
+    if: old_api && multicapture && rest_is_refunded
+    refuse: >-
+      what is refunded may be a refund, or the part that was not captured. If it is that part, correct amount_captured to the
+      whole amount. If not, correct amount_refunded to 0
 
   # An authorization may have been raised, or overcaptured, without an event of its own.
   - on: charge.captured
@@ -88,12 +95,16 @@ rules:
       fee: application_fee + object.amount_captured - first(object.transfer_data.amount, object.amount_captured)
       running: [amount, fee]
 
+  # This moves no money, but is a dead letter if the charge was booked as captured.
+  - on: charge.failed
+    if: object.failure_balance_transaction != null
+    book: {type: payment.failed, payment_id: object.id, reference: object.id}
+
   # Before API version 2025-03-31, an authorization that is canceled or expires also gives a refund.
   - on: refund.created
     if: >-
       object.reason == 'expired_uncaptured_charge' ||
-      message.api_version != null && message.api_version < '2025-03-31' && object.status == 'succeeded' &&
-      'balance_transaction' in object && object.balance_transaction == null
+      old_api && object.status == 'succeeded' && 'balance_transaction' in object && object.balance_transaction == null
     ignore: nothing was captured
 
   - on: refund.created
@@ -110,19 +121,23 @@ rules:
     book: {type: payment.refund_failed, payment_id: object.charge, reference: object.id, amount: object.amount}
 
   - on: charge.dispute.*
-    if: first(object.status, '').startsWith('warning_')
+    if: first(object.status, '').startsWith('warning_') && transactions[1] == null
     ignore: an inquiry moves no money
 
   - on: charge.dispute.funds_withdrawn
     book: {type: payment.disputed, payment_id: object.charge, reference: object.id, amount: object.amount}
 
-  # A part may be won. Only the balance transactions tell, and those are in the settlement currency.
+  # A part may be won, and only the balance transactions tell. In another currency, rates move too.
+  - on: charge.dispute.funds_reinstated
+    if: transactions[1] != null && transactions[1].currency != object.currency && reinstated < share(withdrawn, 9, 10)
+    refuse: only a part is won, and it is stated in another currency. Correct amount to that part, and remove balance_transactions
+
   - on: charge.dispute.funds_reinstated
     book:
       type: payment.dispute_won
       payment_id: object.charge
       reference: object.id
-      amount: "reinstatement.currency == object.currency ? max(withdrawal.amount, reinstatement.amount) : object.amount"
+      amount: "transactions[1].currency == object.currency ? reinstated : object.amount"
 
   # A transfer takes from its charge's merchant: the seller of a destination charge, and otherwise --default-merchant.
   - on: transfer.created
