@@ -102,7 +102,7 @@ func TestAFaultHasItsFileLineAndCause(t *testing.T) {
 		{tips + "assets: {USD: 2}\n", 15, "is a currency"},
 		{tips + "---\nmore: 1\n", 15, "one YAML document"},
 		{tips + strings.Repeat("# padding\n", 30_000), 1, "at most 256 KiB"},
-		{manyTypes, 178, "at most 200 types"},
+		{manyTypes, 203 - len(ledger.Standard().Types), "at most 200 types"},
 	} {
 		_, err := ledger.Parse("own.yaml", []byte(c.text))
 		expectFault(t, err, c.line, c.cause)

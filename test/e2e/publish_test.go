@@ -126,7 +126,7 @@ func published(service *testkit.Instance) {
 }
 
 func TestEntriesAndActionsGoDownstreamInOrder(t *testing.T) {
-	w := world(t, 1)
+	w := worldWithoutAutoCreation(t)
 	out := w.Topic + "-journal"
 	w.Run("serve", "--publish-to", w.Topic).Expect(t, 2, "a topic of its own")
 	var events []string
