@@ -36,10 +36,12 @@ type checkCommand struct {
 
 // fixes says what to do about each reason that a check can find.
 var fixes = map[ledger.Reason]string{
-	ledger.Malformed:         "Send one JSON object in each message, or Avro or Protobuf with --schema-registry-url.",
-	ledger.TooLarge:          "Keep an event within 256 KiB, 32 levels, 1,000 lines and 10^15 minor units.",
-	ledger.Invalid:           "Correct the field, or say where and how you send it with --mapping, --amount-unit or --time-zone. A processor's webhooks need --preset.",
-	ledger.UnknownType:       "Name the type in --mapping, declare it in --rules, or pass over it with --ignore-types. For a processor's webhooks, use --preset.",
+	ledger.Malformed: "Send one JSON object in each message, or Avro or Protobuf with --schema-registry-url.",
+	ledger.TooLarge:  "Keep an event within 256 KiB, 32 levels, 1,000 lines and 10^15 minor units.",
+	ledger.Invalid: "Correct the field, or say where and how you send it with --mapping, --amount-unit or --time-zone. " +
+		"A processor's webhooks need --preset.",
+	ledger.UnknownType: "Name the type in --mapping, declare it in --rules, or pass over it with --ignore-types. " +
+		"For a processor's webhooks, use --preset.",
 	ledger.Conflict:          "Give each event its own id and reference, or point --mapping at the id that is unique.",
 	ledger.Mismatch:          "Keep to one currency, merchant and processor in each payment, and undo a capture with payment.capture_failed.",
 	ledger.OutOfOrder:        "Begin earlier with --start-at, send payment.imported for older payments, or set --default-merchant.",

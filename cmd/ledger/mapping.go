@@ -48,7 +48,8 @@ func (f mappingFlags) mapping() (decode.Mapping, error) {
 	}
 	for _, source := range sources {
 		if mapping.HasSource(source.Source) {
-			return mapping, usage("two mappings have the source %s: give one. A file that extends a preset takes the place of that --preset", source.Source)
+			return mapping, usage("two mappings have the source %s: give one. "+
+				"A file that extends a preset takes the place of that --preset", source.Source)
 		}
 		mapping.Sources = append(mapping.Sources, source)
 	}

@@ -32,7 +32,8 @@ func findUncaptured(subjects []*totals.Stored) (found []uncaptured) {
 	}
 	for _, processor := range slices.Sorted(maps.Keys(counts)) {
 		count := counts[processor]
-		count.Processor, count.Remedy = processor, "That is right for payments that are still open or were canceled. If they were paid, their captures are missing."
+		count.Processor, count.Remedy = processor, "That is right for payments that are still open or were canceled. "+
+			"If they were paid, their captures are missing."
 		if processor == "adyen" {
 			count.Remedy = "If Adyen captures automatically, which is its default, it sends no CAPTURE: use --preset adyen-auto-capture."
 		}

@@ -90,7 +90,8 @@ func (l *loader) likelyReferencesAndLetters(inputs []*Input) *NotLoaded {
 			ask(dlq.ByEventID, e.ID)
 		}
 		if p := l.subjects[e.Subject]; p != nil && in.mayBook() && record == nil {
-			if ask(dlq.BySubject, e.Subject.StoredID()); e.Rule.IsUndoing() || e.RunningTotals != nil || e.Rule.DepartsFrom(&e.Content, &p.Fields) {
+			ask(dlq.BySubject, e.Subject.StoredID())
+			if e.Rule.IsUndoing() || e.RunningTotals != nil || e.Rule.DepartsFrom(&e.Content, &p.Fields) {
 				wanted.histories = append(wanted.histories, p.Number)
 			}
 			if !e.Rule.IsUndoing() && e.Rule.ReadsReference(&e.Content) {

@@ -76,5 +76,6 @@ func (d *decider) bookedUntranslated(in *Input) bool {
 	}
 	before := d.snapshot.Decoder.WithoutRules().Decode(&in.Message)
 	record := d.record(before.Key)
-	return record != nil && (repeats(&before, record) || in.Offset != dlq.NoOffset && record.PartitionID == in.PartitionID && record.Offset == in.Offset)
+	isThisRecord := record != nil && in.Offset != dlq.NoOffset && record.PartitionID == in.PartitionID && record.Offset == in.Offset
+	return isThisRecord || repeats(&before, record)
 }

@@ -55,7 +55,8 @@ func mayUndo(undoing, total *Event) bool {
 // beforeRunningTotal refuses an undoing that arrives after a total which may have counted it.
 func (t *Type) beforeRunningTotal(e *Event, history []Booked) *Refusal {
 	for _, b := range history {
-		if t.undoes != nil && b.RunningTotals != nil && b.Reversal == nil && t.undoes.madeBy(b.Type) && mayUndo(e, b.Event) && occurredBefore(e, b.Event) {
+		if t.undoes != nil && b.RunningTotals != nil && b.Reversal == nil && t.undoes.madeBy(b.Type) &&
+			mayUndo(e, b.Event) && occurredBefore(e, b.Event) {
 			return Refuse(Conflict, "the running total of event %q occurred later, and may or may not count this: %s", b.ID, runningAdvice)
 		}
 	}

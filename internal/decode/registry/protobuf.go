@@ -86,7 +86,8 @@ func (w *protobufWriter) wellKnown(m protoreflect.Message, depth int) bool {
 	descriptor := m.Descriptor()
 	value, scale := descriptor.Fields().ByName("value"), descriptor.Fields().ByName("scale")
 	switch name := string(descriptor.FullName()); {
-	case name == "confluent.type.Decimal" && value != nil && value.Kind() == protoreflect.BytesKind && scale != nil && scale.Kind() == protoreflect.Int32Kind:
+	case name == "confluent.type.Decimal" && value != nil && value.Kind() == protoreflect.BytesKind &&
+		scale != nil && scale.Kind() == protoreflect.Int32Kind:
 		w.out, w.refusal = appendDecimal(w.out, m.Get(value).Bytes(), int(m.Get(scale).Int()))
 	case value != nil && (name == "google.type.Decimal" || descriptor.ParentFile().Path() == "google/protobuf/wrappers.proto"):
 		w.field(value, m.Get(value), depth)

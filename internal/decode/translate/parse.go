@@ -144,8 +144,8 @@ func (p *parser) rule(node *yaml.Node) *rule {
 		}
 		r.events = append(r.events, t)
 	}
-	actions := slices.DeleteFunc([]bool{p.text(options["ignore"]) != "", r.refusal != "", len(r.events) > 0}, func(has bool) bool { return !has })
-	if len(actions) != 1 || options["on"] != nil && r.on == nil {
+	actions := []bool{p.text(options["ignore"]) != "", r.refusal != "", len(r.events) > 0}
+	if len(slices.DeleteFunc(actions, func(has bool) bool { return !has })) != 1 || options["on"] != nil && r.on == nil {
 		p.fail(node, "a rule has either `book` with an event, or `ignore` or `refuse` with a reason, and its `on` cannot be empty")
 	}
 	return r

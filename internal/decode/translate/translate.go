@@ -4,7 +4,6 @@ package translate
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -221,71 +220,6 @@ func (s *scope) fill(declared []field) (fields []Field, err error) {
 		}
 	}
 	return fields, err
-}
-
-// field makes one value: by an expression, from a constant, or as an object or a list of other fields.
-type field struct {
-	name       string
-	expression *expression
-	constant   jsontext.Value
-	parts      []field
-	isList     bool
-	place
-}
-
-var errTooLong = errors.New("a value is longer than a message may be")
-
-// appendTo leaves the parts that are null out of an object or a list.
-func (f field) appendTo(text []byte, s *scope) ([]byte, error) {
-	if f.constant != nil {
-		return append(text, f.constant...), nil
-	}
-	if f.expression != nil {
-		value, err := s.eval(f.expression)
-		if err != nil {
-			return nil, err
-		}
-		if text, err = appendJSON(text, value); err != nil {
-			return nil, f.fault("%s: %v", f.expression.text, err)
-		}
-		return text, nil
-	}
-
-	brackets := "{}"
-	if f.isList {
-		brackets = "[]"
-	}
-	text = append(text, brackets[0])
-	first := len(text)
-	for _, part := range f.parts {
-		value, err := part.appendTo(nil, s)
-		if err != nil {
-			return nil, err
-		}
-		if string(value) == "null" {
-			continue
-		}
-		if len(text) > first {
-			text = append(text, ',')
-		}
-		if !f.isList {
-			text = append(rawjson.AppendQuote(text, part.name), ':')
-		}
-		text = append(text, value...)
-	}
-	return append(text, brackets[1]), nil
-}
-
-// holds evaluates a condition. No condition holds, and null does not.
-func (s *scope) holds(condition *expression) (bool, error) {
-	if condition == nil {
-		return true, nil
-	}
-	value, err := s.eval(condition)
-	if _, is := value.(types.Bool); err == nil && !is && value != types.NullValue {
-		return false, condition.fault("%s is not true or false", condition.text)
-	}
-	return value == types.True, err
 }
 
 // place is where something stands in a mapping file.

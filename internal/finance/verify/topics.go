@@ -49,7 +49,8 @@ func (r *run) topics(ctx context.Context) error {
 		lost, err := book.WithoutOutcome(ctx, r.tx, r.Settings, &rules, page)
 		if err == nil && lost != nil {
 			err = fault("the record at offset %d of %s, partition %d, has no outcome: `ledger rewind` books it. "+
-				"If serve reads with --mapping, --preset, --amount-unit, --kafka-batch-limit or the like, give verify the same", lost.Offset, lost.Topic, lost.Partition)
+				"If serve reads with --mapping, --preset, --amount-unit, --kafka-batch-limit or the like, give verify the same",
+				lost.Offset, lost.Topic, lost.Partition)
 		}
 		r.Records += int64(len(page))
 		r.Progress("topic", r.Records, total)

@@ -164,7 +164,12 @@ rules:
     book: {type: payout.sent, payout_id: object.id, amount: object.amount, occurred_at: made_at, metadata: {destination: destination}}
 
   - on: transfer.reversed
-    book: {type: payout.returned, payout_id: object.id, amount: object.amount_reversed, running: amount, metadata: {destination: destination}}
+    book:
+      type: payout.returned
+      payout_id: object.id
+      amount: object.amount_reversed
+      running: amount
+      metadata: {destination: destination}
 
   # The fee is revenue from the capture on. But Stripe transfers a destination charge whole, and then takes the fee back.
   - on: application_fee.created
