@@ -29,7 +29,9 @@ func TestTheSchemaDescribesRulebooks(t *testing.T) {
 
 	shop, err := os.ReadFile("../docs/examples/shop.yaml")
 	testkit.Check(t, err)
-	for _, text := range []string{ledger.Standard().Text, string(shop), "extends: standard\ntypes: {transfer: null, payout.sent: {lines+: []}}"} {
+	platform, err := ledger.Shipped("platform")
+	testkit.Check(t, err)
+	for _, text := range []string{ledger.Standard().Text, platform.Text, string(shop), "extends: standard\ntypes: {transfer: null, payout.sent: {lines+: []}}"} {
 		testkit.Check(t, validate(text))
 	}
 	for right, wrong := range map[string]string{"at_most": "atmost", "amount: money": "amount: float", "equity:points": "points", "uses: count": "uses: many"} {
@@ -42,6 +44,7 @@ func TestTheSchemaDescribesRulebooks(t *testing.T) {
 	for _, part := range []string{
 		"x: 1", "accounts: {a: {x: 1}}", "subjects: {s: {x: 1}}", "subjects: {s: {keeps: {k: {x: 1}}}}", "types: {t: {x: 1}}",
 		"types: {t: {fields: {f: {x: 1}}}}", "types: {t: {lines: [{x: 1}]}}", "types: {t: {caps: [{x: 1}]}}", "examples: [{x: 1}]",
+		"tables: {t: {x: 1}}", "subjects: {s: {parts: {x: 1}}}", "types: {payout.sent: {totals: {sent: {x: 1}}}}",
 	} {
 		_, err := ledger.Parse("own.yaml", []byte("extends: standard\n"+part))
 		for option := range strings.SplitSeq(regexp.MustCompile(`it can have (.*)`).FindStringSubmatch(err.Error())[1], ", ") {

@@ -57,7 +57,50 @@ CREATE TRIGGER trimmed_stretches_stand BEFORE UPDATE OR DELETE OR TRUNCATE ON tr
 CREATE TRIGGER outliers_stand BEFORE UPDATE OR DELETE OR TRUNCATE ON outliers EXECUTE FUNCTION refuse_change();
 CREATE TRIGGER outlier_totals_stand BEFORE UPDATE OR DELETE OR TRUNCATE ON outlier_totals EXECUTE FUNCTION refuse_change();
 
--- A role that can read the journal can read the new tables, and one that can book can add to them.
+-- The journal checks each entry of more than three lines with sum_of. As a query, Postgres had to start it anew for every
+-- split order. This gives the same, and is inlined.
+CREATE FUNCTION sum_of_many(amounts bigint[]) RETURNS numeric LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN (SELECT CASE WHEN bool_and(amount IS NOT NULL) THEN sum(amount) END FROM unnest(amounts) AS amount);
+CREATE OR REPLACE FUNCTION sum_of(amounts bigint[]) RETURNS numeric LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN CASE WHEN cardinality(amounts) NOT BETWEEN 4 AND 8 THEN sum_of_many(amounts) ELSE
+        amounts[1] + amounts[2] + amounts[3] + amounts[4]
+        + CASE WHEN cardinality(amounts) >= 5 THEN amounts[5] ELSE 0 END
+        + CASE WHEN cardinality(amounts) >= 6 THEN amounts[6] ELSE 0 END
+        + CASE WHEN cardinality(amounts) >= 7 THEN amounts[7] ELSE 0 END
+        + CASE WHEN cardinality(amounts) >= 8 THEN amounts[8] ELSE 0 END
+    END;
+
+-- When to look at a subject's timers, which are stored with the subject. A row is deleted by the transaction that does so.
+CREATE TABLE alarms (
+    run_at     timestamptz, -- when it is due, or when it was set if that is later
+    number     bigint,
+    due        timestamptz NOT NULL,
+    payout     boolean NOT NULL,
+    payment_id text COLLATE "C" NOT NULL,
+    PRIMARY KEY (run_at, number)
+);
+
+-- What timers will take out of an account on a day in UTC. Kept in step with payments, so that a position never reads them.
+CREATE TABLE upcoming (
+    owner    text COLLATE "C", -- what fills the account's placeholders, such as a merchant's id
+    role     text COLLATE "C",
+    currency text COLLATE "C",
+    day      timestamptz,
+    amount   numeric NOT NULL,
+    PRIMARY KEY (owner, role, currency, day)
+) WITH (fillfactor = 50);
+
+-- The subjects whose events had some value, for the names that the rules list under find_by.
+CREATE TABLE lookups (
+    number     bigint,
+    payout     boolean NOT NULL,
+    value      text COLLATE "C",
+    name       text COLLATE "C",
+    payment_id text COLLATE "C" NOT NULL,
+    PRIMARY KEY (value, name, number)
+);
+
+-- A role that can read the journal can read the new tables, and one that can book can write to them.
 DO $$
 DECLARE
     held record;
@@ -65,7 +108,11 @@ BEGIN
     FOR held IN SELECT privilege_type, grantee::regrole AS role FROM pg_class, aclexplode(relacl)
         WHERE oid = 'journal'::regclass AND privilege_type IN ('SELECT', 'INSERT') AND grantee NOT IN (0, relowner)
     LOOP
-        EXECUTE format('GRANT %s ON rulebooks, trimmed_stretches, outliers, outlier_totals TO %s', held.privilege_type, held.role);
+        EXECUTE format('GRANT %s ON rulebooks, trimmed_stretches, outliers, outlier_totals, alarms, upcoming, lookups TO %s',
+            held.privilege_type, held.role);
+        IF held.privilege_type = 'INSERT' THEN
+            EXECUTE format('GRANT DELETE ON alarms, upcoming TO %1$s; GRANT UPDATE (amount) ON upcoming TO %1$s', held.role);
+        END IF;
     END LOOP;
 END $$;
 
@@ -76,8 +123,9 @@ ALTER TABLE events ADD rules_version integer NOT NULL DEFAULT 1, ADD dated boole
 -- The version under which a letter's gist was worked out.
 ALTER TABLE letters ADD rules_version integer NOT NULL DEFAULT 1;
 
--- The totals and kept fields that have no column: {"totals": {...}, "fields": {...}}.
-ALTER TABLE payments ADD more json;
+-- The totals and kept fields that have no column, and the subject's parts and timers. It is JSON, stored as text to
+-- spare Postgres parsing it at every write.
+ALTER TABLE payments ADD more text;
 
 -- The binary of schema 1 has its rules built in. It may keep running until any others are stored,
 -- which clears this setting. From then on it is refused, as in an outage, so it neither books nor blames an event.

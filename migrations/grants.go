@@ -28,6 +28,9 @@ var Writes = map[string][]string{
 	"ignored":           {"INSERT"},
 	"payments":          {"INSERT", "UPDATE"},
 	"unsettled_totals":  {"INSERT", "UPDATE (count, amount)", "DELETE"},
+	"alarms":            {"INSERT", "DELETE"},
+	"upcoming":          {"INSERT", "UPDATE (amount)", "DELETE"},
+	"lookups":           {"INSERT"},
 	"letters":           {"INSERT", "UPDATE"},
 	"letter_totals":     {"INSERT", "UPDATE (count, amount)"},
 	"history":           {"INSERT", "UPDATE (error, correction)"}, // a redaction

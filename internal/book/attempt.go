@@ -11,7 +11,7 @@ import (
 	"ledger/internal/store/journal"
 )
 
-// attempt gives an input an outcome that owns its key, or refuses it and changes nothing.
+// attempt gives an input an outcome that owns its key, or refuses it and books nothing of it.
 // letter is the one being tried, if any.
 func (d *decider) attempt(in *Input, letter *heldLetter) (outcome ledger.Outcome, refusal *ledger.Refusal) {
 	reading, record := d.meaning(in)
@@ -31,6 +31,10 @@ func (d *decider) attempt(in *Input, letter *heldLetter) (outcome ledger.Outcome
 		return "", conflict(reading, record)
 	}
 
+	if reading.IsAutomatic() && reading.OccurredAt.After(d.now) {
+		return "", ledger.Refuse(ledger.Invalid, "its source is the ledger's own, and it is not due yet: send another source")
+	}
+	d.runEarlierTimers(in, reading)
 	record = &dedup.Record{
 		Event: reading.Event, RulesVersion: d.snapshot.Decoder.Rules.Version, DecidedAt: d.now, PartitionID: in.PartitionID, Offset: in.Offset,
 	}
@@ -94,6 +98,7 @@ func (d *decider) bookNew(in *Input, rule *ledger.Type, record *dedup.Record, ju
 		record.Content, record.Inputs = booking.Content, booking.Inputs
 		d.takeKey(record, ledger.Applied, p, letter)
 		d.post(record, p, &booking)
+		d.followUp(in, &record.Event, "")
 		return ledger.Applied, nil
 	case refusal.Reason == ledger.InsufficientFunds && record.IfShort == ledger.Reject:
 		record.Content = rule.Complete(record.Content, &p.Fields)
@@ -125,7 +130,8 @@ func (d *decider) post(record *dedup.Record, p *heldSubject, booking *ledger.Boo
 			at = len(d.Entries) - first
 			d.Entries = append(d.Entries, &journal.Entry{
 				PaymentNumber: record.PaymentNumber, EventNumber: record.Number, Key: record.Key, Type: record.Type, Subject: record.Subject,
-				OccurredAt: record.OccurredAt, Currency: line.Currency, Accounts: make([]string, 0, 3), Amounts: make([]int64, 0, 3),
+				OccurredAt: record.OccurredAt, Currency: line.Currency,
+				Accounts: make([]string, 0, len(booking.Lines)), Amounts: make([]int64, 0, len(booking.Lines)),
 			})
 		}
 		entry := d.Entries[first+at]

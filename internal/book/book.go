@@ -42,6 +42,7 @@ type Booker struct {
 	Committed func(*Receipt)
 
 	optimism optimism
+	weight   weight
 }
 
 // strategy is how one try at the transaction reads and locks.
@@ -66,7 +67,7 @@ func (b *Booker) Book(ctx context.Context, work Work) (*Receipt, error) {
 	optimistic := b.optimism.holdsFor(&work) && !b.Decoder.Mapping.MixesForms()
 	receipt, err := b.runWithRetry(ctx, work, strategy{lock: shared, optimistic: optimistic})
 	if work.divisible() && ctx.Err() == nil && tooSlow(err) {
-		zerolog.Ctx(ctx).Warn().Err(err).Int("size", len(work.Records)+len(work.Commands)).Msg("a batch timed out, and is halved")
+		zerolog.Ctx(ctx).Warn().Err(err).Int("size", work.size()).Msg("a batch timed out, and is halved")
 	} else if err == nil || postgres.Blame(err) != postgres.Data && !errors.Is(err, errOversized) {
 		return receipt, err
 	}

@@ -81,7 +81,7 @@ func (d *decider) try(letter *heldLetter, in *Input, step history.Step) Result {
 			letter.Key = in.Reading.Key
 		}
 		d.resolve(letter, outcome, step)
-		d.decideMisjudged()
+		d.decideQueued()
 		d.readOtherParts(letter, in)
 		result.Entries = d.Entries[first:]
 		result.Followers = d.bringFollowers(in.Reading.Key, outcome)

@@ -10,6 +10,7 @@ import (
 	"ledger/internal/publish/outbox"
 	"ledger/internal/store/history"
 	"ledger/internal/store/journal"
+	"ledger/internal/store/timers"
 	"ledger/internal/store/totals"
 )
 
@@ -17,14 +18,16 @@ import (
 type Batch struct {
 	Inputs      []Input
 	Commands    []Command
+	Alarms      []*timers.Alarm
+	Topic       string // whose dead letters take those of the alarms
 	ReadThrough time.Time
 	// Unstorable, if set, says that Postgres has refused the batch's one event.
 	Unstorable *ledger.Refusal
 }
 
-// divisible reports whether the batch has several commands or records. The events of one record stay together.
+// divisible reports whether the batch has several commands, alarms or records. The events of one record stay together.
 func (b Batch) divisible() bool {
-	return len(b.Commands) > 1 || len(b.Inputs) > 0 && len(b.Inputs) > max(b.Inputs[0].Reading.Events, 1)
+	return len(b.Commands)+len(b.Alarms) > 1 || len(b.Inputs) > 0 && len(b.Inputs) > max(b.Inputs[0].Reading.Events, 1)
 }
 
 // Decision is all that a batch changes.
@@ -41,6 +44,8 @@ type Decision struct {
 	Redacted []string // the ids of letters
 	Steps    []history.Step
 	Outgoing []outbox.Message
+	Alarms   []*timers.Alarm
+	Upcoming timers.Tally
 
 	// Funds has the balances that were read, each with the range within which the decision would be the same.
 	Funds map[ledger.BalanceKey]*Range
@@ -67,6 +72,10 @@ func Decide(snapshot *Snapshot, batch Batch, now time.Time) (*Decision, error) {
 	for i := 0; i < len(batch.Commands) && !d.mustSplit; i++ {
 		d.Results = append(d.Results, d.apply(batch.Commands[i]))
 	}
+	for i := 0; i < len(batch.Alarms) && !d.mustSplit; i++ {
+		d.ring(batch.Alarms[i])
+	}
+	d.setAlarms()
 	switch {
 	case d.mustSplit:
 		return nil, errOversized

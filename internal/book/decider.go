@@ -10,6 +10,7 @@ import (
 	"ledger/internal/dlq"
 	"ledger/internal/ledger"
 	"ledger/internal/store/journal"
+	"ledger/internal/store/timers"
 	"ledger/internal/store/totals"
 )
 
@@ -24,7 +25,7 @@ type decider struct {
 	missing   NotLoaded
 	effort    int      // see spend
 	mustSplit bool     // the batch cannot be decided as a whole
-	misjudged []*Input // events to decide again, once the one at hand is done
+	queued    []*Input // misjudged and automatic events, to decide once the one at hand is done
 
 	subjects map[ledger.Subject]*heldSubject
 	records  map[ledger.Key]*dedup.Record        // the new, the repaired and the reversed
@@ -56,7 +57,7 @@ func newDecider(snapshot *Snapshot, batch Batch, now time.Time) *decider {
 		Decision: &Decision{
 			Receipt: Receipt{Outcomes: map[ledger.Outcome]int{}}, Verdicts: make([]Verdict, 0, size),
 			Subjects: make([]*totals.Stored, 0, size), Records: make([]*dedup.Record, 0, size),
-			Entries: make([]*journal.Entry, 0, size), Funds: map[ledger.BalanceKey]*Range{},
+			Entries: make([]*journal.Entry, 0, size), Funds: map[ledger.BalanceKey]*Range{}, Upcoming: timers.Tally{},
 		},
 		snapshot: snapshot, batch: batch, now: now, number: snapshot.lastNumber,
 		subjects: make(map[ledger.Subject]*heldSubject, size),

@@ -25,8 +25,12 @@ func parseRules(t *testing.T, text string) *ledger.Rulebook {
 }
 
 func TestDecideEveryPublishedExample(t *testing.T) {
-	rulebooks := []*ledger.Rulebook{ledger.Standard(), parseRules(t, readDoc(t, "examples/shop.yaml"))}
-	for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(readDoc(t, "rules.md"), -1) {
+	platform, err := ledger.Shipped("platform")
+	testkit.Check(t, err)
+	rulebooks := []*ledger.Rulebook{
+		ledger.Standard(), platform, parseRules(t, readDoc(t, "examples/shop.yaml")), parseRules(t, readDoc(t, "examples/recipes.yaml")),
+	}
+	for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(readDoc(t, "rules.md")+readDoc(t, "marketplace.md"), -1) {
 		rulebooks = append(rulebooks, parseRules(t, block[1]))
 	}
 	ran := 0

@@ -17,7 +17,7 @@ const maxRefusals = 20
 //
 // Its limits count from each event, and never from the start of a batch, so that batches of any size give one result.
 func (d *decider) bringFollowers(key ledger.Key, outcome ledger.Outcome) (booked []Result) {
-	if d.decideMisjudged(); outcome != ledger.Applied || d.record(key).Subject.ID == "" {
+	if d.decideQueued(); outcome != ledger.Applied || d.record(key).Subject.ID == "" {
 		return nil
 	}
 	p := d.subject(d.record(key).Subject)
@@ -48,7 +48,7 @@ func (d *decider) bookFollower(p *heldSubject, letters []*heldLetter) (_ Result,
 			letter.Attempts++
 			d.resolve(letter, outcome, step)
 			d.Outcomes[outcome]++
-			d.decideMisjudged()
+			d.decideQueued()
 			return Result{Letter: &letter.Letter, Acted: true, Entries: d.Entries[first:]}, true
 		case refusal.Reason != letter.Reason:
 			d.refuse(letter, refusal, step)

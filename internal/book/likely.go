@@ -3,14 +3,20 @@ package book
 import (
 	"context"
 	"slices"
+	"time"
 
 	"ledger/internal/dedup"
 	"ledger/internal/dlq"
 	"ledger/internal/ledger"
+	"ledger/internal/store/postgres"
+	"ledger/internal/store/timers"
 )
 
 // loadLikely loads what deciding a batch usually reads. It is only for speed: Decide says what it left out.
 func (l *loader) loadLikely(ctx context.Context, batch Batch) error {
+	if len(batch.Alarms) > 0 {
+		return l.loadForAlarms(ctx, batch.Alarms)
+	}
 	inputs, err := l.unbooked(ctx, batch)
 	if err != nil || len(inputs) == 0 {
 		return err
@@ -21,6 +27,32 @@ func (l *loader) loadLikely(ctx context.Context, batch Batch) error {
 		}
 	}
 	return nil
+}
+
+func (l *loader) loadForAlarms(ctx context.Context, alarms []*timers.Alarm) error {
+	subjects := postgres.Column(alarms, func(alarm *timers.Alarm) ledger.Subject { return alarm.Subject })
+	if err := l.load(ctx, &NotLoaded{subjects: subjects, anyCorrected: true}); err != nil {
+		return err
+	}
+	var wanted NotLoaded
+	for _, alarm := range alarms {
+		wanted.letters = append(wanted.letters, dlq.Lookup{By: dlq.BySubject, Value: alarm.Subject.StoredID()})
+		l.wantTimers(&wanted, alarm.Subject, alarm.Due)
+	}
+	return l.load(ctx, &wanted)
+}
+
+// wantTimers asks for what booking a subject's timers reads, as far as they are due by some time.
+func (l *loader) wantTimers(wanted *NotLoaded, subject ledger.Subject, by time.Time) {
+	if l.subjects[subject] == nil {
+		return
+	}
+	for _, timer := range l.subjects[subject].Timers {
+		if !timer.Due.After(by) {
+			wanted.keys = append(wanted.keys, timer.Event(subject).Key)
+			wanted.letters = append(wanted.letters, dlq.Lookup{By: dlq.ByEventID, Value: timer.ID})
+		}
+	}
 }
 
 // unbooked gives the inputs that may need more than their key: the commands' letters, and the records that are not
@@ -91,7 +123,9 @@ func (l *loader) likelyReferencesAndLetters(inputs []*Input) *NotLoaded {
 		}
 		if p := l.subjects[e.Subject]; p != nil && in.mayBook() && record == nil {
 			ask(dlq.BySubject, e.Subject.StoredID())
-			if e.Rule.IsUndoing() || e.RunningTotals != nil || e.Rule.DepartsFrom(&e.Content, &p.Fields) {
+			l.wantTimers(wanted, e.Subject, e.OccurredAt)
+			if e.Rule.IsUndoing() || e.RunningTotals != nil || e.Rule.DepartsFrom(&e.Content, &p.Fields) ||
+				e.Dated && e.Rule.ListsParts(&e.Content) {
 				wanted.histories = append(wanted.histories, p.Number)
 			}
 			if !e.Rule.IsUndoing() && e.Rule.ReadsReference(&e.Content) {

@@ -1,6 +1,7 @@
 package book
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"ledger/internal/ledger"
 	"ledger/internal/store/history"
 	"ledger/internal/store/journal"
+	"ledger/internal/store/timers"
 )
 
 const (
@@ -29,13 +31,16 @@ type Memory struct {
 	verdicts []Verdict
 	unread   decode.Tally
 	letters  []string // in the order of their arrival
+	started  time.Time
+	alarms   []*timers.Alarm // that were due by then
 }
 
 // NewMemory makes an empty ledger.
 func NewMemory(settings Settings, rules *ledger.Rulebook) *Memory {
 	books := newSnapshot(settings, rules, 0)
 	books.whole = true
-	return &Memory{books: books, now: time.Now()}
+	now := time.Now().Truncate(time.Microsecond)
+	return &Memory{books: books, now: now, started: now}
 }
 
 // Events is how many have been read. A record may have several.
@@ -82,6 +87,8 @@ func (m *Memory) book(batch Batch) error {
 		*books.records[reversed.Key] = *reversed.Record
 	}
 	m.unread.Merge(d.Unread)
+	isLater := func(alarm *timers.Alarm) bool { return alarm.Due.After(m.started) }
+	m.alarms = append(m.alarms, slices.DeleteFunc(d.Alarms, isLater)...)
 	for _, entry := range d.Entries {
 		for i, account := range entry.Accounts {
 			key := ledger.BalanceKey{Account: account, Currency: entry.Currency}
@@ -105,15 +112,29 @@ func (m *Memory) book(batch Batch) error {
 	return nil
 }
 
-// Finish gives the waiting events all their retries, and reports.
+// runAlarms books the events that are due by now.
+func (m *Memory) runAlarms() error {
+	slices.SortStableFunc(m.alarms, func(a, b *timers.Alarm) int { return a.Due.Compare(b.Due) })
+	for len(m.alarms) > 0 {
+		count := min(len(m.alarms), memoryBatch)
+		batch := Batch{Alarms: m.alarms[:count]}
+		m.alarms = m.alarms[count:]
+		if err := m.book(batch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Finish books what is due by now, gives the waiting events all their retries, and reports.
 func (m *Memory) Finish() (Report, error) {
-	if err := m.flush(); err != nil {
+	if err := cmp.Or(m.flush(), m.runAlarms()); err != nil {
 		return Report{}, err
 	}
 	for retries := m.retries(); len(retries) > 0; retries = m.retries() {
 		m.now = m.now.Add(dlq.LongestDelay)
 		for commands := range slices.Chunk(retries, memoryBatch) {
-			if err := m.book(Batch{Commands: commands, ReadThrough: m.now}); err != nil {
+			if err := cmp.Or(m.book(Batch{Commands: commands, ReadThrough: m.now}), m.runAlarms()); err != nil {
 				return Report{}, err
 			}
 		}

@@ -33,17 +33,22 @@ func (d *decider) noteMisjudged(in *Input, record *dedup.Record) {
 	}
 	for _, e := range rule.Misjudged(record.Reference, d.related(rule, &record.Content)) {
 		message := decode.Again(e, d.snapshot.Decoder.Rules.Types[e.Type])
-		d.misjudged = append(d.misjudged, &Input{Record: &Record{message, in.Origin}, Reading: d.snapshot.Decoder.Decode(&message)})
+		d.queued = append(d.queued, &Input{Record: &Record{message, in.Origin}, Reading: d.snapshot.Decoder.Decode(&message)})
 	}
 }
 
-// decideMisjudged reads the queued events under their second keys. Each is booked once, or becomes a letter.
-func (d *decider) decideMisjudged() {
-	for len(d.misjudged) > 0 {
-		in := d.misjudged[0]
-		d.misjudged = d.misjudged[1:]
-		if verdict := d.read(in); verdict != redelivered {
-			d.Outcomes[verdict.Outcome]++
-		}
+// decideQueued reads the events that the last one has caused. Each is booked once, or becomes a letter.
+func (d *decider) decideQueued() {
+	for len(d.queued) > 0 {
+		in := d.queued[0]
+		d.queued = d.queued[1:]
+		d.readOwn(in)
+	}
+}
+
+// readOwn reads a message that the ledger wrote.
+func (d *decider) readOwn(in *Input) {
+	if verdict := d.read(in); verdict != redelivered {
+		d.Outcomes[verdict.Outcome]++
 	}
 }

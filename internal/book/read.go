@@ -54,7 +54,9 @@ func (d *decider) read(in *Input) Verdict {
 	if refusal != nil {
 		return d.park(in, in.letterID(), refusal)
 	}
-	d.bringFollowers(reading.Key, outcome)
+	if !reading.IsAutomatic() { // that may be booked in the middle of a letter's try, so its caller brings them
+		d.bringFollowers(reading.Key, outcome)
+	}
 	return Verdict{Outcome: outcome, Key: reading.Key}
 }
 

@@ -51,6 +51,7 @@ func (d *decider) repair(in *Input, was *dedup.Record, changed *ledger.Content, 
 	}
 	d.touch(p)
 	d.records[record.Key], d.Repairs = record, append(d.Repairs, dedup.Repair{Record: record, Was: was})
+	d.followCorrection(in, record)
 	d.overtake(record, letter)
 	return record.Outcome, nil
 }

@@ -39,6 +39,7 @@ func (d *decider) reverse(in *Input, rule *ledger.Type, record *dedup.Record, le
 	d.amend(target).Reversal = &ledger.Reversal{
 		ID: record.ID, Source: record.Source, Number: record.Number, OccurredAt: record.OccurredAt, Dated: record.Dated,
 	}
+	d.followCorrection(in, record)
 	d.noteMisjudged(in, target)
 	return ledger.Applied, nil
 }
@@ -60,6 +61,9 @@ func (d *decider) targetOf(rule *ledger.Type, record *dedup.Record) (*dedup.Reco
 		case d.booked(target).Rule.Reverses():
 			return nil, ledger.Refuse(ledger.Mismatch, "event %q is itself a reversal: send what it reversed again, under a new id "+
 				"and with no time", key.ID)
+		case target.IsAutomatic():
+			return nil, ledger.Refuse(ledger.Mismatch, "the ledger booked event %q itself: reverse the event that caused it",
+				key.ID)
 		case namesOtherSubject(d.snapshot.Decoder.Rules, record, target):
 			return nil, ledger.Refuse(ledger.Mismatch, "event %q belongs to another payment or subject than this reversal names", key.ID)
 		default:

@@ -14,11 +14,14 @@ import (
 	"ledger/internal/consume/offsets"
 	"ledger/internal/dedup"
 	"ledger/internal/dlq"
+	"ledger/internal/ledger"
 	"ledger/internal/publish/outbox"
 	"ledger/internal/store/history"
 	"ledger/internal/store/journal"
+	"ledger/internal/store/lookups"
 	"ledger/internal/store/postgres"
 	"ledger/internal/store/rulebooks"
+	"ledger/internal/store/timers"
 	"ledger/internal/store/totals"
 )
 
@@ -48,7 +51,9 @@ func (b *Booker) transact(ctx context.Context, work Work, how strategy) (*Receip
 	if err != nil {
 		return nil, err
 	}
-	batch := Batch{Inputs: inputs, Commands: work.Commands, ReadThrough: work.ReadThrough, Unstorable: work.unstorable}
+	batch := Batch{
+		Inputs: inputs, Commands: work.Commands, Topic: work.Topic, ReadThrough: work.ReadThrough, Unstorable: work.unstorable,
+	}
 
 	ctx, cancel := context.WithTimeout(ctx, cmp.Or(b.Timeout, postgres.SilenceLimit))
 	defer cancel()
@@ -67,6 +72,9 @@ func (b *Booker) transact(ctx context.Context, work Work, how strategy) (*Receip
 	for i := range inputs {
 		inputs[i].Reread = inputs[i].Offset < readBefore[inputs[i].PartitionID]
 	}
+	if batch.Alarms, err = timers.Take(ctx, tx, work.Alarms); err != nil {
+		return nil, err
+	}
 	loader := loader{Snapshot: snapshot, strategy: how, tx: tx, rules: b.Rules, work: &work}
 	decision, err := loader.decide(ctx, batch, func() (time.Time, error) { return prepare(ctx, tx, snapshot) })
 	if err != nil {
@@ -76,8 +84,9 @@ func (b *Booker) transact(ctx context.Context, work Work, how strategy) (*Receip
 		return nil, postgres.ErrRaced
 	}
 
+	b.weight.note(decision, work.size())
 	receipt := &decision.Receipt
-	if receipt.Changes, err = write(ctx, tx, decision); err != nil {
+	if receipt.Changes, err = write(ctx, tx, snapshot.Decoder.Rules, decision); err != nil {
 		return nil, err
 	}
 	if work.Job != nil && !work.DryRun {
@@ -90,7 +99,7 @@ func (b *Booker) transact(ctx context.Context, work Work, how strategy) (*Receip
 			return nil, fmt.Errorf("%w: %w", errUnconfirmed, err)
 		}
 	}
-	receipt.Read, receipt.Size, receipt.Took = len(work.Records), len(work.Records)+len(work.Commands), time.Since(started)
+	receipt.Read, receipt.Size, receipt.Took = len(work.Records), work.size(), time.Since(started)
 	return receipt, nil
 }
 
@@ -107,7 +116,7 @@ func prepare(ctx context.Context, tx pgx.Tx, snapshot *Snapshot) (now time.Time,
 }
 
 // write stores a decision, and gives the balances that it changed.
-func write(ctx context.Context, tx pgx.Tx, d *Decision) ([]journal.Change, error) {
+func write(ctx context.Context, tx pgx.Tx, rules *ledger.Rulebook, d *Decision) ([]journal.Change, error) {
 	// Most of the cost is in these indexes, so they are written while other transactions still run.
 	if err := totals.Save(ctx, tx, d.Subjects); err != nil {
 		return nil, err
@@ -121,8 +130,14 @@ func write(ctx context.Context, tx pgx.Tx, d *Decision) ([]journal.Change, error
 	if err := dedup.InsertIgnored(ctx, tx, d.Ignored); err != nil {
 		return nil, err
 	}
+	if err := timers.Set(ctx, tx, d.Alarms); err != nil {
+		return nil, err
+	}
+	if err := lookups.Add(ctx, tx, lookups.Of(rules, d.Records)); err != nil {
+		return nil, err
+	}
 	unsettled := totals.TallyOf(d.Subjects)
-	if len(d.Entries)+len(d.Letters)+len(d.Funds)+len(unsettled) == 0 {
+	if len(d.Entries)+len(d.Letters)+len(d.Funds)+len(unsettled)+len(d.Upcoming) == 0 {
 		return nil, nil
 	}
 
@@ -145,6 +160,9 @@ func write(ctx context.Context, tx pgx.Tx, d *Decision) ([]journal.Change, error
 		return nil, err
 	}
 	if err := unsettled.Save(ctx, tx); err != nil {
+		return nil, err
+	}
+	if err := d.Upcoming.Save(ctx, tx); err != nil {
 		return nil, err
 	}
 	if err := dlq.Save(ctx, tx, d.Letters); err != nil {

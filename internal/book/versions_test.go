@@ -128,7 +128,7 @@ func TestAWalletIsSpentOnceWhileRulesChange(t *testing.T) {
 func TestVerifyFindsChangesToWhatRulesStored(t *testing.T) {
 	for want, sql := range map[string]string{
 		`the totals of gift_card "g1"`:      `UPDATE payments SET more = '{"totals":{"issued":41}}' WHERE id LIKE 'gift%'`,
-		`payment "p1" keeps`:                `UPDATE payments SET more = replace(more::text, 'c1', 'c2')::json`,
+		`payment "p1" keeps`:                `UPDATE payments SET more = replace(more, 'c1', 'c2')`,
 		`the entries of event "o1"`:         `UPDATE events SET details = replace(details::text, ':30', ':29')::json`,
 		`booked before that was applied`:    `UPDATE events SET rules_version = 2`,
 		`version 2 of the rules does not m`: `SET session_replication_role = replica; UPDATE rulebooks SET whole = replace(whole, '/ 100,', '/ 99,'); RESET ALL`,

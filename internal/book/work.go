@@ -13,6 +13,7 @@ import (
 	"ledger/internal/store/history"
 	"ledger/internal/store/journal"
 	"ledger/internal/store/postgres"
+	"ledger/internal/store/timers"
 )
 
 // Record is a message and where it was read.
@@ -31,7 +32,7 @@ type Command struct {
 	Redact     bool   // a discard also erases the message
 }
 
-// Work is what one call books: records from a broker, or commands.
+// Work is what one call books: records from a broker, commands, or alarms.
 type Work struct {
 	Records []Record // those of one partition are in its order
 	Spans   []offsets.Span
@@ -43,6 +44,10 @@ type Work struct {
 	Job *jobs.Part
 	// DryRun does everything, and then rolls it back.
 	DryRun bool
+
+	Alarms []*timers.Alarm
+	// Topic is the one whose dead letters take those of the events that Alarms book.
+	Topic string
 
 	unstorable *ledger.Refusal // Postgres refused the work's one event
 }
@@ -58,7 +63,7 @@ type Receipt struct {
 	Changes  []journal.Change
 	Unread   decode.Tally
 	Read     int // records
-	Size     int // records and commands
+	Size     int // records, commands and alarms
 	Took     time.Duration
 }
 
@@ -83,13 +88,19 @@ func (r *Receipt) Letters() []*dlq.Letter {
 	return postgres.Column(r.Results, func(result Result) *dlq.Letter { return result.Letter })
 }
 
-func (w Work) divisible() bool { return len(w.Records)+len(w.Commands) > 1 }
+func (w Work) size() int { return len(w.Records) + len(w.Commands) + len(w.Alarms) }
+
+func (w Work) divisible() bool { return w.size() > 1 }
 
 // halves splits work in two. Each half moves the offsets as far as its own records go.
 func (w Work) halves() (first, second Work) {
 	first, second = w, w
 	if middle := len(w.Commands) / 2; middle > 0 {
 		first.Commands, second.Commands = w.Commands[:middle], w.Commands[middle:]
+		return first, second
+	}
+	if middle := len(w.Alarms) / 2; middle > 0 {
+		first.Alarms, second.Alarms = w.Alarms[:middle], w.Alarms[middle:]
 		return first, second
 	}
 	middle := len(w.Records) / 2

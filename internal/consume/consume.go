@@ -177,7 +177,7 @@ func (s *session) poll(ctx context.Context, budget *kafka.Budget) {
 // work books one batch after another. It takes what has arrived and never waits for more.
 func (s *session) work(ctx, lasting context.Context) {
 	for {
-		batch := s.queue.take(s.BatchSize)
+		batch := s.queue.take(s.Booker.BatchSize(s.BatchSize))
 		if batch == nil {
 			return
 		}

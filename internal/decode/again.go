@@ -26,10 +26,19 @@ func Again(e *ledger.Event, rule *ledger.Type) broker.Message {
 	return broker.Message{Key: []byte(e.Subject.ID), Value: body.JSON(), Headers: []broker.Header{source}, Time: e.OccurredAt}
 }
 
+// Automatic writes an event that the ledger books itself as a message, for the same reason.
+func Automatic(e *ledger.Event, kind *ledger.Kind) broker.Message {
+	body := ledger.Values{"id": e.ID, "type": e.Type, kind.IDField(): e.Subject.ID}
+	body["occurred_at"] = e.OccurredAt.UTC().Format(time.RFC3339Nano)
+	source := broker.Header{Name: "ce_source", Value: []byte(e.Source)}
+	return broker.Message{Key: []byte(e.Subject.ID), Value: body.JSON(), Headers: []broker.Header{source}, Time: e.OccurredAt}
+}
+
 // zeroOf has the values that an event can state, though they are stored as none.
 var zeroOf = map[ledger.FieldType]any{ledger.MoneyField: 0, ledger.IntegerField: 0, ledger.BooleanField: false, ledger.TimeField: 0}
 
-// isAgain reports whether the headers are those of a message that Again wrote.
-func (r *reader) isAgain() bool {
-	return r.has(cloudEventSource) && ledger.Key{Source: string(rawjson.Unquote(r.get(cloudEventSource).value))}.IsAgain()
+// isOurs reports whether the headers are those of a message that Again or Automatic wrote.
+func (r *reader) isOurs() bool {
+	key := ledger.Key{Source: string(rawjson.Unquote(r.get(cloudEventSource).value))}
+	return key.IsAgain() || key.IsAutomatic()
 }

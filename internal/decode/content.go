@@ -60,7 +60,9 @@ func (r *reader) readContent(e *ledger.Event, rule *ledger.Type, m *broker.Messa
 // readFields reads those of an event or of an item in a list. Amounts come last, since they need their currency.
 func (r *reader) readFields(declared []*ledger.Field, into *ledger.Fields, currencyOf func(in string) string) {
 	for _, d := range declared {
-		r.readPlain(d, into)
+		if !d.Optional || d.SameAs != "" || d.Only != "" || r.has(field(d.Name)) {
+			r.readPlain(d, into)
+		}
 	}
 	for _, d := range declared {
 		switch f := field(d.Name); {
@@ -71,6 +73,9 @@ func (r *reader) readFields(declared []*ledger.Field, into *ledger.Fields, curre
 		}
 	}
 	for _, d := range declared {
+		if d.IfZero != "" && r.has(field(d.IfZero)) && into.Int(d.IfZero) == 0 {
+			into.Set(d.Name, true)
+		}
 		switch amount := into.Int(d.Name); {
 		case d.Type != ledger.MoneyField || d.Signed:
 		case d.OrZero && !r.has(field(d.Name)):
@@ -121,9 +126,12 @@ func (r *reader) readList(d *ledger.Field, into *ledger.Fields, currencyOf func(
 	if list := r.value(f); list != nil && list.Kind() != '[' || len(objects) == 0 && !d.Optional {
 		r.invalid(f, d.Advice("send a list of one or more objects"))
 	}
-	var items []ledger.Values
+	if len(objects) == 0 {
+		return
+	}
+	items, part := make([]ledger.Values, 0, len(objects)), new(reader)
 	for i, object := range objects {
-		part := reader{settings: r.settings, majorUnits: r.majorUnits, decimals: r.decimals}
+		*part = reader{settings: r.settings, majorUnits: r.majorUnits, decimals: r.decimals}
 		if object.Kind() != '{' || part.readObject(object, r.settings.Rules) != nil {
 			part.refuse(ledger.Invalid, "%s is not an object", show(object))
 		}
@@ -144,9 +152,7 @@ func (r *reader) readList(d *ledger.Field, into *ledger.Fields, currencyOf func(
 		}
 		items = append(items, item.All())
 	}
-	if len(items) > 0 {
-		into.Set(d.Name, items)
-	}
+	into.Set(d.Name, items)
 }
 
 // elements gives those of a list. Of any other value, or of a list that is too long, it gives none.

@@ -19,12 +19,18 @@ type envelope struct {
 }
 
 func (r *Record) details() []byte {
-	if len(r.More)+len(r.Lines)+len(r.Inputs)+len(r.IfShort)+len(r.PostedBy)+len(r.RunningTotals) == 0 && r.Reversal == nil {
-		return nil
+	var text []byte
+	if len(r.Lines)+len(r.Inputs)+len(r.IfShort)+len(r.PostedBy)+len(r.RunningTotals) > 0 || r.Reversal != nil {
+		// Checked text and numbers cannot fail.
+		text, _ = json.Marshal(envelope{r.IfShort, r.Lines, r.PostedBy, r.Inputs, r.Reversal, r.RunningTotals, nil})
 	}
-	// Checked text and numbers cannot fail.
-	text, _ := json.Marshal(envelope{r.IfShort, r.Lines, r.PostedBy, r.Inputs, r.Reversal, r.RunningTotals, r.More})
-	return text
+	switch {
+	case len(r.More) == 0:
+		return text
+	case text == nil:
+		text = append(make([]byte, 0, 256), "{}"...)
+	}
+	return append(r.More.AppendMembers(text[:len(text)-1]), '}')
 }
 
 func (r *Record) readDetails(text []byte) error {

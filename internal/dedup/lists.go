@@ -3,6 +3,8 @@ package dedup
 import (
 	"context"
 
+	"github.com/jackc/pgx/v5"
+
 	"ledger/internal/store/journal"
 	"ledger/internal/store/paging"
 	"ledger/internal/store/postgres"
@@ -38,10 +40,37 @@ func OfPayment(ctx context.Context, db postgres.DB, paymentNumber, after int64, 
 // After gives a page of all events, payment by payment, after a given one. It leaves out metadata. Only an empty page
 // is the end.
 func After(ctx context.Context, db postgres.DB, last *Record, limit int) ([]*Record, error) {
+	return after(ctx, db, decidingColumns, entriesBytes, last, limit)
+}
+
+// WholeAfter is After with metadata, for a reader that does not need the events' entries.
+func WholeAfter(ctx context.Context, db postgres.DB, last *Record, limit int) ([]*Record, error) {
+	return after(ctx, db, allColumns, `coalesce(octet_length(metadata), 0)`, last, limit)
+}
+
+func after(ctx context.Context, db postgres.DB, columns, moreBytes string, last *Record, limit int) ([]*Record, error) {
 	const rows = ` FROM events WHERE (payment_number, number) > ($1, $2) ORDER BY payment_number, number`
-	count, _, err := paging.Fit(ctx, db, limit, `SELECT `+RecordBytes+` + `+entriesBytes+rows, last.PaymentNumber, last.Number)
+	count, _, err := paging.Fit(ctx, db, limit, `SELECT `+RecordBytes+` + `+moreBytes+rows, last.PaymentNumber, last.Number)
 	if err != nil || count == 0 {
 		return nil, err
 	}
-	return query(ctx, db, `SELECT `+decidingColumns+rows+` LIMIT $3`, last.PaymentNumber, last.Number, count)
+	return query(ctx, db, `SELECT `+columns+rows+` LIMIT $3`, last.PaymentNumber, last.Number, count)
+}
+
+// FirstMetadataWith visits the metadata of the first few events of some subjects that mention a key, one at a time.
+func FirstMetadataWith(ctx context.Context, db postgres.DB, paymentNumbers []int64, key string, visit func(int64, []byte)) error {
+	rows, err := db.Query(ctx, `SELECT wanted, metadata FROM (SELECT DISTINCT unnest($1::bigint[])) AS subjects (wanted), LATERAL (
+		SELECT metadata FROM events WHERE payment_number = wanted AND position($2::bytea IN metadata) > 0
+		ORDER BY number LIMIT 3) AS e`,
+		paymentNumbers, []byte(`"`+key+`"`))
+	if err != nil {
+		return err
+	}
+	var number int64
+	var metadata []byte
+	_, err = pgx.ForEachRow(rows, []any{&number, &metadata}, func() error {
+		visit(number, metadata)
+		return nil
+	})
+	return err
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"ledger/internal/ledger"
 	"ledger/internal/store/journal"
 	"ledger/internal/store/paging"
@@ -122,4 +124,19 @@ func Summarize(ctx context.Context, db postgres.DB, filter Filter) ([]*Total, er
 	return postgres.Collect(ctx, db, (*Total).targets, `
 		SELECT state, reason, currency, count(*), sum(abs(amount)), min(min(received_at)) OVER (PARTITION BY state, reason)
 		FROM letters WHERE `+where+` GROUP BY state, reason, currency ORDER BY state, reason, currency`, args...)
+}
+
+// TouchingEach is Touching for several accounts.
+func TouchingEach(ctx context.Context, db postgres.DB, accounts []string) (map[string]int64, error) {
+	rows, err := db.Query(ctx, `SELECT account, count(*) FROM letters, unnest(accounts) AS account
+		WHERE state IN ('waiting', 'open') AND accounts && $1::text[] AND account = ANY($1) GROUP BY account`, accounts)
+	if err != nil {
+		return nil, err
+	}
+	counts, account, count := map[string]int64{}, "", int64(0)
+	_, err = pgx.ForEachRow(rows, []any{&account, &count}, func() error {
+		counts[account] = count
+		return nil
+	})
+	return counts, err
 }

@@ -184,6 +184,17 @@ func (a *Account) IDIn(name string) string {
 	return ""
 }
 
+// IsOwedTo reports whether the account is a liability with one placeholder, of some name. The account may be nil.
+func (a *Account) IsOwedTo(field string) bool {
+	return a != nil && a.segments[0].text == "liabilities" && len(a.placeholders) == 1 && a.placeholders[0].text == field
+}
+
+// Prefix is what the account's names all begin with.
+func (a *Account) Prefix() string {
+	prefix, _, _ := strings.Cut(a.Pattern, "{")
+	return prefix
+}
+
 // Matches reports whether a name is one of those that the account stands for.
 func (a *Account) Matches(name string) bool { return a.matcher.MatchString(name) }
 

@@ -44,6 +44,10 @@ func (r *Rulebook) keepsKind(was *Kind, version int32) error {
 			return r.own(kind.place).fault("each %s keeps its %s in version %d: leave it under keeps", kind.Name, kept.Name, version)
 		}
 	}
+	if was.Division != nil && (kind.Division == nil || kind.Division.By != was.Division.By) {
+		return r.own(kind.place).fault("version %d divides each %s into parts by %s: keep that", version, kind.Name,
+			was.Division.By)
+	}
 	for _, before := range was.Totals {
 		switch total := kind.Total(before.Name); {
 		case total == nil:
@@ -52,6 +56,9 @@ func (r *Rulebook) keepsKind(was *Kind, version int32) error {
 		case total.definition() != before.definition():
 			return r.own(total.place).fault("the total %s is stored as `%s` by version %d, and would change meaning as `%s`: "+
 				"give the new one another name", total.Name, before.definition(), version, total.definition())
+		case before.byPart && !total.byPart:
+			return r.own(kind.place).fault("version %d stores the total %s for each part of a %s: keep it under the totals of its parts",
+				version, total.Name, kind.Name)
 		case total.follows != nil && DebitNormal(total.follows.Pattern) != DebitNormal(before.follows.Pattern):
 			return r.own(total.follows.place).fault("the total %s follows %s, and would change sign, as version %d has that account "+
 				"on the other side of the books: keep it there", total.Name, total.follows.Role, version)
@@ -71,6 +78,12 @@ func (r *Rulebook) own(p place) place {
 func (t *Total) definition() string {
 	if t.follows != nil {
 		return "balance of " + t.follows.Role
+	}
+	if t.holds != nil {
+		return "timer of " + t.books + " for " + t.holds.Name
+	}
+	if t.Method == Timed {
+		return "timer of " + t.books
 	}
 	return string(t.Method)
 }

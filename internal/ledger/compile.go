@@ -27,7 +27,7 @@ type compiler struct {
 }
 
 func (c *compiler) compile(root *yaml.Node) *Rulebook {
-	parts := c.options(root, "a rulebook", "extends", "assets", "chart", "accounts", "subjects", "types", "examples")
+	parts := c.options(root, "a rulebook", "extends", "assets", "chart", "accounts", "tables", "subjects", "types", "examples")
 	c.rules, c.read = &Rulebook{Assets: Assets{}, Accounts: map[string]*Account{}, Types: map[string]*Type{}}, map[string]bool{}
 	c.rules.FieldNames, c.rules.MoneyFields = map[string]string{}, map[string]bool{}
 	for name := range fixedTypes {
@@ -36,6 +36,7 @@ func (c *compiler) compile(root *yaml.Node) *Rulebook {
 	c.rules.ClosedChart = c.choice(parts["chart"], "open", "closed") == "closed"
 	c.assets(parts["assets"])
 	c.accounts(parts["accounts"])
+	c.tables(parts["tables"])
 
 	// Expressions come last, since any of them may read a total that a later type brings in.
 	kinds, types := c.pairs(parts["subjects"], maxKinds, "subjects"), c.pairs(parts["types"], maxTypes, "types")
@@ -47,6 +48,9 @@ func (c *compiler) compile(root *yaml.Node) *Rulebook {
 		finish = append(finish, c.kind(p))
 	}
 	implied := c.impliedTotals(types)
+	for i, p := range kinds {
+		c.division(c.rules.Kinds[i], c.options(p.value, "a subject", kindOptions...)["parts"])
+	}
 	for _, p := range types {
 		finish = append(finish, c.eventType(p))
 	}
@@ -58,6 +62,9 @@ func (c *compiler) compile(root *yaml.Node) *Rulebook {
 	}
 	for _, p := range types {
 		c.rules.Types[p.key.Value].shareReferences()
+	}
+	for _, k := range c.rules.Kinds {
+		c.checkTimers(k)
 	}
 	for _, total := range implied {
 		if !c.read[total.Name] {
@@ -116,7 +123,7 @@ func (c *compiler) account(node *yaml.Node, role string) *Account {
 }
 
 // prefixes begin the names of variables, so nothing else can have their names.
-var prefixes = []string{"event", "before", "funds", "flags", "item", "index", "money_moved", "occurred_at"}
+var prefixes = []string{"event", "before", "funds", "flags", "item", "undone", "index", "money_moved", "occurred_at"}
 
 func (c *compiler) variableName(node *yaml.Node) string {
 	name := c.identifier(node)
@@ -126,16 +133,18 @@ func (c *compiler) variableName(node *yaml.Node) string {
 	return name
 }
 
+var kindOptions = []string{"keeps", "fields", "totals", "parts", "caps", "find_by"}
+
 // kind declares a kind of subject. What it returns compiles its expressions.
 func (c *compiler) kind(p pair) (finish func()) {
-	options := c.options(p.value, "a subject", "keeps", "fields", "totals", "caps")
+	options := c.options(p.value, "a subject", kindOptions...)
 	k := &Kind{Name: c.variableName(p.key), Keeps: []*Kept{{Name: "currency"}}, place: c.placeOf(p.key)}
 	k.idField = k.Name + "_id"
 	c.claimField(p.key, k.idField)
 	c.rules.Kinds = append(c.rules.Kinds, k)
 	k.fields = []*Field{{Name: "currency", Type: CurrencyField, Optional: true, place: k.place}}
 
-	keeps := c.keeps(options["keeps"])
+	keeps := c.namesOrPairs(options["keeps"], "kept fields")
 	for _, kept := range keeps {
 		if kept.key.Value == "reference" {
 			c.fail(kept.key, "a reference names one movement, so a subject cannot keep it: list it under fields")
@@ -170,29 +179,32 @@ func (c *compiler) kind(p pair) (finish func()) {
 			}
 		}
 		k.caps = c.caps(options["caps"], state.with(beforeVariables(k)))
+		c.findBy(k, options["find_by"])
 	}
 }
 
-// keeps reads a mapping of kept fields, or a list of their names.
-func (c *compiler) keeps(node *yaml.Node) (keeps []pair) {
+// namesOrPairs reads a mapping, or a list of its keys.
+func (c *compiler) namesOrPairs(node *yaml.Node, what string) (pairs []pair) {
 	if node != nil && node.Kind == yaml.MappingNode {
-		return c.pairs(node, maxParts, "kept fields")
+		return c.pairs(node, maxParts, what)
 	}
-	for _, name := range c.list(node, maxParts, "kept fields") {
-		if slices.ContainsFunc(keeps, func(p pair) bool { return p.key.Value == name.Value }) {
+	for _, name := range c.list(node, maxParts, what) {
+		if slices.ContainsFunc(pairs, func(p pair) bool { return p.key.Value == name.Value }) {
 			c.fail(name, "%s is given twice", name.Value)
 		}
-		keeps = append(keeps, pair{key: name})
+		pairs = append(pairs, pair{key: name})
 	}
-	return keeps
+	return pairs
 }
 
 func (c *compiler) total(p pair) *Total {
 	total := &Total{Name: c.variableName(p.key), place: c.placeOf(p.key)}
 	if role, follows := strings.CutPrefix(c.text(p.value), "balance of "); follows {
 		total.Method, total.follows = Balance, c.account(p.value, strings.TrimSpace(role))
+	} else if books, isTimer := strings.CutPrefix(c.text(p.value), "timer of "); isTimer {
+		total.Method, total.books = Timed, strings.TrimSpace(books)
 	} else {
-		total.Method = Method(c.choice(p.value, string(Sum), string(Count), string(Highest), "balance of ACCOUNT"))
+		total.Method = Method(c.choice(p.value, string(Sum), string(Count), string(Highest), "balance of ACCOUNT", "timer of TYPE"))
 	}
 	return total
 }
@@ -257,6 +269,9 @@ func (c *compiler) caps(node *yaml.Node, known variables) (caps []limit) {
 			atMost: c.expression(options["at_most"], known, cel.IntType),
 		}
 		l.isMoney, l.in = l.total.isMoney, l.total.foreignUnit()
+		for _, e := range []*expression{l.when, l.total, l.atMost} {
+			l.readsLet = l.readsLet || e != nil && slices.ContainsFunc(e.reads, func(v *variable) bool { return v.isLet })
+		}
 		if l.what = c.text(options["what"]); l.what == "" {
 			l.what = l.total.text
 		}

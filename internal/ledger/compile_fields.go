@@ -71,7 +71,7 @@ func (c *compiler) fields(inherited []*Field, node *yaml.Node, topLevel bool) []
 var fieldTypes = []FieldType{IDField, TextField, CurrencyField, MoneyField, IntegerField, BooleanField, TimeField, ListField, LinesField}
 
 func (c *compiler) field(p pair, topLevel bool) *Field {
-	options := c.shorthand(p, "a field", "type", "in", "same_as", "fields", "must", "hint")
+	options := c.shorthand(p, "a field", "type", "in", "same_as", "if_zero", "fields", "must", "hint")
 	spelled := strings.Join(strings.Fields(strings.ToLower(c.text(options["type"]))), " ")
 	f := &Field{In: c.text(options["in"]), SameAs: c.text(options["same_as"]), Hint: c.text(options["hint"]), place: c.placeOf(p.key)}
 	spelled, f.Optional = strings.CutPrefix(spelled, "optional ")
@@ -85,11 +85,11 @@ func (c *compiler) field(p pair, topLevel bool) *Field {
 		c.fail(options["type"], "%q is not a type of field: give id, text, currency, money, money or zero, signed money, "+
 			"integer, boolean, time, list or lines, with `optional` in front if an event may leave it out", options["type"].Value)
 	}
-	f.Name, f.mustSource = c.fieldName(p.key, f.Type), options["must"]
+	f.Name, f.mustSource, f.IfZero = c.fieldName(p.key, f.Type), options["must"], c.text(options["if_zero"])
 
 	switch {
-	case !topLevel && (f.Type == ListField || f.Type == LinesField || f.mustSource != nil || f.SameAs != ""):
-		c.fail(p.key, "the fields of a list cannot be lists, or have must or same_as")
+	case !topLevel && (f.Type == ListField || f.Type == LinesField || f.mustSource != nil || f.SameAs+f.IfZero != ""):
+		c.fail(p.key, "the fields of a list cannot be lists, or have must, same_as or if_zero")
 	case f.In != "" && f.Type != MoneyField:
 		c.fail(options["in"], "only money is in a currency")
 	case (f.Type == ListField) != (options["fields"] != nil):
@@ -108,6 +108,10 @@ func (c *compiler) completeFields(t *Type, fixedCurrency *yaml.Node, needsCurren
 		}
 		if f.SameAs != "" && (f.Type != IDField || !t.hasID(f.SameAs)) {
 			panic(f.fault("same_as copies one id to another, and %s has no other id %q", t.Name, f.SameAs))
+		}
+		money := t.Field(f.IfZero)
+		if f.IfZero != "" && (f.Type != BooleanField || !f.Optional || money == nil || money.Type != MoneyField) {
+			panic(f.fault("if_zero is for an optional boolean, and names a money field of %s", t.Name))
 		}
 		for _, money := range append([]*Field{f}, f.Items...) {
 			_, isCode := c.rules.Assets.Exponent(money.In)

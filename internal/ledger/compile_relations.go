@@ -52,6 +52,7 @@ func (c *compiler) relate(t *Type, options map[string]*yaml.Node) {
 	if options["mirrors"] != nil {
 		c.mirror(t, options["mirrors"])
 	}
+	c.relateAutomatic(t, options)
 }
 
 // shareReferences joins a type to the one that it counts as, unless it has undoings of its own.

@@ -14,7 +14,7 @@ import (
 var (
 	typeOptions = []string{
 		"of", "fields", "currency", "once", "after", "let", "lines", "totals", "caps", "if_short", "moves_money", "counts_as",
-		"role", "key", "once_per", "undoes", "contradicts", "fixes", "mirrors",
+		"role", "key", "once_per", "undoes", "contradicts", "fixes", "mirrors", "split", "cancels", "automatic",
 	}
 	typeSyntax    = regexp.MustCompile(`^[a-z][a-z0-9_.-]{0,99}$`)
 	accountSyntax = regexp.MustCompile(`^(\w+)\s*(?:\((.*)\))?$`)
@@ -50,6 +50,7 @@ func (c *compiler) eventType(p pair) (finish func()) {
 	}
 	t.Fields = c.fields(t.Fields, options["fields"], true)
 	c.completeFields(t, options["currency"], t.movesMoney)
+	c.declareSplit(t, options["split"], options["undoes"] != nil)
 	t.mayBeZero = t.Field("amount") != nil && t.Field("amount").OrZero
 
 	return func() {
@@ -73,10 +74,19 @@ func (c *compiler) rule(t *Type, options map[string]*yaml.Node, lines []*yaml.No
 		f.must = c.expression(f.mustSource, fields, cel.BoolType)
 	}
 	event, live := fields.with(occurredAtVariable), state.with(c.fundsVariables(t, fields))
+	for _, table := range c.rules.tables {
+		if t.hasID(table.name) {
+			event = event.with(table.variables())
+		}
+	}
+	if t.split == toUndone {
+		live = live.with(undoneVariables(t))
+	}
 	t.after = c.after(options["after"], event.with(live))
 
 	// Lines and totals read the books only through inputs, which are stored with the event.
 	known, lets := event.with(live.asInputs()), variables{}
+	c.weights(t, options["split"], known)
 	for i, p := range c.pairs(options["let"], maxParts, "values") {
 		name, e := c.variableName(p.key), c.expression(p.value, known, nil)
 		if known[name] != nil {
@@ -84,7 +94,7 @@ func (c *compiler) rule(t *Type, options map[string]*yaml.Node, lines []*yaml.No
 		}
 		t.lets = append(t.lets, e)
 		known[name] = &variable{
-			name: name, holds: e.result, beyondEvent: true, isMoney: e.isMoney, units: e.units,
+			name: name, holds: e.result, beyondEvent: true, isLet: true, isMoney: e.isMoney, units: e.units,
 			meaning: digest([]byte(e.meaning)), read: func(s *scope) ref.Val { return s.lets[i] },
 		}
 		lets[name] = known[name]
@@ -92,17 +102,19 @@ func (c *compiler) rule(t *Type, options map[string]*yaml.Node, lines []*yaml.No
 	for _, line := range lines {
 		t.lines = append(t.lines, c.line(t, line, known)...)
 	}
+	for i := range t.lines {
+		t.lines[i].order = (i+1)*maxParts - 1
+		for n := range t.lines[i].first {
+			t.lines[i].first[n].order = i*maxParts + n
+		}
+	}
 	if len(t.lines) == 1 && t.lines[0].each == "" {
 		c.fail(lines[0], "one line can never balance: give its other side")
 	}
 	for _, p := range c.pairs(options["totals"], maxParts, "totals") {
-		add := addition{t.Kind.Total(p.key.Value), c.expression(p.value, known, cel.IntType)}
-		if unit := add.amount.foreignUnit(); unit != "" && add.total.Method != Count {
-			c.fail(p.value, "`%s` is in %s, and the total %s is in the currency of its %s: declare it there as a count",
-				add.amount.text, unit, add.total.Name, t.Kind.Name)
-		}
-		t.totals = append(t.totals, add)
+		t.totals = append(t.totals, c.addition(t, p, known))
 	}
+	t.cancels = c.cancellations(t, options["cancels"], known)
 
 	t.caps = c.caps(options["caps"], event.with(state).with(beforeVariables(t.Kind)).with(lets))
 	if t.Kind != nil {
@@ -153,11 +165,34 @@ func (c *compiler) line(t *Type, node *yaml.Node, known variables) (rules []line
 	}
 	for i, side := range []string{"debit", "credit"} {
 		if options[side] != nil {
-			rule.account, rule.sign = c.accountUse(options[side], known), int64(1-2*i)
-			rules = append(rules, rule)
+			rule.sign = int64(1 - 2*i)
+			rules = append(rules, c.side(rule, options[side], known))
 		}
 	}
 	return rules
+}
+
+// side reads the account of a line. In a list, each but the last is `ACCOUNT up to AMOUNT`, and the last takes the rest.
+func (c *compiler) side(rule lineRule, node *yaml.Node, known variables) lineRule {
+	items, first := c.list(node, maxParts, "accounts"), []lineRule(nil)
+	if len(items) == 0 {
+		c.fail(node, "a line needs an account")
+	}
+	for i, item := range items {
+		account, limit := *item, *item
+		var limited bool
+		if account.Value, limit.Value, limited = strings.Cut(c.text(item), " up to "); limited == (i == len(items)-1) {
+			c.fail(item, "in a list of accounts each takes `up to` an amount, and the last takes the rest: write "+
+				"[wallet up to funds.wallet, credit_line], with quotes around an item that holds a comma")
+		}
+		c.files[&account], c.files[&limit] = c.files[item], c.files[item]
+		if rule.account = c.accountUse(&account, known); limited {
+			first = append(first, rule)
+			first[i].upTo = c.expression(&limit, known, cel.IntType)
+		}
+	}
+	rule.first = first
+	return rule
 }
 
 // lineCurrency reads a field of type currency, or a code.
@@ -254,12 +289,27 @@ func (c *compiler) collect(t *Type) {
 		steps += 10 * times // for the line itself
 		visit(times, line.when)
 		books(times, line.amount)
+		for _, first := range line.first {
+			steps += 10 * times
+			visit(times, first.upTo)
+		}
 	}
 	for _, add := range t.totals {
 		books(1, add.amount)
+		visit(1, add.until)
+	}
+	for _, cancel := range t.cancels {
+		visit(1, cancel.when)
+	}
+	for _, f := range t.shared {
+		visit(1, t.weights[f.Name])
 	}
 	for _, l := range t.caps {
 		visit(1, l.when, l.total, l.atMost)
+	}
+	if t.split != "" && steps > maxPartSteps {
+		panic(t.fault("one part of an event of %s could take %d steps, and the limit is %d: a type that is split cannot go "+
+			"through a list", t.Name, steps, maxPartSteps))
 	}
 	if steps > maxSteps {
 		panic(t.fault("an event of %s could take %d steps, and the limit is %d: move work on a whole list out of `each`, "+

@@ -37,14 +37,21 @@ type Booking struct {
 // Decide says what booking an event of this type would do, or why it cannot be booked. It changes nothing.
 // The checks run in this order: invalid, mismatch, out_of_order, exceeds, insufficient_funds.
 func (t *Type) Decide(before State, e *Event, flags Flags, books Books) (Booking, *Refusal) {
-	s := &scope{rule: t, Booking: Booking{Content: t.Complete(e.Content, &before.Fields), State: before}}
-	s.before, s.event, s.ifShort, s.flags, s.books = before.Totals, e, e.IfShort, flags, books
-	for _, step := range steps {
-		if step(s); s.refusal != nil {
-			return Booking{}, s.refusal
-		}
+	s := t.run(deciding, before, e, flags, books)
+	if s.refusal != nil {
+		return Booking{}, s.refusal
 	}
 	return s.Booking, nil
+}
+
+// run takes an event through some steps, until one refuses it.
+func (t *Type) run(steps []func(*scope), before State, e *Event, flags Flags, books Books) *scope {
+	s := &scope{rule: t, Booking: Booking{Content: t.Complete(e.Content, &before.Fields), State: before}}
+	s.before, s.event, s.ifShort, s.flags, s.books = before.Totals, e, e.IfShort, flags, books
+	for i := 0; i < len(steps) && s.refusal == nil; i++ {
+		steps[i](s)
+	}
+	return s
 }
 
 // Mismatch is the first check of Decide by itself, for an event that will book nothing.
@@ -55,24 +62,24 @@ func (t *Type) Mismatch(state State, e *Event, books Books) *Refusal {
 	return s.refusal
 }
 
-var steps = []func(*scope){
-	(*scope).checkAccounts,
-	(*scope).checkKept,
-	(*scope).checkOrder,
-	(*scope).readInputs,
-	(*scope).postWithDefaults,
-	func(s *scope) { s.count(1) },
-	(*scope).checkCaps,
-	(*scope).checkFunds,
-}
-
-// subject names the event's subject in a message.
-func (s *scope) subject() string {
-	if s.rule.Kind == nil {
-		return "the event"
+// The steps of deciding. Looking ahead needs only those that give the lines.
+var (
+	posting = []func(*scope){
+		(*scope).checkAccounts,
+		(*scope).checkKept,
+		(*scope).findUndone,
+		(*scope).endTimers,
+		(*scope).checkOrder,
+		(*scope).readInputs,
+		(*scope).postWithDefaults,
 	}
-	return fmt.Sprintf("%s %q", s.Content.Subject.Kind, s.Content.Subject.ID)
-}
+	deciding = append(slices.Clip(posting),
+		func(s *scope) { s.count(1) },
+		(*scope).checkCaps,
+		(*scope).checkSharedLater,
+		(*scope).checkFunds,
+	)
+)
 
 func (s *scope) checkOrder() {
 	for _, earlier := range s.rule.after {
@@ -87,13 +94,19 @@ func (s *scope) checkOrder() {
 }
 
 func (s *scope) readInputs() {
+	if !s.chooseParts() {
+		s.readOwnInputs()
+	}
+}
+
+func (s *scope) readOwnInputs() {
 	for _, input := range s.rule.inputs {
 		s.setInput(input.name, input.read(s).Value())
 	}
 }
 
 func (s *scope) setInput(name string, value any) {
-	if s.Inputs == nil {
+	if s.Inputs == nil && !isNone(value) {
 		s.Inputs = Values{}
 	}
 	s.Inputs.put(name, value)
@@ -116,34 +129,67 @@ func (s *scope) count(sign int64) {
 	if s.rule.Kind == nil {
 		return
 	}
-	totals := s.State.Totals.clone()
-	for _, add := range s.rule.totals {
-		name, amount := add.total.Name, s.amount(add.amount)
-		if add.total.Method != Highest {
-			totals.Set(name, totals.Get(name)+sign*amount)
-		} else if sign > 0 {
-			totals.Set(name, max(totals.Get(name), amount))
+	s.State = s.State.clone()
+	s.keep()
+	s.cancelTimers()
+	if s.parts == nil {
+		s.addUp(s, sign)
+	}
+	for _, part := range s.parts {
+		s.addUp(part, sign)
+		s.adopt(part.refusal)
+	}
+	s.keepTimers()
+}
+
+// addUp adds to the subject's totals what the event gives, or one of its parts.
+func (s *scope) addUp(from *scope, sign int64) {
+	part := s.partFor(from)
+	add := func(total *Total, amount int64) {
+		if s.State.Totals.Add(total.Name, sign*amount); total.byPart && part >= 0 {
+			s.State.Parts[part].Totals.Add(total.Name, sign*amount)
+		}
+	}
+	for _, a := range s.rule.totals {
+		amount := from.amount(a.amount)
+		if a.total.Method == Highest {
+			if sign > 0 {
+				add(a.total, max(amount-s.State.Totals.Get(a.total.Name), 0))
+			}
+			continue
+		}
+		if add(a.total, amount); a.until != nil && amount != 0 {
+			if due := from.time(a.until); isSet(due) {
+				s.startTimer(a.total, part, amount, due)
+			}
 		}
 	}
 	for _, total := range s.rule.Kind.Totals {
 		if total.follows == nil {
 			continue
 		}
-		for i, line := range s.Lines {
+		for i, line := range from.Lines {
 			// A journal's own lines come last, and have no rule.
-			if i < len(s.madeBy) && s.madeBy[i].account.Account == total.follows && line.Currency == s.Content.Currency {
-				totals.Set(total.Name, totals.Get(total.Name)+sign*line.OnNormalSide())
+			if i < len(from.madeBy) && from.madeBy[i].account.Account == total.follows && line.Currency == s.Content.Currency {
+				add(total, line.OnNormalSide())
 			}
 		}
 	}
-	s.State.Totals, s.State.MoneyMoved = totals, s.State.MoneyMoved || s.movesMoney()
-	s.keep()
 }
 
 // checkCaps checks totals that already count the event.
 func (s *scope) checkCaps() {
+	s.checkOwnCaps()
+	s.checkPartCaps()
+	if len(s.State.Timers) > MaxTimers {
+		s.refuse(Exceeds, "%s would have %d events that are due later: the limit is %d", s.subject(), len(s.State.Timers),
+			MaxTimers)
+	}
+}
+
+func (s *scope) checkOwnCaps() {
 	for _, l := range s.rule.caps {
-		if s.refusal == nil && s.holds(l.when) {
+		if s.refusal == nil && (s.parts == nil || !l.readsLet) && s.holds(l.when) {
 			s.checkCap(&l, s.number(l.total), s.number(l.atMost))
 		}
 	}
@@ -207,7 +253,7 @@ func (t *Type) Validate(e *Event) (*Field, *Refusal) {
 			return field, nil
 		}
 	}
-	return nil, nil
+	return nil, t.checkListed(&e.Content)
 }
 
 // Advice says what to send in a field that was refused. usual is the advice for its type.

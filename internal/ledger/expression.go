@@ -20,10 +20,11 @@ const MaxExpressionBytes = 1000
 
 // expression is a checked CEL expression.
 type expression struct {
-	text   string
-	result *cel.Type
-	run    func(*scope) (ref.Val, error)
-	reads  []*variable
+	text     string
+	result   *cel.Type
+	run      func(*scope) (ref.Val, error)
+	shortcut shortcut // may be nil
+	reads    []*variable
 	// steps is the most that evaluating it can take. Expressions have no loops, so it is known from their text.
 	steps       int
 	beyondEvent bool     // it reads more than the event's fields
@@ -44,7 +45,7 @@ var allowed = []string{
 	operators.Equals, operators.NotEquals, operators.Less, operators.LessEquals, operators.Greater, operators.GreaterEquals,
 	operators.LogicalAnd, operators.LogicalOr, operators.LogicalNot, operators.Conditional, operators.In, operators.Index,
 	"size", "startsWith", "endsWith", "timestamp", "duration",
-	"min", "max", "abs", "sum", "share", "rounded_share", "allocate",
+	"min", "max", "abs", "sum", "share", "rounded_share", "allocate", "percent", "days", "is_set",
 }
 
 var (
@@ -78,6 +79,7 @@ func newExpression(text string, known variables) (*expression, error) {
 		}
 	}
 	program, err := env.Program(checked, cel.EvalOptions(cel.OptOptimize))
+	e.shortcut = shortcutFor(checked.NativeRep().Expr(), known)
 	e.run = func(s *scope) (ref.Val, error) {
 		outer := s.visible // reading funds can evaluate a default
 		s.visible = e.reads

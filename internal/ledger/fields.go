@@ -3,6 +3,7 @@ package ledger
 import (
 	"fmt"
 	"maps"
+	"strconv"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -67,8 +68,7 @@ func (f *Fields) Int(name string) int64 {
 	if place := f.intPlace(name); place != nil {
 		return *place
 	}
-	number, _ := f.More[name].(int64)
-	return number
+	return f.More.number(name)
 }
 
 // List gives the items of a list.
@@ -97,6 +97,9 @@ func (f *Fields) SetInt(name string, number int64) {
 
 // Set sets a field in More. Fields are copied by value, so it never writes to the map that they may share.
 func (f *Fields) Set(name string, value any) {
+	if isNone(value) && f.More[name] == nil {
+		return
+	}
 	more := make(Values, len(f.More)+1)
 	maps.Copy(more, f.More)
 	more.put(name, value)
@@ -104,23 +107,35 @@ func (f *Fields) Set(name string, value any) {
 }
 
 func (v Values) put(name string, value any) {
-	switch value {
-	case "", int64(0), false, nil:
+	if isNone(value) {
 		delete(v, name)
-	default:
+	} else {
 		v[name] = value
 	}
+}
+
+func isNone(value any) bool {
+	return value == "" || value == int64(0) || value == false || value == nil
+}
+
+func (v Values) number(name string) int64 {
+	number, _ := v[name].(int64)
+	return number
 }
 
 // All gives every field that has a value.
 func (f *Fields) All() Values {
 	all := Values{}
 	maps.Copy(all, f.More)
-	for name, value := range map[string]any{
-		"merchant_id": f.MerchantID, "processor": f.Processor, "currency": f.Currency, "reference": f.Reference,
-		"amount": f.Amount, "fee": f.Fee,
-	} {
-		all.put(name, value)
+	for _, name := range [...]string{"merchant_id", "processor", "currency", "reference"} {
+		if text := f.Text(name); text != "" {
+			all[name] = text
+		}
+	}
+	for _, name := range [...]string{"amount", "fee"} {
+		if number := f.Int(name); number != 0 {
+			all[name] = number
+		}
 	}
 	return all
 }
@@ -130,6 +145,8 @@ func (v Values) Text(name string) string {
 	switch value := v[name].(type) {
 	case nil:
 		return ""
+	case string:
+		return value
 	case []Values:
 		text, _ := json.Marshal(value, json.Deterministic(true)) // checked text and numbers cannot fail
 		return string(text)
@@ -145,6 +162,35 @@ func (v Values) JSON() []byte {
 	}
 	text, _ := json.Marshal(map[string]any(v), json.Deterministic(true)) // checked text and numbers cannot fail
 	return text
+}
+
+// AppendMembers adds the values to a JSON object that is still open, in any order. It is for the tables that get a row for
+// every event, where the library's reflection takes a tenth of the service's time.
+func (v Values) AppendMembers(to []byte) []byte {
+	for name, value := range v {
+		if to[len(to)-1] != '{' {
+			to = append(to, ',')
+		}
+		to = append(append(append(to, '"'), name...), `":`...) // the name of a field needs no escaping
+		switch value := value.(type) {
+		case string:
+			to, _ = jsontext.AppendQuote(to, value) // checked text cannot fail
+		case int64:
+			to = strconv.AppendInt(to, value, 10)
+		case []Values:
+			to = append(to, '[')
+			for i, item := range value {
+				if i > 0 {
+					to = append(to, ',')
+				}
+				to = append(item.AppendMembers(append(to, '{')), '}')
+			}
+			to = append(to, ']')
+		default:
+			to = fmt.Append(to, value)
+		}
+	}
+	return to
 }
 
 // UnmarshalJSON reads numbers as int64, where the library would make floats of them.

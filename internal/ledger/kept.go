@@ -83,7 +83,7 @@ func (s *scope) originOf(kept *Kept) (suggestedBy, fixedBy *Event) {
 	held := ""
 	for _, b := range s.books.History(s.Content.Subject) {
 		switch rule := cmp.Or(s.rule.rules.Types[b.Type], b.Rule); {
-		case !b.stands() || rule.Kind == nil || passedOver(b.Inputs, kept):
+		case !b.stands() || rule.Kind == nil || passedOver(b.Inputs, kept) || b.IsAutomatic() && kept.Name != "currency":
 		case rule.insists(kept, &b.Content):
 			return suggestedBy, b.Event
 		case b.Text(kept.Name) != held:
@@ -101,10 +101,13 @@ func passedOver(inputs Values, kept *Kept) bool {
 // occurredBefore is false where the times cannot tell: a time that an event states is not compared with a message's.
 func occurredBefore(a, b *Event) bool { return a.Dated == b.Dated && a.OccurredAt.Before(b.OccurredAt) }
 
-// keep gives the subject the values that the event brings.
+// keep gives the subject the values that the event brings. One that the ledger booked itself only inherited them, so it
+// fixes no more than the currency of its lines: once its cause is reversed, the right event may bring others.
 func (s *scope) keep() {
+	s.State.MoneyMoved = s.State.MoneyMoved || s.movesMoney()
 	for _, kept := range s.rule.Kind.Keeps {
-		if !passedOver(s.Inputs, kept) {
+		namesOnePart := s.parts != nil && kept.Name == s.rule.division().By && !s.rule.ListsParts(&s.Content)
+		if !passedOver(s.Inputs, kept) && !namesOnePart && (!s.event.IsAutomatic() || kept.Name == "currency") {
 			s.State.SetText(kept.Name, s.Content.Text(kept.Name))
 		}
 	}

@@ -16,35 +16,63 @@ func (s *scope) postWithDefaults() {
 
 // post computes the event's lines. They depend only on the event and its inputs.
 func (s *scope) post() {
-	s.lets = s.lets[:0]
+	if s.rule.split != "" && s.divide() {
+		s.postParts()
+	} else {
+		s.postWhole()
+	}
+}
+
+func (s *scope) postWhole() {
+	s.lets = slices.Grow(s.lets[:0], len(s.rule.lets))
 	for _, let := range s.rule.lets {
 		s.lets = append(s.lets, s.evaluate(let))
 	}
-	if s.rule.isZero(&s.Content) {
+	if s.rule.isZero(&wholeOf(s).Content) {
 		return
 	}
-	if len(s.rule.lines) > 0 {
-		s.Lines, s.madeBy = make([]Line, 0, len(s.rule.lines)), s.madeByBuffer[:0]
-	}
+	s.Lines, s.madeBy = nil, s.madeByBuffer[:0]
 	s.eachLine(func(rule *lineRule) {
 		if !s.holds(rule.when) {
 			return
 		}
 		amount := s.amount(rule.amount)
-		line := Line{Account: s.account(&rule.account, amount != 0), Currency: s.currency(rule), Amount: rule.sign * amount}
-		if amount == 0 {
-			return
+		for i := range rule.first {
+			taken := max(min(amount, s.number(rule.first[i].upTo)), 0)
+			s.addLine(&rule.first[i], taken)
+			amount -= taken
 		}
-		if line.Currency == "" && rule.currency != nil {
-			s.refuse(Invalid, "%s is missing: a line of %d is in that currency", rule.currency.text, amount)
-		}
-		s.Lines, s.madeBy = append(s.Lines, line), append(s.madeBy, rule)
+		s.addLine(rule, amount)
 	})
 	if s.rule.movesMoney && s.Content.Currency == "" && s.rule.Kind != nil {
 		s.refuse(OutOfOrder, "no currency is known for %s: send currency in this or an earlier event", s.subject())
 	}
 	s.Lines = append(s.Lines, s.Content.Lines...)
 	s.checkBalance()
+}
+
+func (s *scope) addLine(rule *lineRule, amount int64) {
+	line := Line{Account: s.account(&rule.account, amount != 0), Currency: s.currency(rule), Amount: rule.sign * amount}
+	if amount == 0 {
+		return
+	}
+	if line.Currency == "" && rule.currency != nil {
+		s.refuse(Invalid, "%s is missing: a line of %d is in that currency", rule.currency.text, amount)
+	}
+	if s.Lines == nil {
+		s.Lines = make([]Line, 0, len(s.rule.lines))
+	}
+	s.Lines, s.madeBy = append(s.Lines, line), append(s.madeBy, rule)
+}
+
+// eachAccount is eachLine that also visits the accounts which take their share of a line first.
+func (s *scope) eachAccount(visit func(*lineRule)) {
+	s.eachLine(func(rule *lineRule) {
+		for i := range rule.first {
+			visit(&rule.first[i])
+		}
+		visit(rule)
+	})
 }
 
 // eachLine visits each rule for a line, once for every item if it has a list.
@@ -94,6 +122,9 @@ func (s *scope) account(use *accountUse, needed bool) string {
 		}
 		values = append(values, value)
 	}
+	if !needed {
+		return ""
+	}
 	name := use.Name(values...)
 	if len(name) > MaxAccountBytes {
 		s.refuse(TooLarge, "the account %s would have %d bytes: the limit is %d", use.Pattern, len(name), MaxAccountBytes)
@@ -140,13 +171,16 @@ func (t *Type) Touches(c Content) []string {
 		c.Amount = 1 // an unreadable amount would still go to the same accounts
 	}
 	s := &scope{rule: t, Booking: Booking{Content: c}, event: new(Event), recounting: true}
-	accounts := []string{t.rules.Merchant().Name(c.MerchantID)}
-	s.eachLine(func(rule *lineRule) {
-		// An amount that depends on more than the event may be anything.
-		if rule.amount.beyondEvent || s.evaluate(rule.amount) != types.IntZero {
-			accounts = append(accounts, s.knownAccount(&rule.account))
-		}
-	})
+	var accounts []string
+	for _, s := range s.withListedParts() {
+		accounts = append(accounts, t.rules.Merchant().Name(s.Content.MerchantID))
+		s.eachAccount(func(rule *lineRule) {
+			// An amount that depends on more than the event may be anything.
+			if rule.amount.beyondEvent || s.evaluate(rule.amount) != types.IntZero {
+				accounts = append(accounts, s.knownAccount(&rule.account))
+			}
+		})
+	}
 	for _, line := range c.Lines {
 		accounts = append(accounts, line.Account)
 	}
@@ -157,7 +191,7 @@ func (t *Type) Touches(c Content) []string {
 // ReadsFunds reports whether an event of this type is likely to ask for any balance.
 func (t *Type) ReadsFunds() bool {
 	for i := range t.lines {
-		if t.lines[i].guarded() {
+		if t.lines[i].guarded() || slices.ContainsFunc(t.lines[i].first, func(first lineRule) bool { return first.guarded() }) {
 			return true
 		}
 	}
@@ -169,13 +203,15 @@ func (rule *lineRule) guarded() bool { return rule.guard || rule.account.Guarded
 // LikelyFunds lists the balances that deciding an event will probably ask for, so that they can be read together.
 func (t *Type) LikelyFunds(e *Event, held *Fields) (keys []BalanceKey) {
 	s := &scope{rule: t, Booking: Booking{Content: t.Complete(e.Content, held)}, event: e, recounting: true}
-	for i := range t.funds {
-		keys = append(keys, BalanceKey{s.knownAccount(&t.funds[i]), s.Content.Currency})
-	}
-	s.eachLine(func(rule *lineRule) {
-		if lowers := DebitNormal(rule.account.Pattern) == (rule.sign < 0); lowers && rule.guarded() {
-			keys = append(keys, BalanceKey{s.knownAccount(&rule.account), s.currency(rule)})
+	for _, s := range s.withListedParts() {
+		for i := range t.funds {
+			keys = append(keys, BalanceKey{s.knownAccount(&t.funds[i]), s.Content.Currency})
 		}
-	})
+		s.eachAccount(func(rule *lineRule) {
+			if lowers := DebitNormal(rule.account.Pattern) == (rule.sign < 0); lowers && rule.guarded() {
+				keys = append(keys, BalanceKey{s.knownAccount(&rule.account), s.currency(rule)})
+			}
+		})
+	}
 	return slices.DeleteFunc(keys, func(key BalanceKey) bool { return key.Account == "" })
 }

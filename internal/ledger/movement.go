@@ -56,8 +56,8 @@ func storyOf(rule *Type, events []Booked) *story {
 		}
 		if current.movements = append(current.movements, &movement{[]*telling{t}, current}); makes {
 			current.made += max(t.Amount, 1) // a type that nothing undoes may have any amount
-		} else {
-			current.undone += t.Amount
+		} else if current.undone += t.Amount; t.Amount == 0 { // one that sends no amount undoes all
+			current.undone = max(current.undone, current.made)
 		}
 	}
 	return s

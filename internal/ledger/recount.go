@@ -24,6 +24,7 @@ func (b Booked) stands() bool { return !b.Duplicate && b.Reversal == nil }
 func (b Booked) recount(state State, content Content, sign int64) *scope {
 	s := &scope{rule: b.Rule, Booking: Booking{Content: content, State: state, Inputs: b.Inputs}}
 	s.event, s.recounting = b.Event, true
+	s.endTimers()
 	s.post()
 	s.count(sign)
 	return s
@@ -46,19 +47,24 @@ func stateWithout(key Key, history []Booked) (state State) {
 }
 
 // RepairNeedsOthers reports whether repairing an event of this type needs the other events of its subject.
+// It does unless all that the event gave can simply be taken out again.
 func (t *Type) RepairNeedsOthers() bool {
-	return slices.ContainsFunc(t.totals, func(add addition) bool { return add.total.Method == Highest })
+	return t.split != "" || len(t.cancels) > 0 ||
+		slices.ContainsFunc(t.totals, func(add addition) bool { return add.total.Method == Highest || add.total.Method == Timed })
 }
 
 // FiguresRead lists the balances and totals that the event's lines were computed from, other than zeros.
 func (b Booked) FiguresRead() (figures []string) {
-	for _, name := range slices.Sorted(maps.Keys(b.Inputs)) {
-		if number, is := b.Inputs[name].(int64); is && !strings.HasPrefix(name, "flags.") {
-			figure := fmt.Sprint(number)
-			if input := find(b.Rule.inputs, func(v *variable) bool { return v.name == name }); input != nil && input.isMoney {
-				figure = b.Rule.rules.Assets.Money(number, b.Currency)
+	parts, _ := b.Inputs[partsInput].([]Values)
+	for _, inputs := range append([]Values{b.Inputs}, parts...) {
+		for _, name := range slices.Sorted(maps.Keys(inputs)) {
+			if number, is := inputs[name].(int64); is && !strings.HasPrefix(name, "flags.") {
+				figure := fmt.Sprint(number)
+				if input := find(b.Rule.inputs, func(v *variable) bool { return v.name == name }); input != nil && input.isMoney {
+					figure = b.Rule.rules.Assets.Money(number, b.Currency)
+				}
+				figures = append(figures, name+" = "+figure)
 			}
-			figures = append(figures, name+" = "+figure)
 		}
 	}
 	return figures
@@ -67,19 +73,20 @@ func (b Booked) FiguresRead() (figures []string) {
 // Repair gives the booking that replaces a booked event with the same one in other amounts, as if it had been read
 // that way at the time. Caps and guards are set aside: the subject's other events may not be repaired yet.
 func (b Booked) Repair(state State, changed *Content, history []Booked) (Booking, *Refusal) {
+	content := b.Rule.Complete(*changed, &b.Fields)
 	without := b.recount(state, b.Content, -1)
-	if without.refusal != nil {
-		return Booking{}, without.refusal
-	}
-	// The highest cannot be taken out, so it is found again.
-	rest := stateWithout(b.Key, history)
-	for _, add := range b.Rule.totals {
-		if add.total.Method == Highest {
-			without.State.Totals.Set(add.total.Name, rest.Totals.Get(add.total.Name))
+	s := b.recount(without.State, content, 1)
+	s.adopt(without.refusal)
+	if b.Rule.RepairNeedsOthers() {
+		s.State = State{}
+		for _, other := range only(history, Booked.stands) {
+			if other.Key == b.Key {
+				s.State = b.recount(s.State, content, 1).State
+			} else {
+				s.State = other.recount(s.State, other.Content, 1).State
+			}
 		}
 	}
-
-	s := b.recount(without.State, b.Rule.Complete(*changed, &b.Fields), 1)
 	if s.State.Totals.largest() > MaxTotal {
 		s.refuse(Changed, "the repair would take a total of %s past 10^18", s.subject())
 	}

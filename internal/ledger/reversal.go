@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -76,7 +77,7 @@ func (t *Type) undoingLeftOver(target Booked, history []Booked) *Event {
 			case t.mover().madeBy(b.Type):
 				left += b.Amount
 			case slices.Contains(t.mover().undoneBy, b.Type):
-				left, last = left-b.Amount, b.Event
+				left, last = left-cmp.Or(b.Amount, max(left, 1)), b.Event // one that sends no amount undoes all
 			}
 		}
 		if left < 0 && last != nil {

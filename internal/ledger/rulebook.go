@@ -2,7 +2,8 @@
 // It is pure, and knows no type of event. standard.yaml holds those, and a team's own file is run the same way.
 //
 // source.go reads a rulebook, compile.go checks it, and decide.go applies it to one event. judge.go says whether
-// an event is a new movement of money or a copy of one.
+// an event is a new movement of money or a copy of one. split.go divides an event among parts, and timers.go has the
+// events that are due later.
 package ledger
 
 import (
@@ -31,13 +32,16 @@ type Rulebook struct {
 	Types       map[string]*Type
 	// FieldNames has every field of every type, by its name without underscores.
 	FieldNames map[string]string
-	// MoneyFields has the names of those that hold money in some type, lists and lines among them.
+	// MoneyFields has the names of those that hold money in some type, or say how it is divided.
 	MoneyFields map[string]bool
 	// Fallback has the fields of the first type. An event of an unknown type is read so, to file its letter.
 	Fallback *Type
 	Examples []Example
+	// HasTimers says that some subject can have events that are due later.
+	HasTimers bool
 
 	guarded []*Account
+	tables  []*table
 	place
 }
 
@@ -48,10 +52,13 @@ type Kind struct {
 	Totals []*Total
 	// ScopeOnly says that once_per made it, of a field. It keeps nothing, and only holds references apart.
 	ScopeOnly bool
+	Division  *Division // nil if its subjects have no parts
+	FindBy    []string  // the fields and keys of metadata by which its subjects can be found
 
-	idField string
-	fields  []*Field // of each of its types
-	caps    []limit  // that each of its types must keep
+	idField   string
+	fields    []*Field // of each of its types
+	caps      []limit  // that each of its types must keep
+	automatic []*Type  // that the ledger books whenever they would post something
 	place
 }
 
@@ -69,6 +76,10 @@ type Total struct {
 	Name    string
 	Method  Method
 	follows *Account // for Balance
+	books   string   // for Timed: the type of the event that ends a timer
+	holds   *Total   // for Timed: the balance that it is for, if any
+	heldBy  []*Total // for Balance: the timers that are for it
+	byPart  bool     // each part of a subject has its own
 	place
 }
 
@@ -81,6 +92,7 @@ const (
 	Count   Method = "count"   // a sum that is not money
 	Highest Method = "highest" // the largest that any event gave
 	Balance Method = "balance" // a sum that also follows the subject's lines on one account
+	Timed   Method = "timer"   // a sum whose additions each last until some time
 )
 
 // Type is the rule for one type of event.
@@ -100,6 +112,12 @@ type Type struct {
 	sharedBy                 []string
 	mirrors                  *mirror
 
+	split   Split                  // empty if its events are booked as a whole
+	shared  []*Field               // the amounts that are divided among parts
+	weights map[string]*expression // by the names of those
+
+	automaticIf *expression // spares an automatic type a look after events that cannot concern it
+
 	rules      *Rulebook
 	movesMoney bool
 	mayBeZero  bool
@@ -109,6 +127,7 @@ type Type struct {
 	lets       []*expression
 	lines      []lineRule
 	totals     []addition
+	cancels    []cancellation
 	caps       []limit
 	inputs     []*variable  // what lets, lines and totals read from outside the event
 	funds      []accountUse // the accounts whose funds an expression reads
@@ -125,6 +144,7 @@ type Field struct {
 	In       string   // for money: a currency field or a code; empty for the event's currency
 	Only     string   // for a currency: the one value that it has
 	SameAs   string   // the field that it copies, in place of being read
+	IfZero   string   // for a boolean: the money field that makes it true by being sent as zero
 	Items    []*Field // of a list
 	Hint     string   // what to send instead, for the refusal
 
@@ -167,6 +187,9 @@ type lineRule struct {
 	when     *expression
 	each     string
 	guard    bool
+	first    []lineRule  // the accounts that take their share of the amount before this one, in order
+	upTo     *expression // for one of those: the most that it takes
+	order    int         // among the lines of its type
 }
 
 // accountUse is an account, with the variable that fills each of its placeholders.
@@ -179,6 +202,7 @@ type accountUse struct {
 type addition struct {
 	total  *Total
 	amount *expression
+	until  *expression // for a timer
 }
 
 // limit is a cap.
@@ -187,6 +211,7 @@ type limit struct {
 	what, against       string
 	isMoney             bool
 	in                  string // as for a field
+	readsLet            bool   // so in an event that is split, it holds only for each part
 }
 
 // IDField names the field that holds the id of a subject of this kind.

@@ -1,7 +1,9 @@
 package ledger
 
 import (
+	"cmp"
 	"fmt"
+	"time"
 
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
@@ -23,12 +25,18 @@ type scope struct {
 	recounting bool // the content is final, and takes no defaults
 	defaulted  bool // a default was put into the content
 
+	parts   []*scope // of an event that is split
+	whole   *scope   // for one of those
+	started []Timer
+	undone  map[string]Values // by part
+
+	row   *tableRow // the last that was read
 	lets  []ref.Val
 	item  Values // of the list that a line goes through
 	index int
 
 	madeBy       []*lineRule // for each of Lines
-	madeByBuffer [4]*lineRule
+	madeByBuffer [6]*lineRule
 	visible      []*variable // to the expression that is being evaluated
 }
 
@@ -37,6 +45,17 @@ func (s *scope) refuse(reason Reason, format string, args ...any) {
 		s.refusal = Refuse(reason, format, args...)
 	}
 }
+
+// refuseForNow refuses a mismatch that a later event of the subject may lift.
+func (s *scope) refuseForNow(format string, args ...any) {
+	if s.refusal == nil {
+		s.refuse(Mismatch, format, args...)
+		s.refusal.Provisional = true
+	}
+}
+
+// adopt takes a part's refusal, if it has one.
+func (s *scope) adopt(refusal *Refusal) { s.refusal = cmp.Or(s.refusal, refusal) }
 
 // fail refuses an event for which the rule itself goes wrong.
 func (s *scope) fail(at place, format string, args ...any) {
@@ -58,6 +77,11 @@ func (*scope) Parent() interpreter.Activation { return nil }
 
 // evaluate gives an error value if the expression fails.
 func (s *scope) evaluate(e *expression) ref.Val {
+	if e.shortcut != nil {
+		if value := e.shortcut(s); !failed(value) {
+			return value
+		}
+	}
 	value, err := e.run(s)
 	if err != nil {
 		s.fail(e.place, "%s gives %v", e.text, err)
@@ -82,6 +106,11 @@ func (s *scope) amount(e *expression) int64 {
 		return 0
 	}
 	return number
+}
+
+func (s *scope) time(e *expression) time.Time {
+	moment, _ := s.evaluate(e).(types.Timestamp)
+	return moment.Time
 }
 
 func (s *scope) text(e *expression) string {

@@ -67,7 +67,7 @@ func TestAFaultHasItsFileLineAndCause(t *testing.T) {
 		cause string
 	}{
 		{"", 1, "a YAML mapping"},
-		{edited(tips, "standard", "standrad"), 1, "can extend standard"},
+		{edited(tips, "standard", "standrad"), 1, "can extend platform, standard"},
 		{edited(tips, "accounts", "acounts"), 2, `has no "acounts"`},
 		{edited(tips, "liabilities:tips", "owed:tips"), 3, "begin with one of"},
 		{edited(tips, "    of:", "\tof:"), 6, "indent with spaces"},
@@ -187,7 +187,7 @@ func TestSeededDamageIsAFaultOrARulebook(t *testing.T) {
 
 func TestTheEngineNamesNoType(t *testing.T) {
 	var names []string
-	for name := range ledger.Standard().Types {
+	for name := range parse(t, "extends: platform").Types {
 		names = append(names, regexp.QuoteMeta(name))
 	}
 	pattern, searched := regexp.MustCompile(`(?i)`+strings.Join(names, "|")), 0
@@ -205,4 +205,38 @@ func TestTheEngineNamesNoType(t *testing.T) {
 	if searched < 50 {
 		t.Errorf("only %d files were searched", searched)
 	}
+}
+
+func TestAFaultInTablesPartsOrTimersHasItsLineAndCause(t *testing.T) {
+	plan := func(entry string) string { return "tables: {plan: {entries: {pro: " + entry + "}}}" }
+	for text, cause := range map[string]string{
+		plan("{fee_percent: '2,9'}"):                            "is not a percentage",
+		plan("{fee_percent: 100.0001}"):                         "is not a percentage",
+		plan("{fee_percent: 0.00001}"):                          "up to 4 decimals",
+		plan("{fee_fixed: 30}"):                                 "money needs its currency",
+		plan("{fee_fixed: {USD: 0.30}}"):                        "not a whole number",
+		plan("{fee_fixed: {DOLLAR: 30}}"):                       "is not a currency",
+		plan("{delay: 7}"):                                      "it can have from, fee_percent",
+		plan("{rounding: bankers}"):                             "half_even",
+		plan("{from: 01.03.2026}"):                              "write 2026-03-01",
+		plan("[{from: 2026-03-02}, {from: 2026-03-01}]"):        "later than the one before",
+		"subjects: {payment: {parts: {by: seller}}}":            "an id field that the subject keeps",
+		"subjects: {payment: {parts: {totals+: [authorized]}}}": "other than a highest",
+		"subjects: {payment: {find_by: [order_id]}}":            "metadata.order_id",
+		"subjects: {hold: {totals: {t: timer of payout.sent}}}": "must be a type of the subject hold",
+		"subjects: {hold: {totals: {t: timer of hold.placed}}}": "no field that must be sent",
+		"types: {payout.sent: {split: all}}":                    "whose subject has parts",
+		"types: {payment.refunded: {split: undone}}":            "a type that undoes another",
+		"types: {payment.settled: {split: all}}":                "has no sign",
+		"types: {payment.disputed: {split: {tip: captured}}}":   `"tip" is not one`,
+		"types: {hold.voided: {cancels: placed}}":               "that are timers",
+
+		"types: {hold.voided: {totals: {taken: {amount: 1, until: occurred_at}}}}":            "timer of TYPE",
+		"types: {hold.voided: {lines: [{debit: [held, merchant], credit: fees, amount: 1}]}}": "the last takes the rest",
+	} {
+		_, err := ledger.Parse("own.yaml", []byte("extends: platform\n"+text))
+		expectFault(t, err, 2, cause)
+	}
+	undivided := parse(t, "extends: platform\nsubjects: {payment: {parts: {totals: [plan_fees, returnable_fees]}}}")
+	expectFault(t, undivided.CanFollow(parse(t, "extends: platform")), 2, "for each part")
 }

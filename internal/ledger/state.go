@@ -15,6 +15,14 @@ type State struct {
 	Fields          // those that it keeps
 	MoneyMoved bool // an event that moves money was booked
 	Totals     Totals
+	Parts      []Part  // in the order in which they were first named
+	Timers     []Timer // that are open, in the order of their times
+}
+
+// clone gives a state whose totals and list of parts may be changed. A part's totals need a clone of their own.
+func (s State) clone() State {
+	s.Totals, s.Parts = s.Totals.clone(), slices.Clone(s.Parts)
+	return s
 }
 
 // Totals holds a subject's totals that are not zero, in the order of their names. A subject has few.
@@ -46,6 +54,13 @@ func (t *Totals) Set(name string, amount int64) {
 		(*t)[at].Amount = amount
 	case amount != 0:
 		*t = slices.Insert(*t, at, NamedTotal{name, amount})
+	}
+}
+
+// Add changes a total in place.
+func (t *Totals) Add(name string, amount int64) {
+	if amount != 0 {
+		t.Set(name, t.Get(name)+amount)
 	}
 }
 

@@ -23,6 +23,7 @@ type variable struct {
 	funds       *accountUse // if it is an account's funds
 	live        *variable   // if it is read from an event's inputs: where those get it
 	beyondEvent bool
+	isLet       bool
 	isMoney     bool
 	steps       int      // that reading it takes
 	meaning     string   // beyond its name: a let's expression, or a field's currency
@@ -69,7 +70,7 @@ func (vs variables) alias(prefix string, v variable) {
 func (vs variables) String() string {
 	return strings.Join(slices.DeleteFunc(slices.Sorted(maps.Keys(vs)), func(name string) bool {
 		prefix, rest, _ := strings.Cut(name, ".")
-		return vs[rest] != nil && prefix != "funds" && prefix != "item"
+		return vs[rest] != nil && prefix != "funds" && prefix != "undone" && prefix != "item"
 	}), ", ")
 }
 
@@ -91,12 +92,15 @@ func celValue(holds *cel.Type, value any) ref.Val {
 	if holds == cel.StringType {
 		return types.String(text)
 	}
-	moment, err := time.Parse(time.RFC3339Nano, text)
-	if err != nil {
-		moment = time.Unix(0, 0).UTC()
+	moment := time.Unix(0, 0).UTC()
+	if text != "" {
+		moment, _ = time.Parse(time.RFC3339Nano, text) // the decoder wrote it
 	}
 	return types.Timestamp{Time: moment}
 }
+
+// isSet is false for the time of a field that was left out.
+func isSet(moment time.Time) bool { return !moment.Equal(time.Unix(0, 0)) }
 
 func textVariable(name string, text func(*scope) string) variable {
 	return variable{name: name, holds: cel.StringType, text: text, read: func(s *scope) ref.Val { return types.String(text(s)) }}
@@ -129,6 +133,9 @@ func fieldVariables(t *Type) variables {
 		}
 		v.describe(f)
 		vs.alias("event", v)
+		if read := v.read; t.split != "" { // the bare name is the part's
+			vs["event."+name].read = func(s *scope) ref.Val { return read(wholeOf(s)) }
+		}
 	}
 	return vs
 }

@@ -27,6 +27,7 @@ import (
 	"ledger/internal/service/circuit"
 	"ledger/internal/service/loop"
 	"ledger/internal/store/journal"
+	"ledger/internal/store/lookups"
 	"ledger/internal/store/postgres"
 	"ledger/internal/store/rulebooks"
 )
@@ -119,7 +120,10 @@ func Run(ctx context.Context, config Config, listener net.Listener) error {
 		consumer.Pool, consumer.Booker = pool, booker
 		run, retrier := consumer.Run, replay.Retrier{Pool: pool, Booker: booker}
 		retrier.Progress = &replay.TopicProgress{Pool: pool, Admin: brokers.admin, Topics: consumer.Topics}
-		if brokers.queue != nil {
+		source := config.Queue
+		if brokers.queue == nil {
+			source = consumer.Topics[0]
+		} else {
 			progress := &replay.QueueProgress{Pool: pool, Queue: brokers.queue, MaxRetries: booker.MaxRetries}
 			queue := consume.Rabbit{Queue: brokers.queue, BatchSize: consumer.BatchSize, Booker: booker, Reached: progress.Reached}
 			run, retrier.Progress = queue.Run, progress
@@ -130,6 +134,9 @@ func Run(ctx context.Context, config Config, listener net.Listener) error {
 		}
 		repeat("watching how far the broker is read", retrier.Pause(), nil, retrier.Watch)
 		repeat("retrying", retrier.Pause(), nil, retrier.Pass)
+		timers := replay.Timers{Pool: pool, Booker: booker, Progress: retrier.Progress, Topic: source}
+		repeat("running timers", retrier.Pause(), nil, timers.Pass)
+		repeat("indexing earlier events", time.Second, nil, (&lookups.Filler{Pool: pool, Rules: rules}).Pass)
 		repeat("reading the rules", time.Second, nil, watchRules(pool, rules))
 		repeat("replaying in bulk", 100*time.Millisecond, nil, replay.Bulk{Pool: pool, Booker: booker}.Pass)
 		repeat("setting wrong dates apart", 5*time.Second, nil, journal.Trimmer{Pool: pool}.Pass)

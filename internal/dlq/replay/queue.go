@@ -18,7 +18,7 @@ type QueueProgress struct {
 	MaxRetries int
 }
 
-// Advance puts a mark at the queue's end, if a letter waits for one.
+// Advance puts a mark at the queue's end, if a letter or a timer waits for one.
 func (q *QueueProgress) Advance(ctx context.Context) error {
 	wanted, now, err := dlq.AnyHeldBack(ctx, q.Pool, q.MaxRetries, q.ReadThrough())
 	if err != nil || !wanted {

@@ -1,4 +1,5 @@
 // Package replay tries letters again: waiting ones on their schedule, and dead ones in bulk when an operator asks.
+// It also books the events whose timers are due, which wait for the broker as a last retry does.
 package replay
 
 import (

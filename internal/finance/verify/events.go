@@ -2,6 +2,7 @@ package verify
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"ledger/internal/ledger"
 	"ledger/internal/store/journal"
 	"ledger/internal/store/postgres"
+	"ledger/internal/store/timers"
 	"ledger/internal/store/totals"
 )
 
@@ -34,6 +36,12 @@ func (c recount) check() error {
 		return fault("the merchant, currency or processor of %s %q is not that of its events", p.Subject.Kind, p.Subject.ID)
 	case !bytes.Equal(p.More.JSON(), c.state.More.JSON()):
 		return fault("%s %q keeps %s, but its events give %s", p.Subject.Kind, p.Subject.ID, p.More.JSON(), c.state.More.JSON())
+	case !slices.EqualFunc(p.Parts, c.state.Parts, ledger.Part.Equal):
+		return fault("the parts of %s %q are stored as %v, but its events give %v", p.Subject.Kind, p.Subject.ID, p.Parts,
+			c.state.Parts)
+	case !slices.EqualFunc(p.Timers, c.state.Timers, ledger.Timer.Equal):
+		return fault("the timers of %s %q are stored as %v, but its events give %v", p.Subject.Kind, p.Subject.ID, p.Timers,
+			c.state.Timers)
 	case p.UnsettledSince.IsZero() != (p.Unsettled() == 0):
 		return fault("payment %q has %s unsettled, and the time since which is %v", p.Subject.ID,
 			ledger.Assets{}.Money(p.Unsettled(), p.Currency), p.UnsettledSince)
@@ -92,13 +100,14 @@ func (c *recount) count(e *dedup.Record, booked ledger.Booked) ([]ledger.Line, e
 // events recomputes each booked event, and then its subject.
 func (r *run) events(ctx context.Context) error {
 	var current recount
+	var upcoming timers.Checksum
 	for last := new(dedup.Record); ; {
 		records, err := dedup.After(ctx, r.tx, last, pageSize)
 		if err != nil {
 			return err
 		}
 		if len(records) == 0 {
-			return current.check()
+			return cmp.Or(current.check(), r.checkUpcoming(ctx, &upcoming))
 		}
 		payments, entries, err := r.booksOf(ctx, records)
 		if err != nil {
@@ -111,6 +120,7 @@ func (r *run) events(ctx context.Context) error {
 				}
 				if current = (recount{stored: payments[e.PaymentNumber]}); current.stored != nil {
 					r.Payments++
+					upcoming.Add(r.forecastOf(current.stored))
 				}
 			}
 			if err := current.add(e, entries[e.Number], r.versions[e.RulesVersion]); err != nil {
@@ -121,6 +131,22 @@ func (r *run) events(ctx context.Context) error {
 		r.Events += int64(len(records))
 		r.Progress("events", r.Events, -1)
 	}
+}
+
+func (r *run) forecastOf(p *totals.Stored) timers.Tally {
+	if len(p.Timers) == 0 {
+		return nil
+	}
+	tally := timers.Tally{}
+	tally.Add(r.versions[int32(len(r.versions))].rules.Kind(p.Subject.Kind).Forecast(&p.State), 1)
+	return tally
+}
+
+func (r *run) checkUpcoming(ctx context.Context, upcoming *timers.Checksum) error {
+	if same, err := upcoming.IsStored(ctx, r.tx); err != nil || same {
+		return err
+	}
+	return fault("the table upcoming is not what the timers hold, so positions show wrong days")
 }
 
 // booksOf gives some events' payments and entries, by their numbers.

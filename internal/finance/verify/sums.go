@@ -60,6 +60,13 @@ var sums = []string{
 		SELECT coalesce(date_trunc('hour', unsettled_since, 'UTC'), '-infinity') AS hour, processor, currency, count(*), sum(unsettled) AS amount
 		FROM payments WHERE unsettled IS NOT NULL GROUP BY 1, 2, 3) AS p USING (hour, processor, currency)
 	WHERE (t.count, t.amount) IS DISTINCT FROM (p.count, p.amount)`,
+
+	// Each open timer has an alarm, unless its event has become a letter.
+	`SELECT format('%L has an event that is due at %s, and no alarm for it', p.id, timer ->> 'due')
+	FROM payments AS p, json_array_elements(more::json -> 'timers') AS timer
+	WHERE NOT EXISTS (SELECT FROM alarms AS a
+			WHERE (a.payment_id, a.payout, a.due) = (p.id, p.payout, (timer ->> 'due')::timestamptz))
+		AND NOT EXISTS (SELECT FROM letters WHERE event_id = timer ->> 'id' AND event_id <> '')`,
 }
 
 const pageTotals = `LATERAL (SELECT coalesce(sum(amount) FILTER (WHERE amount > 0), 0) AS debits,

@@ -110,13 +110,16 @@ var (
 	waiting     = prometheus.NewDesc("ledger_waiting_events", "Events that wait for a retry.", nil, nil)
 	dlqDepth    = prometheus.NewDesc("ledger_dlq_depth", "Open dead letters.", nil, nil)
 	outboxDepth = prometheus.NewDesc("ledger_outbox_depth", "Messages not yet acknowledged by the broker.", nil, nil)
+	timersDue   = prometheus.NewDesc("ledger_timers_due", "Releases and other timers that are due and have not run.", nil, nil)
 	unpublished = prometheus.NewDesc("ledger_unpublished", "Entries and actions not yet acknowledged by --publish-to.", nil, nil)
 	gaps        = prometheus.NewDesc("ledger_gaps", "Gaps that nobody has acknowledged.", nil, nil)
 	oldest      = prometheus.NewDesc("ledger_oldest_age_seconds", "Age of the oldest item in a queue.", []string{"queue"}, nil)
 )
 
 func (g group) Describe(descriptions chan<- *prometheus.Desc) {
-	for _, description := range []*prometheus.Desc{up, lag, position, waiting, dlqDepth, outboxDepth, unpublished, gaps, oldest} {
+	for _, description := range []*prometheus.Desc{
+		up, lag, position, waiting, dlqDepth, outboxDepth, timersDue, unpublished, gaps, oldest,
+	} {
 		descriptions <- description
 	}
 }
@@ -152,8 +155,10 @@ func (g group) Collect(metrics chan<- prometheus.Metric) {
 	gauge(waiting, now.Waiting.Depth)
 	gauge(dlqDepth, now.Dead.Depth)
 	gauge(outboxDepth, now.Outbox.Depth)
+	gauge(timersDue, now.Timers.Depth)
 	gauge(gaps, now.Gaps)
-	for name, queue := range map[string]status.Queue{"waiting": now.Waiting, "dlq": now.Dead, "outbox": now.Outbox} {
+	queues := map[string]status.Queue{"waiting": now.Waiting, "dlq": now.Dead, "outbox": now.Outbox, "timers": now.Timers}
+	for name, queue := range queues {
 		gauge(oldest, int64(queue.Age().Seconds()), name)
 	}
 	if queue := now.Unpublished; queue != nil {

@@ -18,6 +18,7 @@ import (
 	"ledger/internal/service/circuit"
 	"ledger/internal/store/journal"
 	"ledger/internal/store/postgres"
+	"ledger/internal/store/timers"
 )
 
 const brokerTimeout = 2 * time.Second
@@ -32,6 +33,7 @@ type Status struct {
 	Waiting     Queue
 	Dead        Queue
 	Outbox      Queue
+	Timers      Queue // that are due, and have not run
 	Gaps        int64
 	Head        journal.Head
 }
@@ -113,6 +115,9 @@ func (r Reader) Read(ctx context.Context) (*Status, error) {
 			}
 		}
 		if status.Outbox.Depth, status.Outbox.Oldest, err = outbox.Depth(ctx, tx); err != nil {
+			return err
+		}
+		if status.Timers.Depth, status.Timers.Oldest, err = timers.Backlog(ctx, tx); err != nil {
 			return err
 		}
 		if r.PublishTo.Name != "" {

@@ -24,6 +24,8 @@ type Filter struct {
 	Account  string
 	Currency string
 	After    ledger.BalanceKey
+	// LeastCredit, unless it is zero, is the least by which credits must exceed debits.
+	LeastCredit int64
 }
 
 // totalsThrough is SQL for the totals of a row b of balances through some entry. The first page that ends after that
@@ -67,7 +69,9 @@ func List(ctx context.Context, db postgres.DB, view View, filter Filter, limit i
 	if err != nil {
 		return nil, err
 	}
-	args["limit"] = limit
+	if args["limit"] = limit; filter.LeastCredit != 0 {
+		balances, args["least"] = balances+` AND t.credits - t.debits >= @least::bigint`, filter.LeastCredit
+	}
 	return postgres.Collect(ctx, db, (*Balance).Targets,
 		`SELECT b.account, b.currency, t.debits, t.credits FROM `+balances+` ORDER BY b.account, b.currency LIMIT @limit`, args)
 }

@@ -1,12 +1,11 @@
 package postgres
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
+	"io"
 	"math"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -19,25 +18,41 @@ import (
 // each value, which took 40% of the service's time.
 type Row struct{ buffer []byte }
 
-var rowBuffers = sync.Pool{New: func() any { return new(Row) }}
-
 // CopyRows inserts a row for each item. columns is a list as SQL writes it.
 func CopyRows[T any](ctx context.Context, tx pgx.Tx, table, columns string, items []T, write func(T, *Row)) error {
 	if len(items) == 0 {
 		return nil
 	}
-	row, count := rowBuffers.Get().(*Row), uint16(strings.Count(columns, ",")+1)
-	row.buffer = append(row.buffer[:0], "PGCOPY\n\xff\r\n\x00\x00\x00\x00\x00\x00\x00\x00\x00"...)
-	for _, item := range items {
-		row.buffer = binary.BigEndian.AppendUint16(row.buffer, count)
-		write(item, row)
-	}
-	row.buffer = binary.BigEndian.AppendUint16(row.buffer, math.MaxUint16)
-	_, err := tx.Conn().PgConn().CopyFrom(ctx, bytes.NewReader(row.buffer), "COPY "+table+" ("+columns+") FROM STDIN BINARY")
-	if err == nil { // after an error, pgx may still be reading it
-		rowBuffers.Put(row)
-	}
+	rows := &copyReader[T]{items: items, write: write, columns: uint16(strings.Count(columns, ",") + 1)}
+	rows.buffer = append(make([]byte, 0, 1024), "PGCOPY\n\xff\r\n\x00\x00\x00\x00\x00\x00\x00\x00\x00"...)
+	_, err := tx.Conn().PgConn().CopyFrom(ctx, rows, "COPY "+table+" ("+columns+") FROM STDIN BINARY")
 	return err
+}
+
+// copyReader writes one row at a time, as pgx sends them. So Postgres starts on the first while the rest are made.
+type copyReader[T any] struct {
+	Row
+	sent    int // bytes of the buffer
+	items   []T
+	write   func(T, *Row)
+	columns uint16
+}
+
+func (r *copyReader[T]) Read(into []byte) (filled int, _ error) {
+	for {
+		count := copy(into[filled:], r.buffer[r.sent:])
+		if filled, r.sent = filled+count, r.sent+count; filled == len(into) {
+			return filled, nil
+		}
+		if len(r.items) == 0 {
+			return filled, io.EOF
+		}
+		r.buffer, r.sent = binary.BigEndian.AppendUint16(r.buffer[:0], r.columns), 0
+		r.write(r.items[0], &r.Row)
+		if r.items = r.items[1:]; len(r.items) == 0 {
+			r.buffer = binary.BigEndian.AppendUint16(r.buffer, math.MaxUint16)
+		}
+	}
 }
 
 func (r *Row) word(n int) *Row {

@@ -3,7 +3,6 @@ package totals
 import (
 	"slices"
 
-	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"ledger/internal/ledger"
@@ -30,14 +29,8 @@ type row struct {
 	more   []byte
 }
 
-// more holds what has no column.
-type more struct {
-	Totals map[string]int64 `json:"totals,omitempty"`
-	Fields ledger.Values    `json:"fields,omitempty"`
-}
-
 func rowOf(p *Stored) row {
-	r, rest := row{Stored: p}, more{Fields: p.More}
+	r, rest := row{Stored: p}, make(ledger.Totals, 0, 4)
 	for _, total := range p.Totals {
 		// The column unsettled is summed up and listed as payments.
 		hasColumn := p.Subject.Kind == ledger.PaymentKind || p.Subject.IsPayout() && total.Name != unsettledTotal
@@ -45,14 +38,9 @@ func rowOf(p *Stored) row {
 			r.totals[at] = total.Amount
 			continue
 		}
-		if rest.Totals == nil {
-			rest.Totals = map[string]int64{}
-		}
-		rest.Totals[total.Name] = total.Amount
+		rest = append(rest, total)
 	}
-	if len(rest.Totals)+len(rest.Fields) > 0 {
-		r.more, _ = json.Marshal(rest, json.Deterministic(true)) // checked text and numbers cannot fail
-	}
+	r.more = writeMore(&p.State, rest)
 	return r
 }
 
@@ -68,18 +56,14 @@ func (r *row) targets() []any {
 
 // finish completes the subject of a row that was scanned.
 func (r *row) finish() error {
-	var rest more
 	if r.more != nil {
-		if err := json.Unmarshal(r.more, &rest); err != nil {
+		if err := readMore(r.more, &r.State); err != nil {
 			return err
 		}
 	}
 	for i, amount := range r.totals {
-		r.Totals.Set(columnTotals[i], amount)
+		r.Totals.Add(columnTotals[i], amount)
 	}
-	for name, amount := range rest.Totals {
-		r.Totals.Set(name, amount)
-	}
-	r.More, r.counted = rest.Fields, r.share()
+	r.counted = r.share()
 	return nil
 }

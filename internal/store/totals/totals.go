@@ -26,7 +26,7 @@ type Stored struct {
 }
 
 // StoredBytes is SQL for about how much memory a row of payments takes once it is read.
-const StoredBytes = `500 + 4 * coalesce(octet_length(more::text), 0)`
+const StoredBytes = `500 + 4 * coalesce(octet_length(more), 0)`
 
 // Load finds the subjects that have some stored ids. A payment and a payout can share one.
 func Load(ctx context.Context, db postgres.DB, storedIDs []string) ([]*Stored, error) {
@@ -100,7 +100,7 @@ func update(ctx context.Context, tx pgx.Tx, subjects []row) error {
 	tag, err := tx.Exec(ctx, `
 		UPDATE payments AS p SET
 			version = p.version + 1, merchant_id = n.merchant_id, currency = n.currency, processor = n.processor,
-			money_moved = n.money_moved, unsettled_since = n.unsettled_since, more = nullif(n.more, '')::json,
+			money_moved = n.money_moved, unsettled_since = n.unsettled_since, more = nullif(n.more, ''),
 			authorized = nullif(n.authorized, 0), captured = nullif(n.captured, 0), refunded = nullif(n.refunded, 0),
 			refund_failed = nullif(n.refund_failed, 0), disputed = nullif(n.disputed, 0),
 			dispute_won = nullif(n.dispute_won, 0), paid = nullif(n.paid, 0), taken_back = nullif(n.taken_back, 0),
