@@ -5,13 +5,16 @@ OLDEST_KAFKA := $(CACHE)/oldest-kafka
 LINTER := $(CACHE)/bin/golangci-lint
 GENERATOR := $(CACHE)/bin/oapi-codegen
 
-.PHONY: build run test test-rules test-kafka test-oldest-kafka test-pgbouncer test-deploy test-rabbitmq test-browser bench faults lint generate verify-generated
+.PHONY: build run run-marketplace test test-rules test-kafka test-oldest-kafka test-pgbouncer test-deploy test-rabbitmq test-browser bench faults lint generate verify-generated
 
 build:
 	go build -o bin/ledger ./cmd/ledger
 
 run: build
 	@exec bin/ledger dev --demo
+
+run-marketplace: build
+	@exec bin/ledger dev --marketplace
 
 # TESTFLAGS=-race adds the race detector, to the binary under test too. LEDGER_POSTGRES_BIN chooses the Postgres.
 test:

@@ -16,9 +16,12 @@ import (
 type Caller struct {
 	Name string
 	Role string
+	// Merchant is the only one that the token may read, if its role is merchant.
+	Merchant string
 }
 
 const (
+	merchant = "merchant"
 	reader   = "reader"
 	producer = "producer"
 	operator = "operator"
@@ -50,16 +53,37 @@ func ParseTokens(list string) (Tokens, error) {
 		if len(parts) == 1 && parts[0] == "" {
 			continue
 		}
-		if len(parts) != 3 || slices.Contains(parts, "") || !slices.Contains(roles, strings.ToLower(parts[1])) {
-			return nil, fmt.Errorf("token %d is not name:role:secret, with a role of %s", i+1, strings.Join(roles, ", "))
+		caller, valid := parseCaller(parts)
+		if !valid {
+			return nil, fmt.Errorf("token %d is not name:role:secret, with a role of %s or merchant=ID", i+1,
+				strings.Join(roles, ", "))
 		}
 		hash := sha256.Sum256([]byte(parts[2]))
 		if _, taken := tokens[hash]; taken {
 			return nil, fmt.Errorf("token %d has the same secret as an earlier one", i+1)
 		}
-		tokens[hash] = Caller{Name: parts[0], Role: strings.ToLower(parts[1])}
+		tokens[hash] = caller
 	}
 	return tokens, nil
+}
+
+// parseCaller reads the parts of a token. A merchant's id is percent-encoded, since it may hold a colon or a comma.
+func parseCaller(parts []string) (_ Caller, valid bool) {
+	if len(parts) != 3 || slices.Contains(parts, "") {
+		return Caller{}, false
+	}
+	role, encoded, limited := strings.Cut(parts[1], "=")
+	id, err := url.PathUnescape(encoded)
+	caller := Caller{Name: parts[0], Role: strings.ToLower(role), Merchant: id}
+	return caller, !limited && slices.Contains(roles, caller.Role) || caller.Role == merchant && id != "" && err == nil
+}
+
+// merchantsPath begins the only routes that a merchant's token reaches. Each of them checks the id.
+const merchantsPath = "/v1/merchants/"
+
+func (c Caller) onlyItsOwn() error {
+	return problem(http.StatusForbidden, "this token may only read %s%s and the routes under it", merchantsPath,
+		url.PathEscape(c.Merchant))
 }
 
 // IsLoopback reports whether a host, with or without a port, is a loopback address or name.
@@ -88,6 +112,9 @@ func (s *Server) authorize(next http.Handler) http.Handler {
 			return
 		}
 		caller, err := s.identify(r)
+		if err == nil && caller.Role == merchant && (!reads || !strings.HasPrefix(r.URL.EscapedPath(), merchantsPath)) {
+			err = caller.onlyItsOwn()
+		}
 		if err == nil && !reads {
 			err = caller.needs("this", cmp.Or(nonOperatorPosts[r.URL.EscapedPath()], operator))
 		}

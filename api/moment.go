@@ -41,3 +41,45 @@ func parseAge(text string) (time.Duration, bool) {
 
 // endOfTime is later than any event can be dated.
 var endOfTime = time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// days is a period of whole days in UTC.
+type days struct {
+	from, until time.Time // until is not in it
+	first, last string    // as dates; empty where it is open
+}
+
+// startOfTime is earlier than any event can be dated, and not the zero time.
+var startOfTime = time.Date(1, 1, 2, 0, 0, 0, 0, time.UTC)
+
+// parseDays reads a month, or a first and a last day.
+func parseDays(period, from, through string) (days, error) {
+	if period != "" {
+		month, err := time.Parse("2006-1", dashed(period))
+		if err != nil || from+through != "" {
+			return days{}, problem(http.StatusBadRequest,
+				"period is %q: give a month such as 2026-03, or else from and through", period)
+		}
+		from, through = month.Format(time.DateOnly), month.AddDate(0, 1, -1).Format(time.DateOnly)
+	}
+	d := days{from: startOfTime, until: endOfTime}
+	for name, text := range map[string]string{"from": from, "through": through} {
+		day, err := time.Parse("2006-1-2", dashed(text))
+		switch {
+		case text == "":
+		case err != nil || day.Year() < 2:
+			return d, problem(http.StatusBadRequest, "%s is %q: give a day with its year first, such as 2026-03-01", name, text)
+		case name == "from":
+			d.from, d.first = day, day.Format(time.DateOnly)
+		default:
+			d.until, d.last = day.AddDate(0, 0, 1), day.Format(time.DateOnly)
+		}
+	}
+	if !d.from.Before(d.until) {
+		return d, problem(http.StatusBadRequest, "from is %s, which is after through", d.first)
+	}
+	return d, nil
+}
+
+func dashed(date string) string {
+	return strings.NewReplacer("/", "-", ".", "-").Replace(strings.TrimSpace(date))
+}

@@ -125,6 +125,17 @@ type DiscardRequest struct {
 	Redact bool `json:"redact,omitempty,omitzero"`
 }
 
+// Due Money that becomes available during a day of UTC, unless something takes it first.
+type Due struct {
+	Amount Total `json:"amount"`
+
+	// Date Example: 2026-03-08
+	Date string `json:"date"`
+
+	// From pending, reserved, held, or the role of another account.
+	From string `json:"from"`
+}
+
 // Entry One balanced movement in one currency. An event that moves several currencies has an entry for each.
 type Entry struct {
 	BookedAt   time.Time `json:"booked_at"`
@@ -219,6 +230,27 @@ type Follower struct {
 	LetterID string  `json:"letter_id"`
 	Outcome  Outcome `json:"outcome"`
 	Type     string  `json:"type"`
+}
+
+// Found defines model for Found.
+type Found struct {
+	Currency   string `json:"currency,omitempty,omitzero"`
+	ID         string `json:"id"`
+	MerchantID string `json:"merchant_id,omitempty,omitzero"`
+	Processor  string `json:"processor,omitempty,omitzero"`
+
+	// Totals Every total of money that is not zero.
+	Totals map[string]int64 `json:"totals"`
+}
+
+// FoundList defines model for FoundList.
+type FoundList struct {
+	// Complete False while events from before the rulebook named this are still being indexed.
+	Complete bool    `json:"complete"`
+	Items    []Found `json:"items"`
+
+	// Next The cursor of the following page, or null on the last.
+	Next *Next `json:"next"`
 }
 
 // Gap defines model for Gap.
@@ -394,6 +426,56 @@ type Line struct {
 	Debit    int64  `json:"debit"`
 }
 
+// Merchant defines model for Merchant.
+type Merchant struct {
+	MerchantID string `json:"merchant_id"`
+
+	// OpenEvents Waiting and dead events that are known to concern it, and are not counted.
+	OpenEvents int64 `json:"open_events"`
+
+	// Positions One for each currency.
+	Positions []Position `json:"positions"`
+}
+
+// MerchantLine gross less fee is net. gross and net are positive in the merchant's favour, and are its own share of a split order.
+type MerchantLine struct {
+	// Available The change in what is available.
+	Available int64  `json:"available"`
+	Currency  string `json:"currency"`
+	EventID   string `json:"event_id"`
+	Fee       int64  `json:"fee"`
+	Gross     int64  `json:"gross"`
+
+	// Net The change in all that the merchant is owed.
+	Net        int64     `json:"net"`
+	OccurredAt time.Time `json:"occurred_at"`
+
+	// OrderID From the metadata of the payment's events.
+	OrderID   string `json:"order_id,omitempty,omitzero"`
+	PaymentID string `json:"payment_id,omitempty,omitzero"`
+	PayoutID  string `json:"payout_id,omitempty,omitzero"`
+
+	// Reversal It takes an earlier line back.
+	Reversal bool `json:"reversal,omitempty,omitzero"`
+
+	// Subject Set in place of payment_id and payout_id for any other kind of subject, such as a processor or one of your own rulebook.
+	Subject Subject `json:"subject,omitempty,omitzero"`
+	Type    string  `json:"type"`
+}
+
+// MerchantStatement defines model for MerchantStatement.
+type MerchantStatement struct {
+	Balances   []PeriodBalance `json:"balances"`
+	From       string          `json:"from,omitempty,omitzero"`
+	Items      []MerchantLine  `json:"items"`
+	MerchantID string          `json:"merchant_id"`
+
+	// Next The cursor of the following page, or null on the last.
+	Next       *Next  `json:"next"`
+	OpenEvents int64  `json:"open_events"`
+	Through    string `json:"through,omitempty,omitzero"`
+}
+
 // Moment RFC 3339, a date (its first instant, in UTC), or a duration such as 48h or 7d, meaning that long ago.
 type Moment = string
 
@@ -408,6 +490,14 @@ type NoteRequest struct {
 // Outcome defines model for Outcome.
 type Outcome = ledger.Outcome
 
+// Part defines model for Part.
+type Part struct {
+	ID string `json:"id"`
+
+	// Totals Those that are kept by part and are not zero.
+	Totals map[string]int64 `json:"totals"`
+}
+
 // PartitionStatus defines model for PartitionStatus.
 type PartitionStatus struct {
 	End       int64 `json:"end"`
@@ -417,6 +507,27 @@ type PartitionStatus struct {
 	// Position Where reading would resume.
 	Position int64  `json:"position"`
 	Topic    string `json:"topic"`
+}
+
+// Payable defines model for Payable.
+type Payable struct {
+	Amount     Total  `json:"amount"`
+	Currency   string `json:"currency"`
+	MerchantID string `json:"merchant_id"`
+
+	// OpenEvents Waiting and dead events that may change the amount.
+	OpenEvents int64 `json:"open_events"`
+
+	// PayoutID An id for its request. It stays the same until the balance moves.
+	PayoutID string `json:"payout_id"`
+}
+
+// PayableList defines model for PayableList.
+type PayableList struct {
+	Items []Payable `json:"items"`
+
+	// Next The cursor of the following page, or null on the last.
+	Next *Next `json:"next"`
 }
 
 // Payment A payment, a payout or another subject.
@@ -445,7 +556,10 @@ type Payment struct {
 	Next *Next `json:"next"`
 
 	// Paid Paid by the processor.
-	Paid         int64  `json:"paid"`
+	Paid int64 `json:"paid"`
+
+	// Parts The sellers of a split order, or the parts of another subject.
+	Parts        []Part `json:"parts,omitempty,omitzero"`
 	PaymentID    string `json:"payment_id,omitempty,omitzero"`
 	PayoutID     string `json:"payout_id,omitempty,omitzero"`
 	Processor    string `json:"processor,omitempty,omitzero"`
@@ -464,11 +578,53 @@ type Payment struct {
 	// TakenBack Taken back by the processor.
 	TakenBack int64 `json:"taken_back"`
 
+	// Timers The events that are due later, the earliest first.
+	Timers []Timer `json:"timers,omitempty,omitzero"`
+
 	// Totals Every total of money that is not zero, by its name in the rulebook.
 	Totals map[string]int64 `json:"totals,omitempty,omitzero"`
 
 	// Unsettled Its share of receivable.
 	Unsettled int64 `json:"unsettled"`
+}
+
+// PayoutLines brought_forward, plus each line's available, less amount, is carried_forward.
+type PayoutLines struct {
+	// Amount What it took from the available money, with its fee.
+	Amount         int64          `json:"amount"`
+	BroughtForward Total          `json:"brought_forward"`
+	CarriedForward Total          `json:"carried_forward"`
+	Currency       string         `json:"currency"`
+	Items          []MerchantLine `json:"items"`
+	MerchantID     string         `json:"merchant_id"`
+
+	// Next The cursor of the following page, or null on the last.
+	Next     *Next  `json:"next"`
+	PayoutID string `json:"payout_id"`
+
+	// TakenLater What it took after that, by being sent for another amount. It is negative if it was canceled or returned.
+	TakenLater int64 `json:"taken_later"`
+}
+
+// PeriodBalance defines model for PeriodBalance.
+type PeriodBalance struct {
+	Closing  Total  `json:"closing"`
+	Currency string `json:"currency"`
+	Opening  Total  `json:"opening"`
+}
+
+// Position total also counts any other liability that the rulebook has for each merchant.
+type Position struct {
+	Available Total  `json:"available"`
+	Currency  string `json:"currency"`
+
+	// Due The first 400 days of each account. Money that waits for a settlement, and a hold without an end, have no day.
+	Due       []Due `json:"due"`
+	Held      Total `json:"held"`
+	PayingOut Total `json:"paying_out"`
+	Pending   Total `json:"pending"`
+	Reserved  Total `json:"reserved"`
+	Total     Total `json:"total"`
 }
 
 // Problem defines model for Problem.
@@ -667,6 +823,9 @@ type Status struct {
 	// Seq The journal's last entry.
 	Seq int64 `json:"seq"`
 
+	// TimersDue Where the rules have timers: the releases and expiries that are due and have not run.
+	TimersDue *int64 `json:"timers_due,omitempty"`
+
 	// Unpublished With --publish-to, the entries and actions that have not gone downstream yet.
 	Unpublished *int64 `json:"unpublished,omitempty"`
 	Waiting     int64  `json:"waiting"`
@@ -715,6 +874,12 @@ type Summary struct {
 
 	// Next The cursor of the following page, or null on the last.
 	Next *Next `json:"next"`
+}
+
+// Timer defines model for Timer.
+type Timer struct {
+	Due  time.Time `json:"due"`
+	Type string    `json:"type"`
 }
 
 // Total defines model for Total.
@@ -983,6 +1148,45 @@ type ListLateEntriesParams struct {
 	Cursor CursorParam `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
 }
 
+// GetPayoutLinesParams defines parameters for GetPayoutLines.
+type GetPayoutLinesParams struct {
+	Limit *LimitParam `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The value of next from the previous page.
+	Cursor CursorParam `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+}
+
+// GetMerchantStatementParams defines parameters for GetMerchantStatement.
+type GetMerchantStatementParams struct {
+	// Period A month, such as 2026-03, in place of from and through.
+	Period string `form:"period,omitempty" json:"period,omitempty,omitzero"`
+
+	// From The first day, such as 2026-03-01. The default is the beginning of the books.
+	From string `form:"from,omitempty" json:"from,omitempty,omitzero"`
+
+	// Through The last day. The default is no end.
+	Through string `form:"through,omitempty" json:"through,omitempty,omitzero"`
+
+	// Format json, the default, or csv, which is whole and in major units.
+	Format   string        `form:"format,omitempty" json:"format,omitempty,omitzero"`
+	Currency CurrencyParam `form:"currency,omitempty" json:"currency,omitempty,omitzero"`
+	Limit    *LimitParam   `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The value of next from the previous page.
+	Cursor CursorParam `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+}
+
+// ListPayableParams defines parameters for ListPayable.
+type ListPayableParams struct {
+	// Minimum The least amount, in minor units. It needs a currency.
+	Minimum  int64         `form:"minimum,omitempty" json:"minimum,omitempty,omitzero"`
+	Currency CurrencyParam `form:"currency,omitempty" json:"currency,omitempty,omitzero"`
+	Limit    *LimitParam   `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The value of next from the previous page.
+	Cursor CursorParam `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+}
+
 // ListUnsettledParams defines parameters for ListUnsettled.
 type ListUnsettledParams struct {
 	// UnsettledFor For at least this long, such as 72h or 3d. The default is all of them.
@@ -1051,6 +1255,17 @@ type ListReplayChangesParams struct {
 
 // ListReplayItemsParams defines parameters for ListReplayItems.
 type ListReplayItemsParams struct {
+	Limit *LimitParam `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The value of next from the previous page.
+	Cursor CursorParam `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+}
+
+// FindSubjectsParams defines parameters for FindSubjects.
+type FindSubjectsParams struct {
+	// By merchant_id, or a name that the rulebook lists under find_by, such as reference or order_id.
+	By    string      `form:"by" json:"by"`
+	Value string      `form:"value" json:"value"`
 	Limit *LimitParam `form:"limit,omitempty" json:"limit,omitempty"`
 
 	// Cursor The value of next from the previous page.
@@ -1181,6 +1396,18 @@ type ServerInterface interface {
 	// ListLateEntries Entries that were booked after a close but belong before it
 	// (GET /v1/journal/late)
 	ListLateEntries(w http.ResponseWriter, r *http.Request, params ListLateEntriesParams)
+	// GetMerchant What one merchant is owed, and when more of it becomes available
+	// (GET /v1/merchants/{id})
+	GetMerchant(w http.ResponseWriter, r *http.Request, id IDParam)
+	// GetPayoutLines The lines that a payout covers
+	// (GET /v1/merchants/{id}/payouts/{payout_id})
+	GetPayoutLines(w http.ResponseWriter, r *http.Request, id IDParam, payoutID string, params GetPayoutLinesParams)
+	// GetMerchantStatement A merchant's sales, refunds, disputes and payouts in a period, with its opening and closing balance
+	// (GET /v1/merchants/{id}/statement)
+	GetMerchantStatement(w http.ResponseWriter, r *http.Request, id IDParam, params GetMerchantStatementParams)
+	// ListPayable The merchants that can be paid, and how much
+	// (GET /v1/payable)
+	ListPayable(w http.ResponseWriter, r *http.Request, params ListPayableParams)
 	// ListUnsettled Payments that the processor has not settled, oldest first
 	// (GET /v1/payments)
 	ListUnsettled(w http.ResponseWriter, r *http.Request, params ListUnsettledParams)
@@ -1214,6 +1441,9 @@ type ServerInterface interface {
 	// GetStatus Whether the books are complete, for the whole group
 	// (GET /v1/status)
 	GetStatus(w http.ResponseWriter, r *http.Request)
+	// FindSubjects Find payments or other subjects by merchant, reference or order, the newest first
+	// (GET /v1/subjects/{kind})
+	FindSubjects(w http.ResponseWriter, r *http.Request, kind string, params FindSubjectsParams)
 	// GetSubject The totals and history of a subject of any kind that the rulebook declares
 	// (GET /v1/subjects/{kind}/{id})
 	GetSubject(w http.ResponseWriter, r *http.Request, kind string, id IDParam, params GetSubjectParams)
@@ -1369,6 +1599,30 @@ func (_ Unimplemented) ListLateEntries(w http.ResponseWriter, r *http.Request, p
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// GetMerchant What one merchant is owed, and when more of it becomes available
+// (GET /v1/merchants/{id})
+func (_ Unimplemented) GetMerchant(w http.ResponseWriter, r *http.Request, id IDParam) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetPayoutLines The lines that a payout covers
+// (GET /v1/merchants/{id}/payouts/{payout_id})
+func (_ Unimplemented) GetPayoutLines(w http.ResponseWriter, r *http.Request, id IDParam, payoutID string, params GetPayoutLinesParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetMerchantStatement A merchant's sales, refunds, disputes and payouts in a period, with its opening and closing balance
+// (GET /v1/merchants/{id}/statement)
+func (_ Unimplemented) GetMerchantStatement(w http.ResponseWriter, r *http.Request, id IDParam, params GetMerchantStatementParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListPayable The merchants that can be paid, and how much
+// (GET /v1/payable)
+func (_ Unimplemented) ListPayable(w http.ResponseWriter, r *http.Request, params ListPayableParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // ListUnsettled Payments that the processor has not settled, oldest first
 // (GET /v1/payments)
 func (_ Unimplemented) ListUnsettled(w http.ResponseWriter, r *http.Request, params ListUnsettledParams) {
@@ -1432,6 +1686,12 @@ func (_ Unimplemented) GetRules(w http.ResponseWriter, r *http.Request) {
 // GetStatus Whether the books are complete, for the whole group
 // (GET /v1/status)
 func (_ Unimplemented) GetStatus(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// FindSubjects Find payments or other subjects by merchant, reference or order, the newest first
+// (GET /v1/subjects/{kind})
+func (_ Unimplemented) FindSubjects(w http.ResponseWriter, r *http.Request, kind string, params FindSubjectsParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -2655,6 +2915,288 @@ func (siw *ServerInterfaceWrapper) ListLateEntries(w http.ResponseWriter, r *htt
 	handler.ServeHTTP(w, r)
 }
 
+// GetMerchant operation middleware
+func (siw *ServerInterfaceWrapper) GetMerchant(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id IDParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetMerchant(w, r, id)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetPayoutLines operation middleware
+func (siw *ServerInterfaceWrapper) GetPayoutLines(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id IDParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "payout_id" -------------
+	var payoutID string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "payout_id", chi.URLParam(r, "payout_id"), &payoutID, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "payout_id", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetPayoutLinesParams
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetPayoutLines(w, r, id, payoutID, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetMerchantStatement operation middleware
+func (siw *ServerInterfaceWrapper) GetMerchantStatement(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id IDParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetMerchantStatementParams
+
+	// ------------- Optional query parameter "period" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "period", r.URL.Query(), &params.Period, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "period"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "period", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "from" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "from", r.URL.Query(), &params.From, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "from"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "from", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "through" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "through", r.URL.Query(), &params.Through, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "through"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "through", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "format" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "format", r.URL.Query(), &params.Format, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "format"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "format", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "currency" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "currency", r.URL.Query(), &params.Currency, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "currency"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "currency", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetMerchantStatement(w, r, id, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ListPayable operation middleware
+func (siw *ServerInterfaceWrapper) ListPayable(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListPayableParams
+
+	// ------------- Optional query parameter "minimum" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "minimum", r.URL.Query(), &params.Minimum, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "minimum"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "minimum", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "currency" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "currency", r.URL.Query(), &params.Currency, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "currency"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "currency", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListPayable(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ListUnsettled operation middleware
 func (siw *ServerInterfaceWrapper) ListUnsettled(w http.ResponseWriter, r *http.Request) {
 
@@ -3168,6 +3710,87 @@ func (siw *ServerInterfaceWrapper) GetStatus(w http.ResponseWriter, r *http.Requ
 	handler.ServeHTTP(w, r)
 }
 
+// FindSubjects operation middleware
+func (siw *ServerInterfaceWrapper) FindSubjects(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "kind" -------------
+	var kind string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "kind", chi.URLParam(r, "kind"), &kind, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "kind", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params FindSubjectsParams
+
+	// ------------- Required query parameter "by" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, true, "by", r.URL.Query(), &params.By, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "by"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "by", Err: err})
+		}
+		return
+	}
+
+	// ------------- Required query parameter "value" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, true, "value", r.URL.Query(), &params.Value, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "value"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "value", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.FindSubjects(w, r, kind, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // GetSubject operation middleware
 func (siw *ServerInterfaceWrapper) GetSubject(w http.ResponseWriter, r *http.Request) {
 
@@ -3465,6 +4088,21 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/payouts/{id}", wrapper.GetPayout)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/merchants/{id}", wrapper.GetMerchant)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/merchants/{id}/statement", wrapper.GetMerchantStatement)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/merchants/{id}/payouts/{payout_id}", wrapper.GetPayoutLines)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/payable", wrapper.ListPayable)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/subjects/{kind}", wrapper.FindSubjects)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/subjects/{kind}/{id}", wrapper.GetSubject)

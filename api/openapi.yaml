@@ -11,7 +11,7 @@ info:
     only `next` says whether the list has ended. Errors are RFC 9457 problem documents.
 
     Any token may read, and reconcile, which changes nothing. Posting an event needs the role `producer` or `operator`,
-    and everything else `operator`.
+    and everything else `operator`. A merchant's token may only read that merchant's routes under /v1/merchants.
 security:
   - token: []
 
@@ -178,6 +178,81 @@ paths:
         - $ref: "#/components/parameters/cursor_param"
       responses:
         "200": { description: The payout., content: { application/json: { schema: { $ref: "#/components/schemas/Payment" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/merchants/{id}:
+    get:
+      operationId: getMerchant
+      summary: What one merchant is owed, and when more of it becomes available
+      parameters:
+        - $ref: "#/components/parameters/id_param"
+      responses:
+        "200": { description: The position., content: { application/json: { schema: { $ref: "#/components/schemas/Merchant" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/merchants/{id}/statement:
+    get:
+      operationId: getMerchantStatement
+      summary: A merchant's sales, refunds, disputes and payouts in a period, with its opening and closing balance
+      description: |
+        It counts events by when they occurred, in whole days of UTC, and lists them in the order of booking. The balance is
+        all that the merchant is owed, so a release or a hold is not a line. Give the same period with every page.
+      parameters:
+        - $ref: "#/components/parameters/id_param"
+        - { name: period, in: query, description: "A month, such as 2026-03, in place of from and through.", schema: { type: string } }
+        - { name: from, in: query, description: "The first day, such as 2026-03-01. The default is the beginning of the books.", schema: { type: string } }
+        - { name: through, in: query, description: The last day. The default is no end., schema: { type: string } }
+        - { name: format, in: query, description: "json, the default, or csv, which is whole and in major units.", schema: { type: string } }
+        - $ref: "#/components/parameters/currency_param"
+        - $ref: "#/components/parameters/limit_param"
+        - $ref: "#/components/parameters/cursor_param"
+      responses:
+        "200":
+          description: A page. All pages show the books as they were at the first.
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/MerchantStatement" } }
+            text/csv: { schema: { type: string } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/merchants/{id}/payouts/{payout_id}:
+    get:
+      operationId: getPayoutLines
+      summary: The lines that a payout covers
+      description: Those are all that moved the merchant's available money since its payout before, releases and holds too.
+      parameters:
+        - $ref: "#/components/parameters/id_param"
+        - { name: payout_id, in: path, required: true, schema: { type: string } }
+        - $ref: "#/components/parameters/limit_param"
+        - $ref: "#/components/parameters/cursor_param"
+      responses:
+        "200": { description: A page., content: { application/json: { schema: { $ref: "#/components/schemas/PayoutLines" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/payable:
+    get:
+      operationId: listPayable
+      summary: The merchants that can be paid, and how much
+      parameters:
+        - { name: minimum, in: query, description: "The least amount, in minor units. It needs a currency.", schema: { type: integer, format: int64, minimum: 0 } }
+        - $ref: "#/components/parameters/currency_param"
+        - $ref: "#/components/parameters/limit_param"
+        - $ref: "#/components/parameters/cursor_param"
+      responses:
+        "200": { description: A page., content: { application/json: { schema: { $ref: "#/components/schemas/PayableList" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/subjects/{kind}:
+    get:
+      operationId: findSubjects
+      summary: Find payments or other subjects by merchant, reference or order, the newest first
+      parameters:
+        - { name: kind, in: path, required: true, schema: { type: string, example: payment } }
+        - { name: by, in: query, required: true, description: "merchant_id, or a name that the rulebook lists under find_by, such as reference or order_id.", schema: { type: string } }
+        - { name: value, in: query, required: true, schema: { type: string } }
+        - $ref: "#/components/parameters/limit_param"
+        - $ref: "#/components/parameters/cursor_param"
+      responses:
+        "200": { description: A page., content: { application/json: { schema: { $ref: "#/components/schemas/FoundList" } } } }
         default: { $ref: "#/components/responses/Failure" }
 
   /v1/subjects/{kind}/{id}:
@@ -841,7 +916,131 @@ components:
         totals: { type: object, description: "Every total of money that is not zero, by its name in the rulebook.", additionalProperties: { type: integer, format: int64 } }
         counts: { type: object, description: The same for the totals that the rulebook declares as counts., additionalProperties: { type: integer, format: int64 } }
         fields: { $ref: "#/components/schemas/Fields" }
+        parts: { type: array, description: "The sellers of a split order, or the parts of another subject.", items: { $ref: "#/components/schemas/Part" } }
+        timers: { type: array, description: "The events that are due later, the earliest first.", items: { $ref: "#/components/schemas/Timer" } }
         history: { type: array, description: "Events in the order of booking, then the waiting, dead and discarded ones.", items: { $ref: "#/components/schemas/Event" } }
+        next: { $ref: "#/components/schemas/Next" }
+    Part:
+      type: object
+      required: [id, totals]
+      properties:
+        id: { type: string }
+        totals: { type: object, description: Those that are kept by part and are not zero., additionalProperties: { type: integer, format: int64 } }
+    Timer:
+      type: object
+      required: [type, due]
+      properties:
+        type: { type: string }
+        due: { type: string, format: date-time }
+    Found:
+      type: object
+      required: [id, totals]
+      properties:
+        id: { type: string }
+        merchant_id: { type: string }
+        currency: { type: string }
+        processor: { type: string }
+        totals: { type: object, description: Every total of money that is not zero., additionalProperties: { type: integer, format: int64 } }
+    FoundList:
+      type: object
+      required: [complete, items, next]
+      properties:
+        complete: { type: boolean, description: False while events from before the rulebook named this are still being indexed. }
+        items: { type: array, items: { $ref: "#/components/schemas/Found" } }
+        next: { $ref: "#/components/schemas/Next" }
+
+    Merchant:
+      type: object
+      required: [merchant_id, positions, open_events]
+      properties:
+        merchant_id: { type: string }
+        positions: { type: array, description: One for each currency., items: { $ref: "#/components/schemas/Position" } }
+        open_events: { type: integer, format: int64, description: "Waiting and dead events that are known to concern it, and are not counted." }
+    Position:
+      type: object
+      required: [currency, available, pending, reserved, held, paying_out, total, due]
+      properties:
+        currency: { type: string }
+        available: { $ref: "#/components/schemas/Total" }
+        pending: { $ref: "#/components/schemas/Total" }
+        reserved: { $ref: "#/components/schemas/Total" }
+        held: { $ref: "#/components/schemas/Total" }
+        paying_out: { $ref: "#/components/schemas/Total" }
+        total: { $ref: "#/components/schemas/Total" }
+        due: { type: array, description: "The first 400 days of each account. Money that waits for a settlement, and a hold without an end, have no day.", items: { $ref: "#/components/schemas/Due" } }
+      description: total also counts any other liability that the rulebook has for each merchant.
+    Due:
+      description: Money that becomes available during a day of UTC, unless something takes it first.
+      type: object
+      required: [date, from, amount]
+      properties:
+        date: { type: string, example: "2026-03-08" }
+        from: { type: string, description: "pending, reserved, held, or the role of another account." }
+        amount: { $ref: "#/components/schemas/Total" }
+    MerchantLine:
+      description: gross less fee is net. gross and net are positive in the merchant's favour, and are its own share of a split order.
+      type: object
+      required: [occurred_at, type, event_id, currency, gross, fee, net, available]
+      properties:
+        occurred_at: { type: string, format: date-time }
+        type: { type: string }
+        reversal: { type: boolean, description: It takes an earlier line back. }
+        event_id: { type: string }
+        payment_id: { type: string }
+        payout_id: { type: string }
+        subject: { $ref: "#/components/schemas/Subject" }
+        order_id: { type: string, description: From the metadata of the payment's events. }
+        currency: { type: string }
+        gross: { type: integer, format: int64 }
+        fee: { type: integer, format: int64 }
+        net: { type: integer, format: int64, description: The change in all that the merchant is owed. }
+        available: { type: integer, format: int64, description: The change in what is available. }
+    PeriodBalance:
+      type: object
+      required: [currency, opening, closing]
+      properties:
+        currency: { type: string }
+        opening: { $ref: "#/components/schemas/Total" }
+        closing: { $ref: "#/components/schemas/Total" }
+    MerchantStatement:
+      type: object
+      required: [merchant_id, balances, open_events, items, next]
+      properties:
+        merchant_id: { type: string }
+        from: { type: string }
+        through: { type: string }
+        balances: { type: array, items: { $ref: "#/components/schemas/PeriodBalance" } }
+        open_events: { type: integer, format: int64 }
+        items: { type: array, items: { $ref: "#/components/schemas/MerchantLine" } }
+        next: { $ref: "#/components/schemas/Next" }
+    PayoutLines:
+      description: brought_forward, plus each line's available, less amount, is carried_forward.
+      type: object
+      required: [merchant_id, payout_id, currency, amount, taken_later, brought_forward, carried_forward, items, next]
+      properties:
+        merchant_id: { type: string }
+        payout_id: { type: string }
+        currency: { type: string }
+        amount: { type: integer, format: int64, description: "What it took from the available money, with its fee." }
+        taken_later: { type: integer, format: int64, description: "What it took after that, by being sent for another amount. It is negative if it was canceled or returned." }
+        brought_forward: { $ref: "#/components/schemas/Total" }
+        carried_forward: { $ref: "#/components/schemas/Total" }
+        items: { type: array, items: { $ref: "#/components/schemas/MerchantLine" } }
+        next: { $ref: "#/components/schemas/Next" }
+    Payable:
+      type: object
+      required: [merchant_id, currency, amount, payout_id, open_events]
+      properties:
+        merchant_id: { type: string }
+        currency: { type: string }
+        amount: { $ref: "#/components/schemas/Total" }
+        payout_id: { type: string, description: An id for its request. It stays the same until the balance moves. }
+        open_events: { type: integer, format: int64, description: Waiting and dead events that may change the amount. }
+    PayableList:
+      type: object
+      required: [items, next]
+      properties:
+        items: { type: array, items: { $ref: "#/components/schemas/Payable" } }
         next: { $ref: "#/components/schemas/Next" }
 
     Bytes:
@@ -1083,6 +1282,7 @@ components:
         waiting: { type: integer, format: int64 }
         dlq_depth: { type: integer, format: int64 }
         outbox_depth: { type: integer, format: int64 }
+        timers_due: { type: integer, format: int64, x-go-type-skip-optional-pointer: false, description: "Where the rules have timers: the releases and expiries that are due and have not run." }
         gaps: { type: integer, format: int64, description: The number of unacknowledged gaps. }
         seq: { type: integer, format: int64, description: The journal's last entry. }
         kafka_error: { type: string }

@@ -24,6 +24,7 @@ type cursor struct {
 	Currency string    `json:"c,omitzero"`
 	Seq      *int64    `json:"s,omitzero"`
 	ByThen   time.Time `json:"e,omitzero"`
+	Start    *int64    `json:"b,omitzero"`
 }
 
 func (c cursor) String() string {

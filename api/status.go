@@ -34,6 +34,9 @@ func (s *Server) GetStatus(w http.ResponseWriter, r *http.Request) {
 		if now.Unpublished != nil {
 			shown.Unpublished = &now.Unpublished.Depth
 		}
+		if s.Rules.Last().HasTimers || now.Timers.Depth > 0 {
+			shown.TimersDue = &now.Timers.Depth
+		}
 		shown.Circuits = map[string]string{}
 		for _, breaker := range s.Status.Circuits {
 			shown.Circuits[breaker.Dependency()] = breaker.State().String()

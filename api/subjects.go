@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"net/http"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -55,8 +56,17 @@ func (s *Server) getSubject(w http.ResponseWriter, r *http.Request, subject ledg
 			}
 			return nil, problem(http.StatusNotFound, "no event of %s %q has been read", subject.Kind, subject.ID)
 		}
-		total, counts := totalsOf(p.Totals, s.Rules.Last().Kind(subject.Kind))
+		kind := s.Rules.Last().Kind(subject.Kind)
+		total, counts := totalsOf(p.Totals, kind)
+		var parts []Part
+		if len(p.Parts) > 0 {
+			parts = each(kind.PartsOf(&p.State), func(part ledger.Part) Part {
+				all, _ := totalsOf(part.Totals, nil)
+				return Part{ID: part.ID, Totals: all}
+			})
+		}
 		return Payment{
+			Parts: parts, Timers: each(p.Timers, func(t ledger.Timer) Timer { return Timer{Type: t.Type, Due: t.Due.UTC()} }),
 			PaymentID: subject.PaymentID(), PayoutID: subject.PayoutID(), Subject: showSubject(subject), MerchantID: p.MerchantID,
 			Currency: p.Currency, Processor: p.Processor, Fields: p.More, Totals: total, Counts: counts, History: history, Next: next,
 			Authorized: total["authorized"] + total["authorization_increased"],
@@ -65,6 +75,19 @@ func (s *Server) getSubject(w http.ResponseWriter, r *http.Request, subject ledg
 			Sent: total["sent"], Returned: total["returned"], Fees: total["fees"], Unsettled: total["unsettled"],
 		}, err
 	})
+}
+
+// PartTotals names the totals of money that any part has.
+func (p Payment) PartTotals() (names []string) {
+	for _, part := range p.Parts {
+		for name := range part.Totals {
+			if _, isCount := p.Counts[name]; !isCount && !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 // totalsOf tells money from counts. kind may be nil.

@@ -93,6 +93,9 @@ func placeOf(origin dlq.Origin) place {
 }
 
 func (p place) String() string {
+	if p.Line == dlq.NoOffset || p.Offset != nil && *p.Offset == dlq.NoOffset {
+		return "the ledger's own event"
+	}
 	if p.Topic == "" {
 		return fmt.Sprint("line ", p.Line)
 	}

@@ -36,6 +36,7 @@ type devCommand struct {
 	KafkaAddr    string `default:"127.0.0.1:9092" help:"Where the broker listens."`
 	PostgresPort int    `placeholder:"PORT" help:"Where Postgres listens; the default is a free port."`
 	Demo         bool   `help:"Publish sample traffic, into a separate demo ledger."`
+	Marketplace  bool   `help:"Publish a marketplace's month, into a separate demo ledger with the platform rules."`
 	serviceFlags
 }
 
@@ -48,7 +49,15 @@ func (c devCommand) Run(ctx context.Context) error {
 		return usage("--kafka-addr %s is open to other machines, and this broker has no authentication: listen on 127.0.0.1", c.KafkaAddr)
 	}
 	dir := filepath.Join(c.Dir, "dev")
-	if c.Demo {
+	switch {
+	case c.Marketplace && (c.Demo || c.Rules != ""):
+		return usage("--marketplace is a demo with rules of its own: leave out --demo and --rules")
+	case c.Marketplace:
+		dir = filepath.Join(c.Dir, "marketplace")
+		if config.Rules, err = ledger.Parse("marketplace.yaml", marketplaceRules); err != nil {
+			return err
+		}
+	case c.Demo:
 		dir = filepath.Join(c.Dir, "demo")
 	}
 	// Take the lock and the ports first, so that a failure leaves nothing running.
@@ -115,10 +124,14 @@ func (c devCommand) prepare(ctx context.Context, config service.Config) error {
 	if config.PublishTo.Name != "" {
 		topics = append(slices.Clone(topics), config.PublishTo.Name)
 	}
-	if err := local.CreateTopics(ctx, cluster, devPartitions, topics...); err != nil || !c.Demo {
+	partitions, rules, events := int32(devPartitions), ledger.Standard(), demoEvents
+	if c.Marketplace { // in one partition, a month is booked in the order in which it happened
+		partitions, rules, events = 1, config.Rules, marketplaceMonth(time.Now())
+	}
+	if err := local.CreateTopics(ctx, cluster, partitions, topics...); err != nil || !c.Demo && !c.Marketplace {
 		return err
 	}
-	_, err := publish(ctx, cluster, topics[0], &decode.Settings{Rules: ledger.Standard()}, strings.NewReader(demoEvents))
+	_, err := publish(ctx, cluster, topics[0], &decode.Settings{Rules: rules}, strings.NewReader(events))
 	return err
 }
 
@@ -136,6 +149,12 @@ ledger is running. Ctrl-C stops it; its data stays in %s.
 	if c.Demo {
 		fmt.Printf(`  curl http://%s/v1/payments/pay_1002    # its refund came before its capture
   curl http://%[1]s/v1/dlq                  # a poison message, and the reason
+`, apiAddress)
+	}
+	if c.Marketplace {
+		fmt.Printf(`  curl http://%s/v1/merchants/florist            # available, pending and reserved
+  curl http://%[1]s/v1/merchants/florist/statement
+  curl http://%[1]s/v1/payable                      # who can be paid
 `, apiAddress)
 	}
 	fmt.Println()

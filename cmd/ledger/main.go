@@ -36,7 +36,12 @@ type commands struct {
 
 	Balance balanceCommand `cmd:"" group:"Ask" help:"Show balances."`
 	Payment paymentCommand `cmd:"" group:"Ask" help:"Show the totals and history of a payment, or of another subject."`
+	Find    findCommand    `cmd:"" group:"Ask" help:"Find payments by merchant, reference or order."`
 	Status  statusCommand  `cmd:"" group:"Ask" help:"Show whether the books are complete."`
+
+	Merchant  merchantCommand  `cmd:"" group:"Sellers" help:"Show what a merchant is owed, and when it becomes available."`
+	Statement statementCommand `cmd:"" group:"Sellers" help:"Show a merchant's statement for a period."`
+	Payouts   payoutsCommand   `cmd:"" group:"Sellers" help:"List who can be paid, and show what a payout covers."`
 
 	Verify    verifyCommand    `cmd:"" group:"Prove" help:"Recompute and verify the ledger, and report the first fault."`
 	Reconcile reconcileCommand `cmd:"" group:"Prove" help:"Compare a processor's settlement report with the books."`

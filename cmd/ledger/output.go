@@ -56,8 +56,9 @@ func (f apiFlags) showMoney(ctx context.Context, document any, err error, forPeo
 	var rules api.Rules
 	if err == nil && !f.JSON {
 		rules, err = client.Get[api.Rules](ctx, f.client(), client.Path("rules"), nil)
-		if problem, answered := errors.AsType[*api.Problem](err); answered && problem.Status == http.StatusNotFound {
-			err = nil // an instance that has not been upgraded yet
+		problem, answered := errors.AsType[*api.Problem](err)
+		if answered && (problem.Status == http.StatusNotFound || problem.Status == http.StatusForbidden) {
+			err = nil // an instance that has not been upgraded yet, or a merchant's token
 		}
 	}
 	return f.show(document, err, func() { forPeople(rules.Assets) })

@@ -38,6 +38,10 @@ func (c paymentCommand) Run(ctx context.Context) error {
 	return showPaged(ctx, c.apiFlags, p, history, func(assets ledger.Assets, history iter.Seq[api.Event]) {
 		facts(factsOf(p, assets)...)
 		fmt.Println()
+		if len(p.Parts) > 0 {
+			printParts(p, assets)
+			fmt.Println()
+		}
 		t := newLongTable("EVENT", "TYPE", ">AMOUNT", ">FEE", "OUTCOME", "REASON", "LETTER")
 		for e := range history {
 			currency := cmp.Or(e.Currency, p.Currency)
@@ -82,5 +86,25 @@ func factsOf(p api.Payment, assets ledger.Assets) []any {
 	for _, name := range slices.Sorted(maps.Keys(p.Counts)) {
 		pairs = append(pairs, heading(name), p.Counts[name])
 	}
+	for _, timer := range p.Timers {
+		pairs = append(pairs, "Due: "+timer.Type, timer.Due)
+	}
 	return pairs
+}
+
+// printParts shows a row for each part, and a column for each total of money that any of them has.
+func printParts(p api.Payment, assets ledger.Assets) {
+	names, headings := p.PartTotals(), []string{"PART"}
+	for _, name := range names {
+		headings = append(headings, ">"+strings.ToUpper(heading(name)))
+	}
+	t := newTable(headings...)
+	for _, part := range p.Parts {
+		cells := []any{part.ID}
+		for _, name := range names {
+			cells = append(cells, money(assets, part.Totals[name], p.Currency))
+		}
+		t.add(cells...)
+	}
+	t.print("")
 }

@@ -23,6 +23,9 @@ func (c statusCommand) Run(ctx context.Context) error {
 			"Lag", lag, "Waiting", status.Waiting, "Dead letters", status.DlqDepth, "Outbox", status.OutboxDepth,
 			"Gaps", status.Gaps, "Journal entries", status.Seq,
 		}
+		if status.TimersDue != nil {
+			shown = append(shown, "Timers due", *status.TimersDue)
+		}
 		if status.Unpublished != nil {
 			shown = append(shown, "Unpublished", *status.Unpublished)
 		}

@@ -3,6 +3,7 @@ package console
 import (
 	"html/template"
 	"ledger/api"
+	"ledger/internal/finance/merchants"
 	"ledger/internal/ledger"
 	"maps"
 	"math/big"
@@ -15,8 +16,16 @@ type rulebook func() *ledger.Rulebook
 func (r rulebook) functions() template.FuncMap {
 	return template.FuncMap{
 		"figure": r.figure, "money": r.money, "change": r.change, "ownFields": r.ownFields,
-		"merchantAccount": func(id string) string { return r().Merchant().Name(id) },
+		"merchantAccount": func(id string) string { return r().Merchant().Name(id) }, "merchantLink": r.merchantLink,
 	}
+}
+
+// merchantLink leads to a merchant's account if it has only one, and otherwise to its position.
+func (r rulebook) merchantLink(id string) string {
+	if accounts := merchants.New(id, r(), nil).Accounts(); len(accounts) > 1 {
+		return link("/merchant", "id", id)
+	}
+	return link("/account", "name", r().Merchant().Name(id))
 }
 
 // figure writes minor units, an int64 or a *big.Int, in major units with thousands separators.

@@ -31,6 +31,9 @@ func (p overviewPage) NeedsPerson() bool {
 }
 
 func showOverview(req *request) error {
+	if req.Merchant != "" {
+		return req.redirect(link("/merchant", "id", req.Merchant))
+	}
 	status, err := get[api.Status](req, "/v1/status")
 	if err != nil {
 		return err
@@ -65,6 +68,10 @@ func concernsOf(status api.Status) (concerns []concern) {
 	add(status.Gaps > 0, concern{counted(status.Gaps, "gap", "gaps") + " where Kafka lost records", "/gaps", true})
 	add(status.DlqDepth > 0, concern{counted(status.DlqDepth, "dead letter", "dead letters") + " to correct, replay or discard", "/letters", true})
 	add(status.Waiting > 0, concern{counted(status.Waiting, "event", "events") + " waiting for a retry", "/letters?state=waiting", false})
+	if status.TimersDue != nil {
+		due := counted(status.TimersDue, "release or expiry", "releases or expiries")
+		add(*status.TimersDue > 0, concern{due + " due, and not run yet", "", false})
+	}
 	if status.Lag != nil {
 		add(*status.Lag > 0, concern{counted(status.Lag, "record", "records") + " not read yet", "", false})
 	}

@@ -21,6 +21,8 @@ type subjectPage struct {
 	api.Payment
 	Kind, ID string
 	Tiles    []tile
+
+	PartsAreMerchants bool
 }
 
 // tile is one total. A count has no unit.
@@ -41,7 +43,9 @@ func showSubject(fixedKind string) handler {
 		if err != nil {
 			return err
 		}
-		return req.show("payment", subjectPage{p, kind, id, req.tilesOf(req.rules().Kind(kind), p)}, nil)
+		rule := req.rules().Kind(kind)
+		ofMerchants := rule != nil && rule.Division != nil && rule.Division.By == "merchant_id"
+		return req.show("payment", subjectPage{p, kind, id, req.tilesOf(rule, p), ofMerchants}, nil)
 	}
 }
 

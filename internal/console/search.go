@@ -37,20 +37,43 @@ type candidate struct {
 	route string
 }
 
+func subjectLink(kind *ledger.Kind, id string) string {
+	if (ledger.Subject{Kind: kind.Name, ID: id}).IsOwn() {
+		return link("/subject", "kind", kind.Name, "id", id)
+	}
+	return link("/"+kind.Name, "id", id)
+}
+
+// findIndexed lists the subjects that have a value under a name of their find_by, and are not among some matches yet.
+func (req *request) findIndexed(value string, matches []match) ([]match, error) {
+	for _, kind := range req.rules().Kinds {
+		for _, by := range kind.FindBy {
+			list, err := get[api.FoundList](req, client.Path("subjects", kind.Name), "by", by, "value", value)
+			if err != nil {
+				return nil, err
+			}
+			for _, found := range list.Items {
+				page := subjectLink(kind, found.ID)
+				if !slices.ContainsFunc(matches, func(m match) bool { return m.Link == page }) {
+					what := label(kind.Name) + " with this " + strings.TrimPrefix(by, ledger.MetadataPrefix)
+					matches = append(matches, match{what, found.ID, page})
+				}
+			}
+		}
+	}
+	return matches, nil
+}
+
 func (req *request) candidates(id, source string) (candidates []candidate) {
 	add := func(kind, name, page, route string) {
 		candidates = append(candidates, candidate{match{kind, name, page}, route})
 	}
 	for _, kind := range req.rules().Kinds {
-		page := link("/"+kind.Name, "id", id)
-		if (ledger.Subject{Kind: kind.Name, ID: id}).IsOwn() {
-			page = link("/subject", "kind", kind.Name, "id", id)
-		}
-		add(label(kind.Name), id, page, link(client.Path("subjects", kind.Name, id), "limit", "1"))
+		add(label(kind.Name), id, subjectLink(kind, id), link(client.Path("subjects", kind.Name, id), "limit", "1"))
 	}
 	add("Event", id, link("/event", "id", id, "source", source), link(client.Path("events", id), "source", source))
-	if merchant := req.rules().Merchant().Name(id); merchant != "" {
-		add("Merchant", merchant, link("/account", "name", merchant), client.Path("accounts", merchant))
+	if req.rules().Merchant() != nil {
+		add("Merchant", id, req.rules.merchantLink(id), client.Path("merchants", id))
 	}
 	add("Account", id, link("/account", "name", id), client.Path("accounts", id))
 	return candidates
@@ -73,8 +96,8 @@ func (req *request) find(id, source string) (matches []match, err error) {
 	} else if !hasStatus(err, http.StatusNotFound) {
 		return nil, err
 	}
-	if len(matches) > 0 {
-		return matches, nil
+	if matches, err = req.findIndexed(id, matches); err != nil || len(matches) > 0 {
+		return matches, err
 	}
 	accounts, err := get[api.BalanceList](req, "/v1/balances", "prefix", id, "limit", "1")
 	if len(accounts.Items) > 0 {
