@@ -84,6 +84,14 @@ groups:
           summary: An event has waited for {{ $value | humanizeDuration }}, and is neither booked nor a dead letter.
           runbook: docs/runbook.md#events-wait-too-long
 
+      - alert: LedgerTimersLate
+        expr: max by (job) (ledger_oldest_age_seconds{queue="timers"}) > 900
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: A release or an expiry has been due for {{ $value | humanizeDuration }}, and has not run.
+          runbook: docs/runbook.md#timers-are-late
+
       - alert: LedgerDeadLetters
         expr: max by (job) (ledger_dlq_depth) > 0
         labels: {severity: warning}

@@ -261,6 +261,20 @@ tests:
               summary: 'No instance makes progress with retrying.'
               runbook: docs/runbook.md#a-loop-is-stuck
 
+  - name: a timer that does not run
+    interval: 1m
+    input_series:
+      - {series: 'ledger_oldest_age_seconds{job="ledger",instance="a",queue="timers"}', values: 0+60x20}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: LedgerTimersLate}
+      - eval_time: 20m
+        alertname: LedgerTimersLate
+        exp_alerts:
+          - exp_labels: {job: ledger, severity: page}
+            exp_annotations:
+              summary: 'A release or an expiry has been due for 20m 0s, and has not run.'
+              runbook: docs/runbook.md#timers-are-late
+
   - name: an event that waits past its retries
     interval: 1m
     input_series:

@@ -102,6 +102,14 @@ func TestDev(t *testing.T) {
 	demo.End(syscall.SIGINT)
 	testkit.Equal(t, "a clean exit that leaves nothing behind", []bool{demo.ProcessState.Success(), postgresIsGone()}, []bool{true, true})
 
+	market := testkit.Start(t, dev("--marketplace")).Ready()
+	if status := market.Drain(); status.DlqDepth > 0 || status.Seq < 300 {
+		t.Errorf("the marketplace has %d entries and %d dead letters", status.Seq, status.DlqDepth)
+	}
+	market.Run("", "merchant", "florist").Expect(t, 0, "AVAILABLE ON", "pending", "reserved")
+	market.Run("", "payouts", "show", "po_bakery_2").Expect(t, 0, "payment.released order-10")
+	market.Stop()
+
 	for i := range int64(2) {
 		plain := testkit.Start(t, dev()).Ready()
 		testkit.Run(t, testkit.Command(t, "send", "--kafka-brokers", kafkaAddress, testkit.File(t, capture(fmt.Sprint("e", i), 5)))).Expect(t, 0)

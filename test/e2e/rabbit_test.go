@@ -90,6 +90,7 @@ func TestRabbitMQ(t *testing.T) {
 		"takes posted events and a relay's rows":     rabbitProducers,
 		"routes the journal by type":                 rabbitDownstream,
 		"takes events while a subscriber is full":    rabbitFullSubscriber,
+		"runs timers once the queue is read":         rabbitTimers,
 		"never books what it published":              rabbitEcho,
 		"keeps a message through outage and crashes": rabbitDeliveryLimit,
 	} {
@@ -309,4 +310,12 @@ func TestRabbitMQAndItsConsumersAreKilled(t *testing.T) {
 	if strings.Contains(second.Said(), "hunter2") {
 		t.Error("the log has the password")
 	}
+}
+
+func rabbitTimers(t *testing.T, server *testkit.RabbitMQ) {
+	w := newRabbitWorld(t, server, testkit.SharedPostgres(t))
+	service := w.serve("--rules=platform")
+	w.publish(body(sale(1, "03-01", 100, 10, `,"available_at":"2026-03-08"`)))
+	w.drain(service)
+	testkit.Equal(t, "what is available", w.DB.Balances()["liabilities:merchants:ann USD"], int64(90))
 }

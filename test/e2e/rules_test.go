@@ -32,7 +32,7 @@ func TestRulesAreCheckedWithoutServers(t *testing.T) {
 	run("rules", "test", testkit.File(t, "\ufeff"+run("rules", "show", "Standard").Expect(t, 0).Stdout)).Expect(t, 0, "4 examples")
 	run("rules", "test", shopWith(t, "PTS: 50", "PTS: 51")).Expect(t, 3, "FAIL the wallet pays first", "PTS is 50, and the example expects 51")
 	run("rules", "test", shopWith(t, "issued > 0", "isued > 0")).Expect(t, 2, "file:44:", "isued")
-	run("rules", "test", "nothing.yaml").Expect(t, 2, "give a file, or standard")
+	run("rules", "test", "nothing.yaml").Expect(t, 2, "give a file, or platform or standard")
 	run("rules", "schema").Expect(t, 0, `"$schema"`)
 
 	events := testkit.File(t, capture("e1", 500)+"\n"+own("w", "wallet.topped_up", 300, `"customer_id":"c1"`))

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"ledger/test/testkit"
 	"ledger/test/testkit/traffic"
@@ -55,6 +56,9 @@ type entry struct {
 	eventID  string
 	lines    map[string]int64 // by "account CURRENCY", on the normal side
 	reverses int64
+
+	source, subject      string
+	occurredAt, bookedAt time.Time
 }
 
 type letter struct {
@@ -298,7 +302,7 @@ func TestTheCheckerCanFail(t *testing.T) {
 			announced: map[string]bool{"l": true},
 		}
 		for i, s := range h.sends[:3] {
-			h.journal = append(h.journal, entry{int64(i + 1), s.ID, effect(s.Event, standardFees), 0})
+			h.journal = append(h.journal, entry{seq: int64(i + 1), eventID: s.ID, lines: effect(s.Event, standardFees)})
 		}
 		h.followed = slices.Clone(h.journal)
 		return h
@@ -306,8 +310,10 @@ func TestTheCheckerCanFail(t *testing.T) {
 	testkit.Equal(t, "violations in a sound history", sound().check(), []string{})
 
 	for want, spoil := range map[string]func(*history){
-		"lost: r":                 func(h *history) { h.events = slices.Delete(h.events, 1, 2) },
-		"doubled: r":              func(h *history) { h.journal = append(h.journal, entry{4, "r", h.journal[1].lines, 0}) },
+		"lost: r": func(h *history) { h.events = slices.Delete(h.events, 1, 2) },
+		"doubled: r": func(h *history) {
+			h.journal = append(h.journal, entry{seq: 4, eventID: "r", lines: h.journal[1].lines})
+		},
 		"lost: r is taken":        func(h *history) { h.events[1].outcome = "duplicate" },
 		"doubled: a copy":         func(h *history) { h.sends[1].Copy = true },
 		"unlinked":                func(h *history) { h.journal[1].reverses = 1 },

@@ -102,7 +102,8 @@ func every(stop <-chan struct{}, do func()) {
 }
 
 func (r *round) generate(stop <-chan struct{}, seed uint64) {
-	next := traffic.Stream(seed, traffic.Mix{Lifecycle: true, Everything: true, Duplicates: 0.05, Poison: 0.002})
+	next := traffic.Stream(seed, traffic.Mix{Lifecycle: true, Everything: true, Marketplace: *rules == platform,
+		Duplicates: 0.05, Poison: 0.002})
 	events := make([]traffic.Event, *rate/int(time.Second/tick))
 	every(stop, func() {
 		r.producer.paused.Lock()

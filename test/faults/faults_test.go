@@ -26,6 +26,7 @@ var (
 	seed     = flag.Uint64("seed", 1, "seeds the traffic and the schedule")
 	duration = flag.Duration("duration", 0, "how long to go on starting faults")
 	rate     = flag.Int("rate", 2500, "events a second")
+	rules    = flag.String("rules", "standard", "or platform, which adds split orders, payout requests, holds and timers")
 	only     = flag.String("only", "", "a pattern for the faults to run")
 )
 
@@ -45,6 +46,7 @@ type suite struct {
 	events     int
 	versions   int
 	replays    int
+	timers     int
 	violations []string
 }
 
@@ -81,6 +83,9 @@ func (s *suite) report() {
 	}
 	fmt.Printf("\nseed %d: %d injections, %d replays, %d versions of the rules, %d events booked, %d violations\n",
 		*seed, total, s.replays, s.versions, s.events, len(s.violations))
+	if *rules == platform {
+		fmt.Printf("platform: %d releases and expiries moved money\n", s.timers)
+	}
 	fmt.Printf("sends: %d acknowledged, %d unknown, %d failed, %d destroyed by Kafka\n\n",
 		s.fates[acknowledged], s.fates[unknown], s.fates[failed], s.fates[destroyed])
 }
@@ -143,7 +148,11 @@ func (s *suite) play(t *testing.T, seed uint64) {
 
 	quiet()
 	r.services[0].Drain()
+	r.awaitTimers()
 	r.observe()
+	if *rules == platform {
+		r.timers += r.history.checkPlatform(r.violatef)
+	}
 	r.violate(r.history.check()...)
 	r.verify()
 }
@@ -153,6 +162,8 @@ func (r *round) violate(violations ...string) {
 		r.t.Errorf("%d violations, beginning:\n%s", len(violations), strings.Join(violations[:min(20, len(violations))], "\n"))
 	}
 }
+
+func (r *round) violatef(format string, args ...any) { r.violate(fmt.Sprintf(format, args...)) }
 
 var postgresSettings = []string{"shared_buffers=512MB", "wal_keep_size=1GB"}
 
@@ -174,6 +185,7 @@ func (r *round) setUp() {
 	r.t.Cleanup(r.DB.Close)
 
 	r.history.announced, r.rulesDir = map[string]bool{}, r.t.TempDir()
+	r.Run("rules", "apply", *rules).Expect(r.t, 0)
 	r.connectProducer()
 	r.services = []*testkit.Instance{r.serve(0), r.serve(1), r.serve(2)}
 	r.probe()
@@ -287,13 +299,14 @@ func (r *round) observe() {
 	h.events = rows(r, `SELECT id, source, outcome FROM events ORDER BY number`, func(row pgx.CollectableRow, e *storedEvent) error {
 		return row.Scan(&e.id, &e.source, &e.outcome)
 	})
-	h.journal = rows(r, `SELECT seq, id, j.currency, accounts, amounts, coalesce(reverses, 0)
+	h.journal = rows(r, `SELECT seq, id, j.currency, accounts, amounts, coalesce(reverses, 0), source, payment_id, j.occurred_at, booked_at
 		FROM journal AS j LEFT JOIN events ON number = event_number ORDER BY seq`,
 		func(row pgx.CollectableRow, e *entry) error {
 			var currency string
 			var accounts []string
 			var amounts []int64
-			err := row.Scan(&e.seq, &e.eventID, &currency, &accounts, &amounts, &e.reverses)
+			err := row.Scan(&e.seq, &e.eventID, &currency, &accounts, &amounts, &e.reverses, &e.source, &e.subject,
+				&e.occurredAt, &e.bookedAt)
 			e.lines = map[string]int64{}
 			for i, account := range accounts {
 				add(e.lines, map[string]int64{account + " " + currency: traffic.NormalSide(account, amounts[i])})
@@ -306,7 +319,7 @@ func (r *round) observe() {
 		})
 	h.reported = rows(r, `SELECT DISTINCT kind FROM gaps`, func(row pgx.CollectableRow, kind *string) error { return row.Scan(kind) })
 
-	h.versions = rows(r, `SELECT after_seq, substring(source FROM 'revenue:.*') FROM rulebooks WHERE version > 1 ORDER BY version`,
+	h.versions = rows(r, `SELECT after_seq, substring(source FROM 'revenue:.*') FROM rulebooks WHERE source <> '' ORDER BY version`,
 		func(row pgx.CollectableRow, v *version) error { return row.Scan(&v.afterSeq, &v.fees) })
 
 	r.events, r.versions = r.events+len(h.events), r.versions+len(h.versions)

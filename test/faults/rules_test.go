@@ -33,7 +33,7 @@ const standardFees = "revenue:fees"
 func (r *round) applyCommand() *exec.Cmd {
 	name := r.producer.name("rules")
 	file := filepath.Join(r.rulesDir, name)
-	if err := os.WriteFile(file, fmt.Appendf(nil, "extends: standard\naccounts:\n  fees: %s:%s", standardFees, name), 0o600); err != nil {
+	if err := os.WriteFile(file, fmt.Appendf(nil, "extends: %s\naccounts:\n  fees: %s:%s", *rules, standardFees, name), 0o600); err != nil {
 		r.t.Error(err)
 	}
 	return r.Command("rules", "apply", file)

@@ -122,10 +122,12 @@ func (i *Instance) CaughtUp() api.Status {
 	return i.Until("the topic is read", func(s api.Status) bool { return s.Lag != nil && *s.Lag == 0 })
 }
 
-// Drain waits until the topic has been read, nothing waits, and the outbox is empty.
+// Drain waits until the topic has been read, nothing waits or is due, and the outbox is empty.
 func (i *Instance) Drain() api.Status {
 	i.t.Helper()
-	return i.Until("the ledger has drained", func(s api.Status) bool { return s.Lag != nil && *s.Lag+s.Waiting+s.OutboxDepth == 0 })
+	return i.Until("the ledger has drained", func(s api.Status) bool {
+		return s.Lag != nil && *s.Lag+s.Waiting+s.OutboxDepth == 0 && (s.TimersDue == nil || *s.TimersDue == 0)
+	})
 }
 
 // Run runs one of the API's command-line clients against this instance, from the instance's own binary.

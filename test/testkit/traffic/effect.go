@@ -6,6 +6,7 @@ import (
 )
 
 // Effect is how booking an event changes balances, each on its normal side, by "account CURRENCY".
+// It has the accounts of the standard rules, so all that a seller is owed counts as available.
 func Effect(e Event) map[string]int64 {
 	effect := map[string]int64{}
 	add := func(currency string, changes map[string]int64) {
@@ -17,6 +18,15 @@ func Effect(e Event) map[string]int64 {
 	at := func(account string) string { return strings.TrimSuffix(account+":"+e.Processor, ":") }
 	merchant, receivable, costs := "liabilities:merchants:"+e.Merchant, at("assets:receivable"), at("expenses:processing")
 	a, f := e.Amount, e.Fee
+	if e.Splits != nil {
+		for _, split := range e.Splits {
+			e.Splits, e.Merchant, e.Amount, e.Fee = nil, split.Merchant, split.Amount, split.Fee
+			for key, change := range Effect(e) {
+				effect[key] += change
+			}
+		}
+		return effect
+	}
 	var changes map[string]int64
 	switch e.Type {
 	case "payment.captured", "payment.refund_failed":
@@ -38,6 +48,8 @@ func Effect(e Event) map[string]int64 {
 		changes = map[string]int64{cash: a, merchant: a + f, fees: -f}
 	case "transfer":
 		changes = map[string]int64{"liabilities:merchants:" + e.From: -a, "liabilities:merchants:" + e.To: a}
+	case "hold.captured":
+		changes = map[string]int64{merchant: -a, "liabilities:merchants:" + e.To: a}
 	case "processor.charged":
 		changes = map[string]int64{cash: -a, costs: a}
 	case "processor.reserved":

@@ -48,6 +48,11 @@ type Content struct {
 	Unmatched       bool    `json:"unmatched,omitzero"`
 	Reverses        string  `json:"reverses,omitzero"`
 	Lines           [2]Line `json:"lines,omitzero"`
+
+	Splits      *[3]Split `json:"splits,omitzero"`
+	Hold        string    `json:"hold_id,omitzero"`
+	AvailableAt string    `json:"available_at,omitzero"`
+	ExpiresAt   string    `json:"expires_at,omitzero"`
 }
 
 // Line is one of a journal's.
@@ -59,7 +64,7 @@ type Line struct {
 
 // Key is the record key that the event should be published under.
 func (e Event) Key() string {
-	return cmp.Or(e.Payment, e.Payout, e.From, e.Processor, e.BankAccount, e.Reverses, e.ID)
+	return cmp.Or(e.Payment, e.Payout, e.Hold, e.From, e.Processor, e.BankAccount, e.Reverses, e.ID)
 }
 
 // JSON is the record's value.
@@ -75,6 +80,7 @@ func (e Event) JSON() []byte {
 type Mix struct {
 	Lifecycle    bool // authorizations, refunds, disputes, settlements, payouts and transfers too
 	Everything   bool // with Lifecycle: also whole lives with their undoings, imports and reversals; journals; and cash
+	Marketplace  bool // also split orders, payout requests and holds, with timers that are due within seconds
 	Duplicates   float64
 	Poison       float64
 	EarlyRefunds float64
@@ -125,6 +131,9 @@ func Stream(seed uint64, mix Mix) func() Event {
 	// Stories are told many at a time, so a payment's events fall into different batches.
 	stories, recent := make([][]Event, 5000), make([]Event, 0, 10_000)
 	nextStory := func() (events []Event) {
+		if mix.Marketplace && random.IntN(2) == 0 {
+			return marketStory(random, id)
+		}
 		if mix.Everything && random.IntN(4) == 0 {
 			return rareStory(random, id)
 		}
