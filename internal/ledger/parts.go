@@ -106,9 +106,10 @@ func sumOf(items []Values, name string) (sum int64) {
 }
 
 // totalsOf gives a subject's totals as one of its parts sees them: its own, and those that are not kept by part.
-// It writes over a buffer, which may be nil.
-func (k *Kind) totalsOf(state *State, id string, buffer Totals) Totals {
-	totals, hasTheRest := append(buffer[:0], state.Totals...), id == state.Text(k.Division.By)
+// It writes over totals, which may be nil.
+func (k *Kind) totalsOf(state *State, id string, totals Totals) Totals {
+	totals = append(totals[:0], state.Totals...)
+	hasTheRest := id == state.Text(k.Division.By)
 	if !hasTheRest {
 		totals = slices.DeleteFunc(totals, func(total NamedTotal) bool { return k.byPart(total.Name) })
 	}
