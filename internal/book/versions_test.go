@@ -10,6 +10,7 @@ import (
 
 	"ledger/internal/book"
 	"ledger/internal/finance/verify"
+	"ledger/internal/store/lookups"
 	"ledger/internal/store/rulebooks"
 	"ledger/test/testkit"
 )
@@ -163,4 +164,32 @@ func TestWhatOperatorsDecidedOutlastsANewField(t *testing.T) {
 	b.feed(`r1 refunded 20 `+why+`{}`, `r3 refunded 600 `+why+`{"copy":2}`)
 	b.exhaustRetries()
 	b.expect(95, "exceeds")
+}
+
+func TestAWholeIndexIsKnownWithoutTheOldVersions(t *testing.T) {
+	b := newBooks(t)
+	// fill runs the filler of an instance that has just started.
+	fill := func() {
+		filler := lookups.Filler{Pool: b.Pool, Rules: new(rulebooks.Cache)}
+		_, err := filler.Rules.Current(t.Context(), b.Pool)
+		for more := true; more && err == nil; {
+			more, err = filler.Pass(t.Context())
+		}
+		testkit.Check(t, err)
+	}
+	b.feed(`e1 captured 70 "reference":"A"`)
+	b.applyRules("extends: platform")
+	fill()
+	b.applyRules("extends: platform\naccounts: {fees: revenue:commission}")
+	fill()
+	testkit.Equal(t, "rows", b.Count("lookups"), 1)
+
+	b.Do(`SET session_replication_role = replica; UPDATE rulebooks SET whole = '[' WHERE version < 3; RESET ALL`)
+	fill()
+	cache := new(rulebooks.Cache)
+	rules, err := cache.Current(t.Context(), b.Pool)
+	testkit.Check(t, err)
+	complete, err := lookups.Complete(t.Context(), b.Pool, cache, rules)
+	testkit.Check(t, err)
+	testkit.Equal(t, "complete", complete, true)
 }

@@ -97,8 +97,12 @@ func (f *Filler) Pass(ctx context.Context) (more bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, postgres.SilenceLimit)
 	defer cancel()
 	p, err := readProgress(ctx, f.Pool, f.Rules, rules)
-	if err != nil || p.done {
-		if err == nil {
+	if err != nil {
+		return false, err
+	}
+	if p.done {
+		// Noted, so that no instance has to compile the earlier versions again to find that out.
+		if err = f.save(ctx, progress{version: rules.Version, done: true}, nil); err == nil {
 			f.doneFor = rules
 		}
 		return false, err
@@ -110,14 +114,18 @@ func (f *Filler) Pass(ctx context.Context) (more bool, err error) {
 	if p.done = len(records) == 0; !p.done {
 		p.paymentNumber, p.number = records[len(records)-1].PaymentNumber, records[len(records)-1].Number
 	}
-	// Instances may repeat one another's pages, but none can skip one.
-	return true, pgx.BeginFunc(ctx, f.Pool, func(tx pgx.Tx) error {
+	return true, f.save(ctx, p, Of(rules, records))
+}
+
+// save stores rows with the progress that they make. Instances may repeat one another's pages, but none can skip one.
+func (f *Filler) save(ctx context.Context, p progress, rows []Row) error {
+	return pgx.BeginFunc(ctx, f.Pool, func(tx pgx.Tx) error {
 		if _, err := settings.Remember(ctx, tx, progressSetting, ""); err != nil {
 			return err
 		}
 		if err := settings.Replace(ctx, tx, progressSetting, p.String()); err != nil {
 			return err
 		}
-		return Add(ctx, tx, Of(rules, records))
+		return Add(ctx, tx, rows)
 	})
 }
