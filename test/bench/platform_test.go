@@ -3,6 +3,7 @@ package bench
 import (
 	"flag"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -78,8 +79,9 @@ func BenchmarkReleases(b *testing.B) {
 		booked := testkit.Value[time.Time](l.DB, `SELECT booked_at FROM events JOIN journal ON number = event_number WHERE id = $1`, id)
 		latencies = append(latencies, booked.Sub(at))
 	}
-	fmt.Printf("\n%d releases were due, and ran in %v (%.0f/s) within %d MiB. %d live captures were booked after %v at the median, %v at p99 and %v at most\n",
+	fmt.Printf("\n%d releases were due, and ran in %v (%.0f/s) within %d MiB.\n"+
+		"%d live captures were booked after %v at the median, %v at p99 and %v at most\n",
 		due, took.Round(time.Second), float64(due)/took.Seconds(), service.PeakMemory(), len(sent),
-		median(latencies).Round(time.Millisecond), percentile(latencies, 99).Round(time.Millisecond), percentile(latencies,
-			100).Round(time.Millisecond))
+		median(latencies).Round(time.Millisecond), percentile(latencies, 99).Round(time.Millisecond),
+		slices.Max(latencies).Round(time.Millisecond))
 }
