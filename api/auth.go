@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -10,6 +9,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"ledger/internal/store/approvals"
 )
 
 // Caller is the name and role behind a token.
@@ -37,8 +38,16 @@ func (c Caller) needs(what, role string) error {
 	return nil
 }
 
-// nonOperatorPosts returns the role for each POST route that needs no operator. A reconciliation changes nothing.
-var nonOperatorPosts = map[string]string{eventsPath: producer, "/v1/reconciliations": reader}
+// roleToPost gives the role that a POST route needs. A reconciliation and a report change nothing.
+func roleToPost(path string) string {
+	switch {
+	case path == eventsPath:
+		return producer
+	case path == "/v1/reconciliations", strings.HasPrefix(path, reportsPath):
+		return reader
+	}
+	return operator
+}
 
 const eventsPath = "/v1/events"
 
@@ -65,6 +74,17 @@ func ParseTokens(list string) (Tokens, error) {
 		tokens[hash] = caller
 	}
 	return tokens, nil
+}
+
+// Operators counts the names that can approve an entry.
+func (t Tokens) Operators() int {
+	names := map[string]bool{}
+	for _, caller := range t {
+		if caller.Role == operator && caller.Name != approvals.Anonymous {
+			names[strings.ToLower(caller.Name)] = true
+		}
+	}
+	return len(names)
 }
 
 // parseCaller reads the parts of a token. A merchant's id is percent-encoded, since it may hold a colon or a comma.
@@ -116,7 +136,7 @@ func (s *Server) authorize(next http.Handler) http.Handler {
 			err = caller.onlyItsOwn()
 		}
 		if err == nil && !reads {
-			err = caller.needs("this", cmp.Or(nonOperatorPosts[r.URL.EscapedPath()], operator))
+			err = caller.needs("this", roleToPost(r.URL.EscapedPath()))
 		}
 		if err != nil {
 			fail(w, r, err)
@@ -132,7 +152,7 @@ func (s *Server) identify(r *http.Request) (Caller, error) {
 		if !IsLoopback(r.Host) || crossOrigin.Check(r) != nil {
 			return Caller{}, problem(http.StatusForbidden, "without LEDGER_TOKENS the API answers only to localhost, and not to other sites")
 		}
-		return Caller{Name: "local", Role: operator}, nil
+		return Caller{Name: approvals.Anonymous, Role: operator}, nil
 	}
 	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	caller, known := s.Tokens[sha256.Sum256([]byte(strings.TrimSpace(secret)))]

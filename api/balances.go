@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"strings"
@@ -9,43 +8,25 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"ledger/internal/dlq"
+	"ledger/internal/finance/periods"
 	"ledger/internal/ledger"
 	"ledger/internal/store/journal"
 )
 
-// view chooses which entries a request counts. Later pages reuse the first page's view, which the cursor carries.
-func view(ctx context.Context, tx pgx.Tx, from cursor, at, effectiveAt string, throughSeq *int64) (journal.View, error) {
-	bookedBy, atErr := ParseMoment("at", at)
-	occurredBy, effectiveErr := ParseMoment("effective_at", effectiveAt)
-	if err := cmp.Or(atErr, effectiveErr); err != nil {
-		return journal.View{}, err
-	}
-	head, err := journal.ReadHead(ctx, tx)
-	if err != nil {
-		return journal.View{}, err
-	}
-
-	seq := *cmp.Or(from.Seq, throughSeq, &head.Seq)
-	switch {
-	case seq < 0:
-		return journal.View{}, problem(http.StatusBadRequest, "through_seq is %d: give 0 or more", seq)
-	case seq > head.Seq:
-		return journal.View{}, problem(http.StatusConflict, "the journal ends at entry %d, so an answer through %d could still change", head.Seq, seq)
-	case from.Seq != nil:
-		occurredBy = from.ByThen
-	case !bookedBy.IsZero():
-		then, err := journal.SeqAt(ctx, tx, bookedBy)
-		if err != nil {
-			return journal.View{}, err
-		}
-		seq = min(seq, then)
-	}
-	return journal.View{Seq: seq, IsHead: seq == head.Seq, EffectiveAt: occurredBy}, nil
-}
-
 // ShowBalance converts a balance to its API form.
 func ShowBalance(b *journal.Balance) Balance {
 	return Balance{Account: b.Account, Currency: b.Currency, Debits: &b.Debits, Credits: &b.Credits, Balance: b.Net()}
+}
+
+// showRolled gives each balance its opening, if the period has a start.
+func showRolled(p periods.Period, balances []journal.Rolled) []Balance {
+	return each(balances, func(r journal.Rolled) Balance {
+		shown := ShowBalance(r.Balance)
+		if !p.First.IsZero() {
+			shown.Opening = r.Opening.Net()
+		}
+		return shown
+	})
 }
 
 // ListBalances implements ServerInterface.
@@ -55,16 +36,17 @@ func (s *Server) ListBalances(w http.ResponseWriter, r *http.Request, params Lis
 		if err != nil {
 			return nil, err
 		}
-		view, err := view(ctx, tx, page.cursor, params.At, params.EffectiveAt, params.ThroughSeq)
+		period, err := bounds{params.Period, params.From, params.Through, params.At, params.EffectiveAt, params.ThroughSeq}.read(ctx, tx, page.cursor)
 		if err != nil {
 			return nil, err
 		}
 		filter := journal.Filter{Prefix: params.Prefix, Currency: strings.ToUpper(params.Currency), After: page.balanceKey()}
-		balances, err := journal.List(ctx, tx, view, filter, page.fetchLimit())
-		balances, next := cut(page, balances, func(last *journal.Balance) cursor {
+		view := period.Closing
+		balances, err := period.Balances(ctx, tx, filter, page.fetchLimit())
+		balances, next := cut(page, balances, func(last journal.Rolled) cursor {
 			return cursor{Account: last.Account, Currency: last.Currency, Seq: &view.Seq, ByThen: view.EffectiveAt}
 		})
-		return BalanceList{Seq: view.Seq, Items: each(balances, ShowBalance), Next: next}, err
+		return BalanceList{Seq: view.Seq, Period: showBounds(period), Items: showRolled(period, balances), Next: next}, err
 	})
 }
 
@@ -83,11 +65,11 @@ func knownAccount(ctx context.Context, tx pgx.Tx, account string) error {
 // GetAccount implements ServerInterface.
 func (s *Server) GetAccount(w http.ResponseWriter, r *http.Request, account string, params GetAccountParams) {
 	s.read(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) {
-		view, err := view(ctx, tx, cursor{}, params.At, params.EffectiveAt, params.ThroughSeq)
+		period, err := bounds{params.Period, params.From, params.Through, params.At, params.EffectiveAt, params.ThroughSeq}.read(ctx, tx, cursor{})
 		if err != nil {
 			return nil, err
 		}
-		balances, err := journal.List(ctx, tx, view, journal.Filter{Account: account}, maxLimit)
+		balances, err := period.Balances(ctx, tx, journal.Filter{Account: account}, maxLimit)
 		if err == nil && len(balances) == 0 {
 			err = knownAccount(ctx, tx, account)
 		}
@@ -95,7 +77,9 @@ func (s *Server) GetAccount(w http.ResponseWriter, r *http.Request, account stri
 			return nil, err
 		}
 		open, err := dlq.Touching(ctx, tx, account)
-		return Account{Account: account, Seq: view.Seq, Balances: each(balances, ShowBalance), OpenEvents: open}, err
+		return Account{
+			Account: account, Seq: period.Closing.Seq, Period: showBounds(period), Balances: showRolled(period, balances), OpenEvents: open,
+		}, err
 	})
 }
 
@@ -107,9 +91,9 @@ func (s *Server) GetStatement(w http.ResponseWriter, r *http.Request, account st
 			return nil, err
 		}
 		if r.URL.Query().Get("effective_at") != "" {
-			return nil, problem(http.StatusBadRequest, "a statement runs in the order of booking, and takes no effective_at: /v1/exports/statement does")
+			return nil, problem(http.StatusBadRequest, "a statement runs in the order of booking, and takes no effective_at: give a period, or use /v1/exports/statement")
 		}
-		view, err := view(ctx, tx, page.cursor, params.At, "", params.ThroughSeq)
+		period, err := bounds{params.Period, params.From, params.Through, params.At, "", params.ThroughSeq}.read(ctx, tx, page.cursor)
 		if err != nil {
 			return nil, err
 		}
@@ -118,30 +102,60 @@ func (s *Server) GetStatement(w http.ResponseWriter, r *http.Request, account st
 		}
 		key := ledger.BalanceKey{Account: account, Currency: strings.ToUpper(params.Currency)}
 		from := journal.Place{Seq: page.After, Nth: page.Nth, NewestFirst: params.NewestFirst}
-		lines, more, err := journal.Statement(ctx, tx, view, key, from, page.limit)
-		next := nextCursor(lines, more, func(last journal.StatementLine) cursor {
-			return cursor{After: last.Seq, Nth: last.Nth, Seq: &view.Seq}
+		shown := Statement{Account: account, Seq: period.Closing.Seq, Period: showBounds(period)}
+		var lines []journal.StatementLine
+		var more bool
+		if period.IsZero() {
+			lines, more, err = journal.Statement(ctx, tx, period.Closing, key, from, page.limit)
+		} else if shown.Balances, err = periodBalances(ctx, tx, period, key, &page.cursor, from.NewestFirst); err == nil {
+			lines, more, err = period.Statement(ctx, tx, key, from, page.Running, page.limit)
+		}
+		shown.Next = nextCursor(lines, more, func(last journal.StatementLine) cursor {
+			return cursor{After: last.Seq, Nth: last.Nth, Seq: &shown.Seq, Running: page.Running}
 		})
-		return Statement{Account: account, Seq: view.Seq, Next: next, Items: each(lines, func(l journal.StatementLine) StatementLine {
-			return StatementLine{
-				Seq: l.Seq, BookedAt: l.BookedAt.UTC(), OccurredAt: l.OccurredAt.UTC(), EventID: l.Key.ID, Source: l.Key.Source,
-				Type: l.Type, PaymentID: l.Subject.PaymentID(), PayoutID: l.Subject.PayoutID(), Subject: showSubject(l.Subject),
-				Reverses: l.Reverses,
-				Currency: l.Currency, Debit: max(l.Amount, 0), Credit: max(-l.Amount, 0), Balance: l.Balance.Net(),
-			}
-		})}, err
+		shown.Items = each(lines, func(l journal.StatementLine) StatementLine { return showStatementLine(period, l) })
+		return shown, err
 	})
+}
+
+// periodBalances gives an account's balances at both ends of a period. A first page takes its running balances from them.
+func periodBalances(ctx context.Context, tx pgx.Tx, p periods.Period, key ledger.BalanceKey, page *cursor, newestFirst bool) ([]PeriodBalance, error) {
+	balances, err := p.Balances(ctx, tx, journal.Filter{Account: key.Account, Currency: key.Currency}, maxLimit)
+	if page.Running == nil {
+		page.Running = journal.RunningOf(each(balances, func(r journal.Rolled) *journal.Balance {
+			if newestFirst {
+				return r.Balance
+			}
+			return r.Opening
+		}))
+	}
+	return each(balances, func(r journal.Rolled) PeriodBalance {
+		return PeriodBalance{Currency: r.Currency, Opening: r.Opening.Net(), Closing: r.Net()}
+	}), err
+}
+
+func showStatementLine(p periods.Period, l journal.StatementLine) StatementLine {
+	shown := StatementLine{
+		Seq: l.Seq, BookedAt: l.BookedAt.UTC(), OccurredAt: l.OccurredAt.UTC(), EventID: l.Key.ID, Source: l.Key.Source,
+		Type: l.Type, PaymentID: l.Subject.PaymentID(), PayoutID: l.Subject.PayoutID(), Subject: showSubject(l.Subject),
+		Reverses: l.Reverses,
+		Currency: l.Currency, Debit: max(l.Amount, 0), Credit: max(-l.Amount, 0), Balance: l.Balance.Net(),
+	}
+	if !p.IsZero() {
+		shown.Date, shown.Late = p.Calendar.DateOf(l.Entry)
+	}
+	return shown
 }
 
 // GetTrialBalance implements ServerInterface.
 func (s *Server) GetTrialBalance(w http.ResponseWriter, r *http.Request, params GetTrialBalanceParams) {
 	s.read(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) {
-		view, err := view(ctx, tx, cursor{}, params.At, params.EffectiveAt, params.ThroughSeq)
+		period, err := bounds{params.Period, params.From, params.Through, params.At, params.EffectiveAt, params.ThroughSeq}.read(ctx, tx, cursor{})
 		if err != nil {
 			return nil, err
 		}
-		totals, err := journal.Trial(ctx, tx, view)
-		trial := TrialBalance{Seq: view.Seq, Balanced: true}
+		totals, err := journal.Trial(ctx, tx, period.Closing)
+		trial := TrialBalance{Seq: period.Closing.Seq, Period: showBounds(period), Balanced: true}
 		for _, total := range totals {
 			trial.Items = append(trial.Items, TrialTotal{Currency: total.Currency, Debits: &total.Debits, Credits: &total.Credits})
 			trial.Balanced = trial.Balanced && total.Net().Sign() == 0

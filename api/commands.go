@@ -26,6 +26,8 @@ func (s *Server) command(ctx context.Context, command book.Command, dryRun bool)
 		return nil, problem(http.StatusNotFound, "there is no dead letter %q", command.LetterID)
 	case errors.Is(denied, book.ErrOtherID):
 		return nil, problem(http.StatusUnprocessableEntity, "%v: leave id out, or send %q", denied, receipt.Results[0].Letter.Key.ID)
+	case errors.Is(denied, book.ErrOwnEntry), errors.Is(denied, book.ErrAnonymous):
+		return nil, problem(http.StatusForbidden, "%v", denied)
 	default:
 		return nil, problem(http.StatusConflict, "%v", denied)
 	}
@@ -41,7 +43,7 @@ func (s *Server) ReplayLetter(w http.ResponseWriter, r *http.Request, id string)
 		request.Event = nil
 	}
 	answer(w, r, http.StatusOK, func(ctx context.Context) (any, error) {
-		command := book.Command{LetterID: id, Action: history.Replay, Actor: actor(r), Note: request.Note, Correction: request.Event}
+		command := book.Command{LetterID: id, Action: history.Replay, Actor: actor(r), Note: request.Note, Correction: request.Event, Approves: true}
 		receipt, err := s.command(ctx, command, request.DryRun)
 		if err != nil {
 			return nil, err

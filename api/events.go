@@ -26,7 +26,7 @@ func showEvent(e *ledger.Event, rule *ledger.Type, outcome ledger.Outcome) Event
 		Subject: showSubject(e.Subject), MerchantID: e.MerchantID, Processor: e.Processor, Reference: e.Reference,
 		From: e.Text("from"), To: e.Text("to"), Currency: e.Currency, Amount: e.Amount, Fee: e.Fee, Unsettled: e.Int("unsettled"),
 		Fields: own, Lines: each(e.Lines, showLine), IfShort: string(e.IfShort), Metadata: e.Metadata,
-		PostedBy: e.PostedBy, OccurredAt: e.OccurredAt.UTC(),
+		PostedBy: e.PostedBy, ApprovedBy: e.ApprovedBy, Memo: e.Memo, OccurredAt: e.OccurredAt.UTC(),
 	}
 	if !rule.BooksFee(&e.Content) {
 		shown.Fee, shown.UnbookedFee = 0, e.Fee

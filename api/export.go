@@ -3,7 +3,6 @@ package api
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"net/http"
 	"strconv"
@@ -25,9 +24,11 @@ type fileFormat struct {
 var fileFormats = map[string]fileFormat{
 	"csv": {csvType, "csv", map[string]func(export.Books, context.Context, io.Writer) error{
 		"journal": export.Books.JournalCSV, "statement": export.Books.StatementCSV, "trial-balance": export.Books.TrialBalanceCSV,
+		"late": export.Books.LateCSV,
 	}},
 	"hledger": {"text/plain; charset=utf-8", "journal", map[string]func(export.Books, context.Context, io.Writer) error{
 		"journal": export.Books.JournalHledger, "statement": export.Books.StatementHledger, "trial-balance": export.Books.TrialBalanceHledger,
+		"late": export.Books.LateHledger,
 	}},
 }
 
@@ -35,7 +36,7 @@ var fileFormats = map[string]fileFormat{
 func (s *Server) Export(w http.ResponseWriter, r *http.Request, report string, params ExportParams) {
 	format, known := fileFormats[cmp.Or(strings.ToLower(params.Format), "csv")]
 	write := format.reports[report]
-	books := export.Books{Pool: s.Pool, Account: params.Account, Currency: strings.ToUpper(params.Currency)}
+	books := export.Books{Pool: s.Pool, Account: params.Account, Prefix: params.Prefix, Currency: strings.ToUpper(params.Currency)}
 	rules, err := s.Rules.Current(r.Context(), s.Pool)
 	if err != nil {
 		fail(w, r, err)
@@ -48,14 +49,22 @@ func (s *Server) Export(w http.ResponseWriter, r *http.Request, report string, p
 	case books.Currency != "" && !isCurrency:
 		err = problem(http.StatusBadRequest, "currency is %q: give an ISO 4217 code, such as USD, or an asset of the rulebook", params.Currency)
 	case write == nil:
-		err = problem(http.StatusNotFound, "there is no report %q: ask for journal, statement or trial-balance", report)
+		err = problem(http.StatusNotFound, "there is no report %q: ask for journal, statement, trial-balance or late", report)
 	case (report == "statement") != (params.Account != ""):
 		err = problem(http.StatusBadRequest, "a statement needs an account, and no other report takes one")
+	case report != "trial-balance" && params.Prefix != "":
+		err = problem(http.StatusBadRequest, "only the trial balance takes a prefix")
+	case report == "late" && params.Period == "" && (params.EffectiveAt == "" || params.ThroughSeq == nil):
+		err = errNoClose
 	default:
 		ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
 		defer cancel()
 		err = postgres.Snapshot(ctx, books.Pool, func(tx pgx.Tx) (err error) {
-			if books.View, err = view(ctx, tx, cursor{}, params.At, params.EffectiveAt, params.ThroughSeq); err != nil || books.Account == "" {
+			books.Period, err = bounds{params.Period, params.From, params.Through, params.At, params.EffectiveAt, params.ThroughSeq}.read(ctx, tx, cursor{})
+			if err == nil && report == "late" {
+				err = needsClose(books.Period)
+			}
+			if err != nil || books.Account == "" {
 				return err
 			}
 			return knownAccount(ctx, tx, books.Account)
@@ -65,7 +74,8 @@ func (s *Server) Export(w http.ResponseWriter, r *http.Request, report string, p
 		fail(w, r, err)
 		return
 	}
-	w.Header().Set("Ledger-Seq", strconv.FormatInt(books.View.Seq, 10))
-	w.Header().Set("Content-Disposition", fmt.Sprintf(`attachment; filename="%s-%d.%s"`, report, books.View.Seq, format.extension))
+	seq := strconv.FormatInt(books.Period.Closing.Seq, 10)
+	w.Header().Set("Ledger-Seq", seq)
+	attach(w, report+"-"+cmp.Or(books.Period.Name(), seq)+"."+format.extension)
 	stream(w, r, format.contentType, func(to io.Writer) error { return write(books, r.Context(), to) })
 }

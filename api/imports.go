@@ -72,6 +72,7 @@ func (s *Server) store(ctx context.Context, tx pgx.Tx, file io.Reader, params Im
 	if err := cmp.Or(optionsErr, err); err != nil {
 		return Import{}, err
 	}
+	options.BooksZone = s.Zone.Load()
 	id, err := imports.Store(ctx, tx, file, imports.Request{
 		Name: params.Name, Processor: strings.TrimSpace(params.Processor), BankAccount: strings.TrimSpace(params.BankAccount), Options: options,
 	}, actor, settings)

@@ -1,11 +1,13 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 
 	"github.com/jackc/pgx/v5"
 
+	"ledger/internal/finance/periods"
 	"ledger/internal/ledger"
 	"ledger/internal/store/journal"
 )
@@ -59,17 +61,34 @@ func (s *Server) ListLateEntries(w http.ResponseWriter, r *http.Request, params 
 		if err != nil {
 			return nil, err
 		}
-		closed, err := view(ctx, tx, page.cursor, "", params.EffectiveAt, &params.ThroughSeq)
-		if err != nil {
+		if params.Period == "" && (params.EffectiveAt == "" || params.ThroughSeq == nil) {
+			return nil, errNoClose
+		}
+		period, err := bounds{period: params.Period, effectiveAt: params.EffectiveAt, throughSeq: params.ThroughSeq}.read(ctx, tx, page.cursor)
+		if err := cmp.Or(err, needsClose(period)); err != nil {
 			return nil, err
 		}
-		if closed.EffectiveAt.IsZero() {
-			return nil, problem(http.StatusBadRequest, "effective_at is empty: give the time at which the period ends")
-		}
+		closed := period.Closing
 		entries, more, err := journal.Late(ctx, tx, closed.EffectiveAt, max(closed.Seq, page.After), page.limit)
 		next := nextCursor(entries, more, func(last *journal.Entry) cursor {
 			return cursor{After: last.Seq, Seq: &closed.Seq, ByThen: closed.EffectiveAt}
 		})
-		return EntryList{Items: each(entries, showEntry), Next: next}, err
+		return EntryList{Next: next, Items: each(entries, func(e *journal.Entry) Entry {
+			shown := showEntry(e)
+			if !period.IsZero() {
+				shown.Date, shown.Late = period.Calendar.DateOf(e)
+			}
+			return shown
+		})}, err
 	})
+}
+
+var errNoClose = problem(http.StatusBadRequest, "give a closed period, or else both effective_at and through_seq")
+
+// needsClose refuses days for which nothing can be late.
+func needsClose(p periods.Period) error {
+	if !p.IsZero() && p.Close == nil {
+		return problem(http.StatusConflict, "%s is not closed, so no entry is late for it", p.Name())
+	}
+	return nil
 }

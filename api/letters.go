@@ -27,7 +27,7 @@ func showLetter(l *dlq.Letter) Letter {
 		Subject: showSubject(l.Subject), MerchantID: l.MerchantID, Amount: l.Amount, Currency: l.Currency,
 		Topic: l.Topic, Partition: l.Partition, Offset: l.Offset,
 		ReceivedAt: l.ReceivedAt.UTC(), NextTryAt: l.NextTryAt.UTC(), DeadAt: l.DeadAt.UTC(), ClosedAt: l.ClosedAt.UTC(),
-		Corrected: l.Corrected, Redacted: l.Redacted,
+		OccurredAt: l.OccurredAt.UTC(), Corrected: l.Corrected, Redacted: l.Redacted,
 	}
 }
 
@@ -148,7 +148,8 @@ func (s *Server) GetLetter(w http.ResponseWriter, r *http.Request, id string, pa
 		if err != nil {
 			return nil, err
 		}
-		shown := showLetter(letter)
+		shown, decoder := showLetter(letter), s.decoder()
+		shown.Memo = decoder.Decode(&letter.Message).Memo
 		shown.Key, shown.Value, shown.History = showBytes(letter.Message.Key), showBytes(letter.Message.Value), each(steps, showStep)
 		shown.Next = nextCursor(steps, more, func(last *history.Step) cursor { return cursor{After: last.ID} })
 		shown.Headers = each(letter.Message.Headers, func(h broker.Header) Header { return Header{Name: h.Name, Value: showBytes(h.Value)} })

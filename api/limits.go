@@ -62,7 +62,8 @@ func (g gates) of(r *http.Request) *gate {
 		return g.status
 	case !strings.HasPrefix(path, "/v1/"), path == eventsPath, path == "/v1/reconciliations", isWebhook(r), importsFile(r):
 		return nil
-	case strings.HasPrefix(path, "/v1/exports/"), strings.HasPrefix(path, merchantsPath) && wantsCSV(r.URL.Query().Get("format")):
+	case strings.HasPrefix(path, "/v1/exports/"), strings.HasPrefix(path, reportsPath),
+		strings.HasPrefix(path, merchantsPath) && wantsCSV(r.URL.Query().Get("format")):
 		return g.downloads
 	case strings.HasPrefix(path, eventsPath+"/") && r.URL.Query().Get("wait") != "":
 		return g.waits

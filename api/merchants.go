@@ -3,7 +3,6 @@ package api
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"math/big"
 	"net/http"
@@ -15,6 +14,7 @@ import (
 	"ledger/internal/dlq"
 	"ledger/internal/finance/export"
 	"ledger/internal/finance/merchants"
+	"ledger/internal/finance/periods"
 	"ledger/internal/store/journal"
 	"ledger/internal/store/postgres"
 )
@@ -71,7 +71,7 @@ func showMerchantLine(l merchants.Line) MerchantLine {
 	return MerchantLine{
 		OccurredAt: l.OccurredAt.UTC(), Type: l.Type, Reversal: l.Reverses != 0, EventID: l.Key.ID,
 		PaymentID: l.Subject.PaymentID(), PayoutID: l.Subject.PayoutID(), Subject: showSubject(l.Subject), OrderID: l.OrderID,
-		Currency: l.Currency, Gross: l.Gross(), Fee: l.Fee, Net: l.Net, Available: l.Available,
+		Currency: l.Currency, Gross: l.Gross(), Fee: l.Fee, Net: l.Net, Available: l.Available, Late: l.Late,
 	}
 }
 
@@ -96,34 +96,38 @@ func (s *Server) GetMerchantStatement(w http.ResponseWriter, r *http.Request, id
 	var statement merchants.Statement
 	read := func(ctx context.Context, tx pgx.Tx) (any, error) {
 		page, pageErr := readPage(params.Limit, params.Cursor)
-		days, daysErr := parseDays(params.Period, params.From, params.Through)
-		if err := cmp.Or(pageErr, daysErr); err != nil {
+		days, daysErr := periods.ParseDays(params.Period, params.From, params.Through)
+		if err := cmp.Or(pageErr, badRequest(daysErr)); err != nil {
 			return nil, err
 		}
 		m, open, err := s.openMerchant(ctx, tx, r, id)
 		if err != nil {
 			return nil, err
 		}
-		head, err := journal.ReadHead(ctx, tx)
-		statement = merchants.Statement{
-			Merchant: m, Currency: strings.ToUpper(params.Currency), From: days.from, Until: days.until,
-			Seq: min(*cmp.Or(page.Seq, &head.Seq), head.Seq),
+		calendar, err := periods.Read(ctx, tx)
+		if err != nil {
+			return nil, err
 		}
+		statement = merchants.Statement{
+			Merchant: m, Currency: strings.ToUpper(params.Currency), Period: calendar.Period(days).Through(*cmp.Or(page.Seq, &calendar.Head.Seq)),
+		}
+		statement.Period.Closing.IsHead = false // a file is read in several transactions
 		if _, known := m.Rules.Assets.Exponent(statement.Currency); !known && params.Currency != "" {
 			return nil, problem(http.StatusBadRequest, "currency is %q: give an ISO 4217 code, such as USD", params.Currency)
 		}
-		if err != nil || wantsCSV(params.Format) {
-			return nil, err
+		if wantsCSV(params.Format) {
+			return nil, nil
 		}
 		balances, err := statement.Balances(ctx, tx)
 		if err != nil {
 			return nil, err
 		}
-		shown := MerchantStatement{MerchantID: id, From: days.first, Through: days.last, OpenEvents: open}
+		shown := MerchantStatement{MerchantID: id, TimeZone: calendar.Zone.String(), OpenEvents: open}
+		shown.From, shown.Through = days.Dates()
 		shown.Balances = each(balances, func(b merchants.PeriodBalance) PeriodBalance {
 			return PeriodBalance{Currency: b.Currency, Opening: b.Opening, Closing: b.Closing}
 		})
-		shown.Items, shown.Next, err = linePager(statement.Page).page(ctx, tx, page, cursor{Seq: &statement.Seq})
+		shown.Items, shown.Next, err = linePager(statement.Page).page(ctx, tx, page, cursor{Seq: &statement.Period.Closing.Seq})
 		return shown, err
 	}
 
@@ -137,19 +141,11 @@ func (s *Server) GetMerchantStatement(w http.ResponseWriter, r *http.Request, id
 			fail(w, r, err)
 			return
 		}
-		w.Header().Set("Content-Disposition", fmt.Sprintf(`attachment; filename="%s.csv"`, statementName(statement)))
+		attach(w, strings.TrimSuffix("statement-"+statement.Period.Name(), "-")+".csv")
 		stream(w, r, csvType, func(to io.Writer) error { return export.MerchantCSV(r.Context(), s.Pool, statement, to) })
 	default:
 		fail(w, r, problem(http.StatusBadRequest, "format is %q: give json or csv", params.Format))
 	}
-}
-
-// statementName has nothing that a user typed.
-func statementName(s merchants.Statement) string {
-	if s.Until.Equal(endOfTime) {
-		return "statement"
-	}
-	return "statement-" + s.Until.AddDate(0, 0, -1).Format(time.DateOnly)
 }
 
 // GetPayoutLines implements ServerInterface.

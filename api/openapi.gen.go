@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"ledger/internal/dlq"
+	"ledger/internal/finance/financials"
+	"ledger/internal/finance/periods"
 	"ledger/internal/ledger"
 	"math/big"
 
@@ -68,7 +70,10 @@ type Account struct {
 
 	// OpenEvents Waiting and dead events that are known to touch it.
 	OpenEvents int64 `json:"open_events"`
-	Seq        int64 `json:"seq"`
+
+	// Period The days that the request named.
+	Period *Bounds `json:"period,omitempty"`
+	Seq    int64   `json:"seq"`
 }
 
 // AssignRequest defines model for AssignRequest.
@@ -78,13 +83,14 @@ type AssignRequest struct {
 	Note     string `json:"note,omitempty,omitzero"`
 }
 
-// Balance balance is positive on the account's normal side.
+// Balance balance is positive on the account's normal side. With a period, debits and credits are all through its end.
 type Balance struct {
 	Account  string `json:"account"`
 	Balance  Total  `json:"balance"`
 	Credits  Total  `json:"credits"`
 	Currency string `json:"currency"`
 	Debits   Total  `json:"debits"`
+	Opening  Total  `json:"opening,omitempty,omitzero"`
 }
 
 // BalanceChange defines model for BalanceChange.
@@ -102,8 +108,22 @@ type BalanceList struct {
 	// Next The cursor of the following page, or null on the last.
 	Next *Next `json:"next"`
 
+	// Period The days that the request named.
+	Period *Bounds `json:"period,omitempty"`
+
 	// Seq The last journal entry that is counted.
 	Seq int64 `json:"seq"`
+}
+
+// Bounds The days that the request named.
+type Bounds struct {
+	Closed bool   `json:"closed"`
+	From   string `json:"from,omitempty,omitzero"`
+
+	// Name Example: 2026-03
+	Name     string `json:"name"`
+	Through  string `json:"through,omitempty,omitzero"`
+	TimeZone string `json:"time_zone"`
 }
 
 // Bytes Exact bytes, as text where they are printable UTF-8 and otherwise as hex.
@@ -130,6 +150,16 @@ type CashPosition struct {
 	Processor   string `json:"processor,omitempty,omitzero"`
 	Receivable  Total  `json:"receivable"`
 	Unexplained Total  `json:"unexplained"`
+}
+
+// Check defines model for Check.
+type Check = periods.Check
+
+// CloseRequest defines model for CloseRequest.
+type CloseRequest struct {
+	// Force Close although the checklist is not clear. It needs a note.
+	Force bool   `json:"force,omitempty,omitzero"`
+	Note  string `json:"note,omitempty,omitzero"`
 }
 
 // Conflict Both sides of a conflict or a change.
@@ -230,8 +260,14 @@ type Due struct {
 
 // Entry One balanced movement in one currency. An event that moves several currencies has an entry for each.
 type Entry struct {
-	BookedAt   time.Time `json:"booked_at"`
-	EventID    string    `json:"event_id"`
+	BookedAt time.Time `json:"booked_at"`
+
+	// Date If the request names a period: the day on which it counts.
+	Date    string `json:"date,omitempty,omitzero"`
+	EventID string `json:"event_id"`
+
+	// Late If the request names a period: its own month was closed when it was booked.
+	Late       bool      `json:"late,omitempty,omitzero"`
 	Lines      []Line    `json:"lines"`
 	OccurredAt time.Time `json:"occurred_at"`
 	PaymentID  string    `json:"payment_id,omitempty,omitzero"`
@@ -257,8 +293,9 @@ type EntryList struct {
 
 // Event An event with its outcome. One that is booked shows its content after defaults; any other, as much as could be read.
 type Event struct {
-	Amount   int64  `json:"amount,omitempty,omitzero"`
-	Currency string `json:"currency,omitempty,omitzero"`
+	Amount     int64  `json:"amount,omitempty,omitzero"`
+	ApprovedBy string `json:"approved_by,omitempty,omitzero"`
+	Currency   string `json:"currency,omitempty,omitzero"`
 
 	// DeadLetters The first 100 letters with its key.
 	DeadLetters    []Letter  `json:"dead_letters,omitempty,omitzero"`
@@ -269,12 +306,15 @@ type Event struct {
 	Fee            int64     `json:"fee,omitempty,omitzero"`
 
 	// Fields The other fields that the rulebook declares, by name. Money is in minor units. Empty and zero values are left out.
-	Fields     Fields    `json:"fields,omitempty,omitzero"`
-	From       string    `json:"from,omitempty,omitzero"`
-	ID         string    `json:"id"`
-	IfShort    string    `json:"if_short,omitempty,omitzero"`
-	LetterID   string    `json:"letter_id,omitempty,omitzero"`
-	Lines      []Line    `json:"lines,omitempty,omitzero"`
+	Fields   Fields `json:"fields,omitempty,omitzero"`
+	From     string `json:"from,omitempty,omitzero"`
+	ID       string `json:"id"`
+	IfShort  string `json:"if_short,omitempty,omitzero"`
+	LetterID string `json:"letter_id,omitempty,omitzero"`
+	Lines    []Line `json:"lines,omitempty,omitzero"`
+
+	// Memo Of a manual entry.
+	Memo       string    `json:"memo,omitempty,omitzero"`
 	MerchantID string    `json:"merchant_id,omitempty,omitzero"`
 	Metadata   RawJSON   `json:"metadata,omitempty,omitzero"`
 	OccurredAt time.Time `json:"occurred_at,omitempty,omitzero"`
@@ -544,12 +584,16 @@ type Letter struct {
 	ID        string    `json:"id"`
 
 	// Key Exact bytes, as text where they are printable UTF-8 and otherwise as hex.
-	Key        Bytes  `json:"key,omitempty,omitzero"`
+	Key Bytes `json:"key,omitempty,omitzero"`
+
+	// Memo Of a manual entry. Absent from lists.
+	Memo       string `json:"memo,omitempty,omitzero"`
 	MerchantID string `json:"merchant_id,omitempty,omitzero"`
 
 	// Next The cursor of the rest of the history, if it did not fit.
 	Next       *string   `json:"next,omitempty"`
 	NextTryAt  time.Time `json:"next_try_at,omitempty,omitzero"`
+	OccurredAt time.Time `json:"occurred_at,omitempty,omitzero"`
 	Offset     int64     `json:"offset"`
 	Outcome    Outcome   `json:"outcome,omitempty,omitzero"`
 	Partition  int32     `json:"partition"`
@@ -615,6 +659,9 @@ type MerchantLine struct {
 	Fee       int64  `json:"fee"`
 	Gross     int64  `json:"gross"`
 
+	// Late Its own month was closed when it was booked.
+	Late bool `json:"late,omitempty,omitzero"`
+
 	// Net The change in all that the merchant is owed.
 	Net        int64     `json:"net"`
 	OccurredAt time.Time `json:"occurred_at"`
@@ -643,6 +690,7 @@ type MerchantStatement struct {
 	Next       *Next  `json:"next"`
 	OpenEvents int64  `json:"open_events"`
 	Through    string `json:"through,omitempty,omitzero"`
+	TimeZone   string `json:"time_zone,omitempty,omitzero"`
 }
 
 // Moment RFC 3339, a date (its first instant, in UTC), or a duration such as 48h or 7d, meaning that long ago.
@@ -775,11 +823,54 @@ type PayoutLines struct {
 	TakenLater int64 `json:"taken_later"`
 }
 
+// Period defines model for Period.
+type Period struct {
+	CanReopen bool `json:"can_reopen,omitempty,omitzero"`
+
+	// CannotClose Why an open month cannot be closed now, even by force.
+	CannotClose string `json:"cannot_close,omitempty,omitzero"`
+
+	// Checklist Absent from lists.
+	Checklist []Check   `json:"checklist,omitempty,omitzero"`
+	Closed    bool      `json:"closed"`
+	ClosedAt  time.Time `json:"closed_at,omitempty,omitzero"`
+	ClosedBy  string    `json:"closed_by,omitempty,omitzero"`
+
+	// EndsAt The first instant of the next month.
+	EndsAt time.Time `json:"ends_at"`
+
+	// Forced The checks that were not clear at the close.
+	Forced []string `json:"forced,omitempty,omitzero"`
+	From   string   `json:"from"`
+
+	// Hash The chain's hash at seq, once it is closed.
+	Hash string `json:"hash,omitempty,omitzero"`
+
+	// History Absent from lists.
+	History []Step `json:"history,omitempty,omitzero"`
+	Note    string `json:"note,omitempty,omitzero"`
+
+	// Period Example: 2026-03
+	Period string `json:"period"`
+
+	// Seq The last entry that can count in it.
+	Seq      int64  `json:"seq"`
+	Through  string `json:"through"`
+	TimeZone string `json:"time_zone"`
+}
+
 // PeriodBalance defines model for PeriodBalance.
 type PeriodBalance struct {
 	Closing  Total  `json:"closing"`
 	Currency string `json:"currency"`
 	Opening  Total  `json:"opening"`
+}
+
+// PeriodList defines model for PeriodList.
+type PeriodList struct {
+	Items           []Period `json:"items"`
+	RequireApproval bool     `json:"require_approval"`
+	TimeZone        string   `json:"time_zone"`
 }
 
 // PlannedEvent defines model for PlannedEvent.
@@ -919,6 +1010,15 @@ type ReplayResult struct {
 	Replayed bool `json:"replayed"`
 }
 
+// Report defines model for Report.
+type Report = financials.Report
+
+// ReportLine In balance-sheet, ageing and sellers, all amounts are at the period's end. In the others, debits and credits are the period's own, and so is balance, except that a roll-forward has the closing one. opening and parts add up to balance.
+type ReportLine = financials.Line
+
+// ReportTotal defines model for ReportTotal.
+type ReportTotal = financials.Total
+
 // Rules The rules in force. `ledger rules show` prints them whole.
 type Rules struct {
 	// Assets The decimal places of each unit that is not an ISO 4217 currency.
@@ -953,22 +1053,34 @@ type State = dlq.State
 
 // Statement defines model for Statement.
 type Statement struct {
-	Account string          `json:"account"`
-	Items   []StatementLine `json:"items"`
+	Account string `json:"account"`
+
+	// Balances With a period, those at its two ends.
+	Balances []PeriodBalance `json:"balances,omitempty,omitzero"`
+	Items    []StatementLine `json:"items"`
 
 	// Next The cursor of the following page, or null on the last.
 	Next *Next `json:"next"`
-	Seq  int64 `json:"seq"`
+
+	// Period The days that the request named.
+	Period *Bounds `json:"period,omitempty"`
+	Seq    int64   `json:"seq"`
 }
 
 // StatementLine defines model for StatementLine.
 type StatementLine struct {
-	Balance    Total     `json:"balance"`
-	BookedAt   time.Time `json:"booked_at"`
-	Credit     int64     `json:"credit"`
-	Currency   string    `json:"currency"`
-	Debit      int64     `json:"debit"`
-	EventID    string    `json:"event_id"`
+	Balance  Total     `json:"balance"`
+	BookedAt time.Time `json:"booked_at"`
+	Credit   int64     `json:"credit"`
+	Currency string    `json:"currency"`
+
+	// Date If the request names a period: the day on which it counts.
+	Date    string `json:"date,omitempty,omitzero"`
+	Debit   int64  `json:"debit"`
+	EventID string `json:"event_id"`
+
+	// Late If the request names a period: its own month was closed when it was booked.
+	Late       bool      `json:"late,omitempty,omitzero"`
 	OccurredAt time.Time `json:"occurred_at"`
 	PaymentID  string    `json:"payment_id,omitempty,omitzero"`
 	PayoutID   string    `json:"payout_id,omitempty,omitzero"`
@@ -984,6 +1096,9 @@ type StatementLine struct {
 // Status defines model for Status.
 type Status struct {
 	AMQPError string `json:"amqp_error,omitempty,omitzero"`
+
+	// AwaitingApproval Manual entries that wait for a second operator, if there are any. They are not in waiting.
+	AwaitingApproval int64 `json:"awaiting_approval,omitempty,omitzero"`
 
 	// Circuits This instance's circuit breakers by dependency: closed, half-open or open.
 	Circuits map[string]string `json:"circuits,omitempty,omitzero"`
@@ -1017,7 +1132,7 @@ type Status struct {
 
 // Step defines model for Step.
 type Step struct {
-	// Action read, retry, follow or overtake by the service; replay, discard, redact, note, acknowledge, start_replay, cancel_replay, rewind, apply_rules, import, assign, match or write_off by an operator.
+	// Action read, retry, follow or overtake by the service; replay, discard, redact, note, acknowledge, start_replay, cancel_replay, rewind, apply_rules, import, assign, match, write_off, post, approve, close, reopen or configure by an operator.
 	Action string    `json:"action"`
 	Actor  string    `json:"actor,omitempty,omitzero"`
 	At     time.Time `json:"at"`
@@ -1029,7 +1144,7 @@ type Step struct {
 	Outcome    Outcome `json:"outcome,omitempty,omitzero"`
 	Reason     Reason  `json:"reason,omitempty,omitzero"`
 
-	// Target A letter's id, or gaps/ID, replays/ID, groups/NAME, rules/VERSION, imports/ID or differences/ID.
+	// Target A letter's id, or gaps/ID, replays/ID, groups/NAME, rules/VERSION, imports/ID, differences/ID, events/ID, periods/MONTH or settings/NAME.
 	Target string `json:"target"`
 }
 
@@ -1076,7 +1191,10 @@ type TrialBalance struct {
 
 	// Next The cursor of the following page, or null on the last.
 	Next *Next `json:"next"`
-	Seq  int64 `json:"seq"`
+
+	// Period The days that the request named.
+	Period *Bounds `json:"period,omitempty"`
+	Seq    int64   `json:"seq"`
 }
 
 // TrialTotal defines model for TrialTotal.
@@ -1105,13 +1223,13 @@ type UnsettledPayment struct {
 	// Unsettled Negative where the processor has yet to take money back.
 	Unsettled int64 `json:"unsettled"`
 
-	// UnsettledSince The time of the event that made unsettled non-zero.
+	// UnsettledSince When unsettled last left zero or changed its sign, by the times of its events.
 	UnsettledSince time.Time `json:"unsettled_since"`
 }
 
 // UnsettledTotal defines model for UnsettledTotal.
 type UnsettledTotal struct {
-	// AgeDays The minimum age in this group: 0, 1, 3, 7 or 30. A payment joins a group up to an hour late.
+	// AgeDays The minimum age in this group: 0, 1, 3, 7 or 30.
 	AgeDays   int    `json:"age_days"`
 	Count     int64  `json:"count"`
 	Currency  string `json:"currency"`
@@ -1147,11 +1265,17 @@ type DateColumnParam = string
 // DateOrderParam defines model for date_order_param.
 type DateOrderParam = string
 
+// DepthParam defines model for depth_param.
+type DepthParam = int
+
 // EffectiveAtParam RFC 3339, a date (its first instant, in UTC), or a duration such as 48h or 7d, meaning that long ago.
 type EffectiveAtParam = Moment
 
 // EncodingParam Example: windows-1252
 type EncodingParam = string
+
+// FromParam defines model for from_param.
+type FromParam = string
 
 // IDColumnParam defines model for id_column_param.
 type IDColumnParam = string
@@ -1168,14 +1292,26 @@ type LimitParam = int
 // MerchantIDParam defines model for merchant_id_param.
 type MerchantIDParam = string
 
+// MonthParam Example: 2026-03
+type MonthParam = string
+
 // NumberParam defines model for number_param.
 type NumberParam = int64
 
 // PaymentIDParam defines model for payment_id_param.
 type PaymentIDParam = string
 
+// PeriodParam defines model for period_param.
+type PeriodParam = string
+
 // ReasonParam defines model for reason_param.
 type ReasonParam = Reason
+
+// ReportFormatParam defines model for report_format_param.
+type ReportFormatParam = string
+
+// ReportParam defines model for report_param.
+type ReportParam = string
 
 // SinceParam RFC 3339, a date (its first instant, in UTC), or a duration such as 48h or 7d, meaning that long ago.
 type SinceParam = Moment
@@ -1185,6 +1321,9 @@ type StateParam = State
 
 // SubjectParam Example: gift_card:G1
 type SubjectParam = string
+
+// ThroughParam defines model for through_param.
+type ThroughParam = string
 
 // ThroughSeqParam defines model for through_seq_param.
 type ThroughSeqParam = int64
@@ -1198,8 +1337,20 @@ type UntilParam = Moment
 // Failure defines model for Failure.
 type Failure = Problem
 
+// ReportFile defines model for ReportFile.
+type ReportFile = Report
+
 // GetAccountParams defines parameters for GetAccount.
 type GetAccountParams struct {
+	// Period A month of the books, such as 2026-03, in place of from and through. Give it with every page.
+	Period PeriodParam `form:"period,omitempty" json:"period,omitempty,omitzero"`
+
+	// From The first day in the books' zone, such as 2026-03-01. The default is their beginning.
+	From FromParam `form:"from,omitempty" json:"from,omitempty,omitzero"`
+
+	// Through The last day, all of it.
+	Through ThroughParam `form:"through,omitempty" json:"through,omitempty,omitzero"`
+
 	// At Count only entries booked by this moment.
 	At AtParam `form:"at,omitempty" json:"at,omitempty,omitzero"`
 
@@ -1215,6 +1366,15 @@ type GetStatementParams struct {
 	// NewestFirst The default is oldest first. Give it with every page.
 	NewestFirst bool          `form:"newest_first,omitempty" json:"newest_first,omitempty,omitzero"`
 	Currency    CurrencyParam `form:"currency,omitempty" json:"currency,omitempty,omitzero"`
+
+	// Period A month of the books, such as 2026-03, in place of from and through. Give it with every page.
+	Period PeriodParam `form:"period,omitempty" json:"period,omitempty,omitzero"`
+
+	// From The first day in the books' zone, such as 2026-03-01. The default is their beginning.
+	From FromParam `form:"from,omitempty" json:"from,omitempty,omitzero"`
+
+	// Through The last day, all of it.
+	Through ThroughParam `form:"through,omitempty" json:"through,omitempty,omitzero"`
 
 	// At Count only entries booked by this moment.
 	At AtParam `form:"at,omitempty" json:"at,omitempty,omitzero"`
@@ -1240,6 +1400,15 @@ type ListBalancesParams struct {
 	// Prefix Only accounts whose name begins with this.
 	Prefix   string        `form:"prefix,omitempty" json:"prefix,omitempty,omitzero"`
 	Currency CurrencyParam `form:"currency,omitempty" json:"currency,omitempty,omitzero"`
+
+	// Period A month of the books, such as 2026-03, in place of from and through. Give it with every page.
+	Period PeriodParam `form:"period,omitempty" json:"period,omitempty,omitzero"`
+
+	// From The first day in the books' zone, such as 2026-03-01. The default is their beginning.
+	From FromParam `form:"from,omitempty" json:"from,omitempty,omitzero"`
+
+	// Through The last day, all of it.
+	Through ThroughParam `form:"through,omitempty" json:"through,omitempty,omitzero"`
 
 	// At Count only entries booked by this moment.
 	At AtParam `form:"at,omitempty" json:"at,omitempty,omitzero"`
@@ -1341,8 +1510,20 @@ type ExportParams struct {
 	Format string `form:"format,omitempty" json:"format,omitempty,omitzero"`
 
 	// Account The account of a statement.
-	Account  string        `form:"account,omitempty" json:"account,omitempty,omitzero"`
+	Account string `form:"account,omitempty" json:"account,omitempty,omitzero"`
+
+	// Prefix For the trial balance, only accounts whose name begins with this.
+	Prefix   string        `form:"prefix,omitempty" json:"prefix,omitempty,omitzero"`
 	Currency CurrencyParam `form:"currency,omitempty" json:"currency,omitempty,omitzero"`
+
+	// Period A month of the books, such as 2026-03, in place of from and through. Give it with every page.
+	Period PeriodParam `form:"period,omitempty" json:"period,omitempty,omitzero"`
+
+	// From The first day in the books' zone, such as 2026-03-01. The default is their beginning.
+	From FromParam `form:"from,omitempty" json:"from,omitempty,omitzero"`
+
+	// Through The last day, all of it.
+	Through ThroughParam `form:"through,omitempty" json:"through,omitempty,omitzero"`
 
 	// At Count only entries booked by this moment.
 	At AtParam `form:"at,omitempty" json:"at,omitempty,omitzero"`
@@ -1418,9 +1599,15 @@ type ListJournalParams struct {
 
 // ListLateEntriesParams defines parameters for ListLateEntries.
 type ListLateEntriesParams struct {
-	EffectiveAt Moment      `form:"effective_at" json:"effective_at"`
-	ThroughSeq  int64       `form:"through_seq" json:"through_seq"`
-	Limit       *LimitParam `form:"limit,omitempty" json:"limit,omitempty"`
+	// Period A month of the books, such as 2026-03, in place of from and through. Give it with every page.
+	Period PeriodParam `form:"period,omitempty" json:"period,omitempty,omitzero"`
+
+	// EffectiveAt Count only events that occurred by this moment. With through_seq, the answer never changes.
+	EffectiveAt EffectiveAtParam `form:"effective_at,omitempty" json:"effective_at,omitempty,omitzero"`
+
+	// ThroughSeq Count only entries up to this one.
+	ThroughSeq *ThroughSeqParam `form:"through_seq,omitempty" json:"through_seq,omitempty"`
+	Limit      *LimitParam      `form:"limit,omitempty" json:"limit,omitempty"`
 
 	// Cursor The value of next from the previous page.
 	Cursor CursorParam `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
@@ -1436,14 +1623,14 @@ type GetPayoutLinesParams struct {
 
 // GetMerchantStatementParams defines parameters for GetMerchantStatement.
 type GetMerchantStatementParams struct {
-	// Period A month, such as 2026-03, in place of from and through.
-	Period string `form:"period,omitempty" json:"period,omitempty,omitzero"`
+	// Period A month of the books, such as 2026-03, in place of from and through. Give it with every page.
+	Period PeriodParam `form:"period,omitempty" json:"period,omitempty,omitzero"`
 
-	// From The first day, such as 2026-03-01. The default is the beginning of the books.
-	From string `form:"from,omitempty" json:"from,omitempty,omitzero"`
+	// From The first day in the books' zone, such as 2026-03-01. The default is their beginning.
+	From FromParam `form:"from,omitempty" json:"from,omitempty,omitzero"`
 
-	// Through The last day. The default is no end.
-	Through string `form:"through,omitempty" json:"through,omitempty,omitzero"`
+	// Through The last day, all of it.
+	Through ThroughParam `form:"through,omitempty" json:"through,omitempty,omitzero"`
 
 	// Format json, the default, or csv, which is whole and in major units.
 	Format   string        `form:"format,omitempty" json:"format,omitempty,omitzero"`
@@ -1554,6 +1741,46 @@ type ListReplayItemsParams struct {
 	Cursor CursorParam `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
 }
 
+// GetReportParams defines parameters for GetReport.
+type GetReportParams struct {
+	// Period A month of the books, such as 2026-03, in place of from and through. Give it with every page.
+	Period PeriodParam `form:"period,omitempty" json:"period,omitempty,omitzero"`
+
+	// From The first day in the books' zone, such as 2026-03-01. The default is their beginning.
+	From FromParam `form:"from,omitempty" json:"from,omitempty,omitzero"`
+
+	// Through The last day, all of it.
+	Through ThroughParam `form:"through,omitempty" json:"through,omitempty,omitzero"`
+
+	// Depth How many segments of an account's name make a line, in the first three reports.
+	Depth    *DepthParam   `form:"depth,omitempty" json:"depth,omitempty"`
+	Currency CurrencyParam `form:"currency,omitempty" json:"currency,omitempty,omitzero"`
+
+	// Format json, the default, csv or xlsx. For general-ledger also xero, quickbooks or netsuite.
+	Format ReportFormatParam `form:"format,omitempty" json:"format,omitempty,omitzero"`
+}
+
+// ConvertReportParams defines parameters for ConvertReport.
+type ConvertReportParams struct {
+	ReportingCurrency string `form:"reporting_currency" json:"reporting_currency"`
+
+	// Period A month of the books, such as 2026-03, in place of from and through. Give it with every page.
+	Period PeriodParam `form:"period,omitempty" json:"period,omitempty,omitzero"`
+
+	// From The first day in the books' zone, such as 2026-03-01. The default is their beginning.
+	From FromParam `form:"from,omitempty" json:"from,omitempty,omitzero"`
+
+	// Through The last day, all of it.
+	Through ThroughParam `form:"through,omitempty" json:"through,omitempty,omitzero"`
+
+	// Depth How many segments of an account's name make a line, in the first three reports.
+	Depth    *DepthParam   `form:"depth,omitempty" json:"depth,omitempty"`
+	Currency CurrencyParam `form:"currency,omitempty" json:"currency,omitempty,omitzero"`
+
+	// Format json, the default, csv or xlsx. For general-ledger also xero, quickbooks or netsuite.
+	Format ReportFormatParam `form:"format,omitempty" json:"format,omitempty,omitzero"`
+}
+
 // FindSubjectsParams defines parameters for FindSubjects.
 type FindSubjectsParams struct {
 	// By merchant_id, or a name that the rulebook lists under find_by, such as reference or order_id.
@@ -1575,6 +1802,15 @@ type GetSubjectParams struct {
 
 // GetTrialBalanceParams defines parameters for GetTrialBalance.
 type GetTrialBalanceParams struct {
+	// Period A month of the books, such as 2026-03, in place of from and through. Give it with every page.
+	Period PeriodParam `form:"period,omitempty" json:"period,omitempty,omitzero"`
+
+	// From The first day in the books' zone, such as 2026-03-01. The default is their beginning.
+	From FromParam `form:"from,omitempty" json:"from,omitempty,omitzero"`
+
+	// Through The last day, all of it.
+	Through ThroughParam `form:"through,omitempty" json:"through,omitempty,omitzero"`
+
 	// At Count only entries booked by this moment.
 	At AtParam `form:"at,omitempty" json:"at,omitempty,omitzero"`
 
@@ -1620,6 +1856,12 @@ type PostEventJSONRequestBody = PostEventJSONBody
 
 // AcknowledgeGapJSONRequestBody defines body for AcknowledgeGap for application/json ContentType.
 type AcknowledgeGapJSONRequestBody = NoteRequest
+
+// ClosePeriodJSONRequestBody defines body for ClosePeriod for application/json ContentType.
+type ClosePeriodJSONRequestBody = CloseRequest
+
+// ReopenPeriodJSONRequestBody defines body for ReopenPeriod for application/json ContentType.
+type ReopenPeriodJSONRequestBody = NoteRequest
 
 // StartReplayJSONRequestBody defines body for StartReplay for application/json ContentType.
 type StartReplayJSONRequestBody = JobRequest
@@ -1707,7 +1949,7 @@ type ServerInterface interface {
 	// GetEvent The outcome of an event
 	// (GET /v1/events/{id})
 	GetEvent(w http.ResponseWriter, r *http.Request, id IDParam, params GetEventParams)
-	// Export The journal, a statement or the trial balance, as a file
+	// Export The journal, a statement, the trial balance or the late entries, as a file
 	// (GET /v1/exports/{report})
 	Export(w http.ResponseWriter, r *http.Request, report string, params ExportParams)
 	// ListGaps Offset ranges of the topic that Kafka lost
@@ -1758,6 +2000,18 @@ type ServerInterface interface {
 	// GetPayout A payout's totals and history
 	// (GET /v1/payouts/{id})
 	GetPayout(w http.ResponseWriter, r *http.Request, id IDParam, params GetPayoutParams)
+	// ListPeriods The months from the first close through this one, newest first
+	// (GET /v1/periods)
+	ListPeriods(w http.ResponseWriter, r *http.Request)
+	// GetPeriod A month, with its close or its checklist
+	// (GET /v1/periods/{month})
+	GetPeriod(w http.ResponseWriter, r *http.Request, month MonthParam)
+	// ClosePeriod Close a month, so that its figures never change
+	// (POST /v1/periods/{month}/close)
+	ClosePeriod(w http.ResponseWriter, r *http.Request, month MonthParam)
+	// ReopenPeriod Undo the latest close
+	// (POST /v1/periods/{month}/reopen)
+	ReopenPeriod(w http.ResponseWriter, r *http.Request, month MonthParam)
 	// Reconcile Compare a settlement report with the books, and change nothing
 	// (POST /v1/reconciliations)
 	Reconcile(w http.ResponseWriter, r *http.Request, params ReconcileParams)
@@ -1776,6 +2030,12 @@ type ServerInterface interface {
 	// ListReplayItems The outcome of each letter in a bulk replay
 	// (GET /v1/replays/{id}/items)
 	ListReplayItems(w http.ResponseWriter, r *http.Request, id NumberParam, params ListReplayItemsParams)
+	// GetReport A financial report of a period
+	// (GET /v1/reports/{report})
+	GetReport(w http.ResponseWriter, r *http.Request, report ReportParam, params GetReportParams)
+	// ConvertReport The same report, with a reporting currency too
+	// (POST /v1/reports/{report})
+	ConvertReport(w http.ResponseWriter, r *http.Request, report ReportParam, params ConvertReportParams)
 	// GetRules The rules in force, and their versions
 	// (GET /v1/rules)
 	GetRules(w http.ResponseWriter, r *http.Request)
@@ -1952,7 +2212,7 @@ func (_ Unimplemented) GetEvent(w http.ResponseWriter, r *http.Request, id IDPar
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
-// Export The journal, a statement or the trial balance, as a file
+// Export The journal, a statement, the trial balance or the late entries, as a file
 // (GET /v1/exports/{report})
 func (_ Unimplemented) Export(w http.ResponseWriter, r *http.Request, report string, params ExportParams) {
 	w.WriteHeader(http.StatusNotImplemented)
@@ -2054,6 +2314,30 @@ func (_ Unimplemented) GetPayout(w http.ResponseWriter, r *http.Request, id IDPa
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// ListPeriods The months from the first close through this one, newest first
+// (GET /v1/periods)
+func (_ Unimplemented) ListPeriods(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetPeriod A month, with its close or its checklist
+// (GET /v1/periods/{month})
+func (_ Unimplemented) GetPeriod(w http.ResponseWriter, r *http.Request, month MonthParam) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ClosePeriod Close a month, so that its figures never change
+// (POST /v1/periods/{month}/close)
+func (_ Unimplemented) ClosePeriod(w http.ResponseWriter, r *http.Request, month MonthParam) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ReopenPeriod Undo the latest close
+// (POST /v1/periods/{month}/reopen)
+func (_ Unimplemented) ReopenPeriod(w http.ResponseWriter, r *http.Request, month MonthParam) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // Reconcile Compare a settlement report with the books, and change nothing
 // (POST /v1/reconciliations)
 func (_ Unimplemented) Reconcile(w http.ResponseWriter, r *http.Request, params ReconcileParams) {
@@ -2087,6 +2371,18 @@ func (_ Unimplemented) ListReplayChanges(w http.ResponseWriter, r *http.Request,
 // ListReplayItems The outcome of each letter in a bulk replay
 // (GET /v1/replays/{id}/items)
 func (_ Unimplemented) ListReplayItems(w http.ResponseWriter, r *http.Request, id NumberParam, params ListReplayItemsParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetReport A financial report of a period
+// (GET /v1/reports/{report})
+func (_ Unimplemented) GetReport(w http.ResponseWriter, r *http.Request, report ReportParam, params GetReportParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ConvertReport The same report, with a reporting currency too
+// (POST /v1/reports/{report})
+func (_ Unimplemented) ConvertReport(w http.ResponseWriter, r *http.Request, report ReportParam, params ConvertReportParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -2215,6 +2511,45 @@ func (siw *ServerInterfaceWrapper) GetAccount(w http.ResponseWriter, r *http.Req
 	// Parameter object where we will unmarshal all parameters from the context
 	var params GetAccountParams
 
+	// ------------- Optional query parameter "period" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "period", r.URL.Query(), &params.Period, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "period"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "period", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "from" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "from", r.URL.Query(), &params.From, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "from"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "from", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "through" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "through", r.URL.Query(), &params.Through, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "through"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "through", Err: err})
+		}
+		return
+	}
+
 	// ------------- Optional query parameter "at" -------------
 
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "at", r.URL.Query(), &params.At, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
@@ -2305,6 +2640,45 @@ func (siw *ServerInterfaceWrapper) GetStatement(w http.ResponseWriter, r *http.R
 			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "currency"})
 		} else {
 			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "currency", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "period" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "period", r.URL.Query(), &params.Period, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "period"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "period", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "from" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "from", r.URL.Query(), &params.From, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "from"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "from", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "through" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "through", r.URL.Query(), &params.Through, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "through"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "through", Err: err})
 		}
 		return
 	}
@@ -2449,6 +2823,45 @@ func (siw *ServerInterfaceWrapper) ListBalances(w http.ResponseWriter, r *http.R
 			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "currency"})
 		} else {
 			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "currency", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "period" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "period", r.URL.Query(), &params.Period, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "period"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "period", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "from" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "from", r.URL.Query(), &params.From, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "from"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "from", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "through" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "through", r.URL.Query(), &params.Through, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "through"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "through", Err: err})
 		}
 		return
 	}
@@ -3317,6 +3730,19 @@ func (siw *ServerInterfaceWrapper) Export(w http.ResponseWriter, r *http.Request
 		return
 	}
 
+	// ------------- Optional query parameter "prefix" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "prefix", r.URL.Query(), &params.Prefix, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "prefix"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "prefix", Err: err})
+		}
+		return
+	}
+
 	// ------------- Optional query parameter "currency" -------------
 
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "currency", r.URL.Query(), &params.Currency, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
@@ -3326,6 +3752,45 @@ func (siw *ServerInterfaceWrapper) Export(w http.ResponseWriter, r *http.Request
 			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "currency"})
 		} else {
 			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "currency", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "period" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "period", r.URL.Query(), &params.Period, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "period"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "period", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "from" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "from", r.URL.Query(), &params.From, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "from"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "from", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "through" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "through", r.URL.Query(), &params.Through, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "through"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "through", Err: err})
 		}
 		return
 	}
@@ -3807,9 +4272,22 @@ func (siw *ServerInterfaceWrapper) ListLateEntries(w http.ResponseWriter, r *htt
 	// Parameter object where we will unmarshal all parameters from the context
 	var params ListLateEntriesParams
 
-	// ------------- Required query parameter "effective_at" -------------
+	// ------------- Optional query parameter "period" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, true, "effective_at", r.URL.Query(), &params.EffectiveAt, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "period", r.URL.Query(), &params.Period, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "period"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "period", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "effective_at" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "effective_at", r.URL.Query(), &params.EffectiveAt, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -3820,9 +4298,9 @@ func (siw *ServerInterfaceWrapper) ListLateEntries(w http.ResponseWriter, r *htt
 		return
 	}
 
-	// ------------- Required query parameter "through_seq" -------------
+	// ------------- Optional query parameter "through_seq" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, true, "through_seq", r.URL.Query(), &params.ThroughSeq, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "through_seq", r.URL.Query(), &params.ThroughSeq, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -4321,6 +4799,98 @@ func (siw *ServerInterfaceWrapper) GetPayout(w http.ResponseWriter, r *http.Requ
 	handler.ServeHTTP(w, r)
 }
 
+// ListPeriods operation middleware
+func (siw *ServerInterfaceWrapper) ListPeriods(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListPeriods(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetPeriod operation middleware
+func (siw *ServerInterfaceWrapper) GetPeriod(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "month" -------------
+	var month MonthParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "month", chi.URLParam(r, "month"), &month, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "month", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetPeriod(w, r, month)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ClosePeriod operation middleware
+func (siw *ServerInterfaceWrapper) ClosePeriod(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "month" -------------
+	var month MonthParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "month", chi.URLParam(r, "month"), &month, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "month", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ClosePeriod(w, r, month)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ReopenPeriod operation middleware
+func (siw *ServerInterfaceWrapper) ReopenPeriod(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "month" -------------
+	var month MonthParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "month", chi.URLParam(r, "month"), &month, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "month", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ReopenPeriod(w, r, month)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // Reconcile operation middleware
 func (siw *ServerInterfaceWrapper) Reconcile(w http.ResponseWriter, r *http.Request) {
 
@@ -4702,6 +5272,233 @@ func (siw *ServerInterfaceWrapper) ListReplayItems(w http.ResponseWriter, r *htt
 	handler.ServeHTTP(w, r)
 }
 
+// GetReport operation middleware
+func (siw *ServerInterfaceWrapper) GetReport(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "report" -------------
+	var report ReportParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "report", chi.URLParam(r, "report"), &report, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "report", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetReportParams
+
+	// ------------- Optional query parameter "period" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "period", r.URL.Query(), &params.Period, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "period"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "period", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "from" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "from", r.URL.Query(), &params.From, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "from"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "from", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "through" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "through", r.URL.Query(), &params.Through, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "through"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "through", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "depth" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "depth", r.URL.Query(), &params.Depth, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "depth"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "depth", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "currency" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "currency", r.URL.Query(), &params.Currency, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "currency"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "currency", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "format" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "format", r.URL.Query(), &params.Format, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "format"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "format", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetReport(w, r, report, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ConvertReport operation middleware
+func (siw *ServerInterfaceWrapper) ConvertReport(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "report" -------------
+	var report ReportParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "report", chi.URLParam(r, "report"), &report, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "report", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ConvertReportParams
+
+	// ------------- Required query parameter "reporting_currency" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, true, "reporting_currency", r.URL.Query(), &params.ReportingCurrency, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "reporting_currency"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "reporting_currency", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "period" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "period", r.URL.Query(), &params.Period, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "period"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "period", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "from" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "from", r.URL.Query(), &params.From, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "from"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "from", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "through" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "through", r.URL.Query(), &params.Through, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "through"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "through", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "depth" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "depth", r.URL.Query(), &params.Depth, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "depth"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "depth", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "currency" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "currency", r.URL.Query(), &params.Currency, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "currency"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "currency", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "format" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "format", r.URL.Query(), &params.Format, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "format"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "format", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ConvertReport(w, r, report, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // GetRules operation middleware
 func (siw *ServerInterfaceWrapper) GetRules(w http.ResponseWriter, r *http.Request) {
 
@@ -4883,6 +5680,45 @@ func (siw *ServerInterfaceWrapper) GetTrialBalance(w http.ResponseWriter, r *htt
 
 	// Parameter object where we will unmarshal all parameters from the context
 	var params GetTrialBalanceParams
+
+	// ------------- Optional query parameter "period" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "period", r.URL.Query(), &params.Period, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "period"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "period", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "from" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "from", r.URL.Query(), &params.From, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "from"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "from", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "through" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "through", r.URL.Query(), &params.Through, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "through"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "through", Err: err})
+		}
+		return
+	}
 
 	// ------------- Optional query parameter "at" -------------
 
@@ -5096,6 +5932,24 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/exports/{report}", wrapper.Export)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/periods", wrapper.ListPeriods)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/periods/{month}", wrapper.GetPeriod)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/periods/{month}/close", wrapper.ClosePeriod)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/periods/{month}/reopen", wrapper.ReopenPeriod)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/reports/{report}", wrapper.GetReport)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/reports/{report}", wrapper.ConvertReport)
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/reconciliations", wrapper.Reconcile)

@@ -10,7 +10,7 @@ info:
     following page, or null on the last. A page of large items ends at about 4 MiB, so it may have fewer than `limit`:
     only `next` says whether the list has ended. Errors are RFC 9457 problem documents.
 
-    Any token may read, and reconcile, which changes nothing. Posting an event needs the role `producer` or `operator`,
+    Any token may read, reconcile and convert a report, which change nothing. Posting an event needs the role `producer` or `operator`,
     and everything else `operator`. A merchant's token may only read that merchant's routes under /v1/merchants.
 security:
   - token: []
@@ -23,6 +23,9 @@ paths:
       parameters:
         - { name: prefix, in: query, description: Only accounts whose name begins with this., schema: { type: string } }
         - $ref: "#/components/parameters/currency_param"
+        - $ref: "#/components/parameters/period_param"
+        - $ref: "#/components/parameters/from_param"
+        - $ref: "#/components/parameters/through_param"
         - $ref: "#/components/parameters/at_param"
         - $ref: "#/components/parameters/effective_at_param"
         - $ref: "#/components/parameters/through_seq_param"
@@ -38,6 +41,9 @@ paths:
       summary: One account
       parameters:
         - $ref: "#/components/parameters/account_param"
+        - $ref: "#/components/parameters/period_param"
+        - $ref: "#/components/parameters/from_param"
+        - $ref: "#/components/parameters/through_param"
         - $ref: "#/components/parameters/at_param"
         - $ref: "#/components/parameters/effective_at_param"
         - $ref: "#/components/parameters/through_seq_param"
@@ -53,6 +59,9 @@ paths:
         - $ref: "#/components/parameters/account_param"
         - { name: newest_first, in: query, description: "The default is oldest first. Give it with every page.", schema: { type: boolean } }
         - $ref: "#/components/parameters/currency_param"
+        - $ref: "#/components/parameters/period_param"
+        - $ref: "#/components/parameters/from_param"
+        - $ref: "#/components/parameters/through_param"
         - $ref: "#/components/parameters/at_param"
         - $ref: "#/components/parameters/through_seq_param"
         - $ref: "#/components/parameters/limit_param"
@@ -66,6 +75,9 @@ paths:
       operationId: getTrialBalance
       summary: All debits and credits, per currency
       parameters:
+        - $ref: "#/components/parameters/period_param"
+        - $ref: "#/components/parameters/from_param"
+        - $ref: "#/components/parameters/through_param"
         - $ref: "#/components/parameters/at_param"
         - $ref: "#/components/parameters/effective_at_param"
         - $ref: "#/components/parameters/through_seq_param"
@@ -89,10 +101,11 @@ paths:
     get:
       operationId: listLateEntries
       summary: Entries that were booked after a close but belong before it
-      description: Takes the effective_at and through_seq that the period was closed with.
+      description: Takes a closed period, or else both effective_at and through_seq.
       parameters:
-        - { name: effective_at, in: query, required: true, schema: { $ref: "#/components/schemas/Moment" } }
-        - { name: through_seq, in: query, required: true, schema: { type: integer, format: int64, minimum: 0 } }
+        - $ref: "#/components/parameters/period_param"
+        - $ref: "#/components/parameters/effective_at_param"
+        - $ref: "#/components/parameters/through_seq_param"
         - $ref: "#/components/parameters/limit_param"
         - $ref: "#/components/parameters/cursor_param"
       responses:
@@ -102,13 +115,17 @@ paths:
   /v1/exports/{report}:
     get:
       operationId: export
-      summary: The journal, a statement or the trial balance, as a file
+      summary: The journal, a statement, the trial balance or the late entries, as a file
       description: The file is streamed. If it cannot be finished the connection is cut, so a short file never looks complete.
       parameters:
-        - { name: report, in: path, required: true, description: "journal, statement or trial-balance.", schema: { type: string } }
+        - { name: report, in: path, required: true, description: "journal, statement, trial-balance or late.", schema: { type: string } }
         - { name: format, in: query, description: "csv, the default, or hledger.", schema: { type: string } }
         - { name: account, in: query, description: The account of a statement., schema: { type: string } }
+        - { name: prefix, in: query, description: "For the trial balance, only accounts whose name begins with this.", schema: { type: string } }
         - $ref: "#/components/parameters/currency_param"
+        - $ref: "#/components/parameters/period_param"
+        - $ref: "#/components/parameters/from_param"
+        - $ref: "#/components/parameters/through_param"
         - $ref: "#/components/parameters/at_param"
         - $ref: "#/components/parameters/effective_at_param"
         - $ref: "#/components/parameters/through_seq_param"
@@ -118,6 +135,84 @@ paths:
           headers:
             Ledger-Seq: { description: The last journal entry that it includes., schema: { type: integer, format: int64 } }
           content: { text/csv: { schema: { type: string } }, text/plain: { schema: { type: string } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/periods:
+    get:
+      operationId: listPeriods
+      summary: The months from the first close through this one, newest first
+      responses:
+        "200": { description: "Before any close, the last three months.", content: { application/json: { schema: { $ref: "#/components/schemas/PeriodList" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/periods/{month}:
+    get:
+      operationId: getPeriod
+      summary: A month, with its close or its checklist
+      parameters:
+        - $ref: "#/components/parameters/month_param"
+      responses:
+        "200": { description: "The month.", content: { application/json: { schema: { $ref: "#/components/schemas/Period" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/periods/{month}/close:
+    post:
+      operationId: closePeriod
+      summary: Close a month, so that its figures never change
+      description: 409 means that the checklist is not clear, or that this is not the month to close.
+      parameters:
+        - $ref: "#/components/parameters/month_param"
+      requestBody: { content: { application/json: { schema: { $ref: "#/components/schemas/CloseRequest" } } } }
+      responses:
+        "200": { description: "The month, with the checklist that it was closed on.", content: { application/json: { schema: { $ref: "#/components/schemas/Period" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/periods/{month}/reopen:
+    post:
+      operationId: reopenPeriod
+      summary: Undo the latest close
+      parameters:
+        - $ref: "#/components/parameters/month_param"
+      requestBody: { required: true, content: { application/json: { schema: { $ref: "#/components/schemas/NoteRequest" } } } }
+      responses:
+        "200": { description: "The month.", content: { application/json: { schema: { $ref: "#/components/schemas/Period" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/reports/{report}:
+    get:
+      operationId: getReport
+      summary: A financial report of a period
+      description: The default period is this month, and the default for through is today.
+      parameters:
+        - $ref: "#/components/parameters/report_param"
+        - $ref: "#/components/parameters/period_param"
+        - $ref: "#/components/parameters/from_param"
+        - $ref: "#/components/parameters/through_param"
+        - $ref: "#/components/parameters/depth_param"
+        - $ref: "#/components/parameters/currency_param"
+        - $ref: "#/components/parameters/report_format_param"
+      responses:
+        "200": { $ref: "#/components/responses/ReportFile" }
+        default: { $ref: "#/components/responses/Failure" }
+    post:
+      operationId: convertReport
+      summary: The same report, with a reporting currency too
+      description: Any token that may read may call this.
+      parameters:
+        - { name: reporting_currency, in: query, required: true, schema: { type: string, example: USD } }
+        - $ref: "#/components/parameters/report_param"
+        - $ref: "#/components/parameters/period_param"
+        - $ref: "#/components/parameters/from_param"
+        - $ref: "#/components/parameters/through_param"
+        - $ref: "#/components/parameters/depth_param"
+        - $ref: "#/components/parameters/currency_param"
+        - $ref: "#/components/parameters/report_format_param"
+      requestBody:
+        required: true
+        description: "A CSV or xlsx file of up to 512 KiB, with the columns currency and rate, and perhaps date. A rate is what one unit is worth in the reporting currency."
+        content: { application/octet-stream: { schema: { type: string, format: binary } } }
+      responses:
+        "200": { $ref: "#/components/responses/ReportFile" }
         default: { $ref: "#/components/responses/Failure" }
 
   /v1/reconciliations:
@@ -339,13 +434,13 @@ paths:
       operationId: getMerchantStatement
       summary: A merchant's sales, refunds, disputes and payouts in a period, with its opening and closing balance
       description: |
-        It counts events by when they occurred, in whole days of UTC, and lists them in the order of booking. The balance is
+        It counts events by their day in the books, and lists them in the order of booking. The balance is
         all that the merchant is owed, so a release or a hold is not a line. Give the same period with every page.
       parameters:
         - $ref: "#/components/parameters/id_param"
-        - { name: period, in: query, description: "A month, such as 2026-03, in place of from and through.", schema: { type: string } }
-        - { name: from, in: query, description: "The first day, such as 2026-03-01. The default is the beginning of the books.", schema: { type: string } }
-        - { name: through, in: query, description: The last day. The default is no end., schema: { type: string } }
+        - $ref: "#/components/parameters/period_param"
+        - $ref: "#/components/parameters/from_param"
+        - $ref: "#/components/parameters/through_param"
         - { name: format, in: query, description: "json, the default, or csv, which is whole and in major units.", schema: { type: string } }
         - $ref: "#/components/parameters/currency_param"
         - $ref: "#/components/parameters/limit_param"
@@ -426,7 +521,7 @@ paths:
       summary: Check an event, and publish it
       description: |
         The event is booked when the consumer reads it; GET /v1/events/{id} with wait tells the outcome. A journal needs
-        the role operator, and records who posted it. 504 means that the broker did not answer in time and may or may
+        the role operator, records who posted it, and gets 409 if it is dated in a closed month. 504 means that the broker did not answer in time and may or may
         not have the event: send it again under the same id. 503 with Retry-After comes at once while the circuit is open.
       requestBody: { required: true, content: { application/json: { schema: { type: object, description: "One event, as on the topic." } } } }
       responses:
@@ -531,7 +626,9 @@ paths:
     post:
       operationId: replayLetter
       summary: Try to book a dead letter
-      description: A letter that is already resolved gives its outcome and books nothing. A discarded one gets 409.
+      description: |
+        A letter that is already resolved gives its outcome and books nothing. A discarded one gets 409. If its reason is
+        needs_approval, this approves it, and its author gets 403.
       parameters:
         - $ref: "#/components/parameters/id_param"
       requestBody: { content: { application/json: { schema: { $ref: "#/components/schemas/ReplayRequest" } } } }
@@ -709,6 +806,13 @@ components:
     limit_param: { name: limit, in: query, x-go-type-skip-optional-pointer: false, schema: { type: integer, minimum: 1, maximum: 1000, default: 100 } }
     cursor_param: { name: cursor, in: query, description: The value of next from the previous page., schema: { type: string } }
     currency_param: { name: currency, in: query, schema: { type: string } }
+    period_param: { name: period, in: query, description: "A month of the books, such as 2026-03, in place of from and through. Give it with every page.", schema: { type: string } }
+    from_param: { name: from, in: query, description: "The first day in the books' zone, such as 2026-03-01. The default is their beginning.", schema: { type: string } }
+    through_param: { name: through, in: query, description: "The last day, all of it.", schema: { type: string } }
+    month_param: { name: month, in: path, required: true, schema: { type: string, example: "2026-03" } }
+    report_param: { name: report, in: path, required: true, description: "balance-sheet, income, roll-forward, ageing, sellers or general-ledger.", schema: { type: string } }
+    depth_param: { name: depth, in: query, x-go-type-skip-optional-pointer: false, description: "How many segments of an account's name make a line, in the first three reports.", schema: { type: integer, minimum: 1, maximum: 20, default: 2 } }
+    report_format_param: { name: format, in: query, description: "json, the default, csv or xlsx. For general-ledger also xero, quickbooks or netsuite.", schema: { type: string } }
     at_param: { name: at, in: query, description: Count only entries booked by this moment., schema: { $ref: "#/components/schemas/Moment" } }
     effective_at_param: { name: effective_at, in: query, description: "Count only events that occurred by this moment. With through_seq, the answer never changes.", schema: { $ref: "#/components/schemas/Moment" } }
     through_seq_param: { name: through_seq, in: query, x-go-type-skip-optional-pointer: false, description: Count only entries up to this one., schema: { type: integer, format: int64, minimum: 0 } }
@@ -727,6 +831,12 @@ components:
     until_param: { name: until, in: query, description: Received before this moment., schema: { $ref: "#/components/schemas/Moment" } }
 
   responses:
+    ReportFile:
+      description: The report. In a file, amounts are in major units.
+      content:
+        application/json: { schema: { $ref: "#/components/schemas/Report" } }
+        text/csv: { schema: { type: string } }
+        application/vnd.openxmlformats-officedocument.spreadsheetml.sheet: { schema: { type: string, format: binary } }
     Failure:
       description: What went wrong. 503 means that the same request may succeed later, and 500 a bug in the ledger.
       content: { application/problem+json: { schema: { $ref: "#/components/schemas/Problem" } } }
@@ -762,7 +872,7 @@ components:
       x-go-type-import: { path: ledger/internal/ledger }
     Reason:
       type: string
-      enum: [malformed, too_large, invalid, unknown_type, conflict, mismatch, changed, out_of_order, exceeds, insufficient_funds, storage, rule_failed]
+      enum: [malformed, too_large, invalid, unknown_type, conflict, mismatch, changed, out_of_order, exceeds, insufficient_funds, storage, rule_failed, needs_approval]
       x-go-type: ledger.Reason
       x-go-type-import: { path: ledger/internal/ledger }
     State:
@@ -780,12 +890,25 @@ components:
         debits: { $ref: "#/components/schemas/Total" }
         credits: { $ref: "#/components/schemas/Total" }
         balance: { $ref: "#/components/schemas/Total" }
-      description: balance is positive on the account's normal side.
+        opening: { $ref: "#/components/schemas/Total", description: "The balance before the period, if that has a first day." }
+      description: balance is positive on the account's normal side. With a period, debits and credits are all through its end.
+    Bounds:
+      description: The days that the request named.
+      type: object
+      x-go-type-skip-optional-pointer: false
+      required: [name, time_zone, closed]
+      properties:
+        name: { type: string, example: "2026-03" }
+        from: { type: string }
+        through: { type: string }
+        time_zone: { type: string }
+        closed: { type: boolean }
     BalanceList:
       type: object
       required: [seq, items, next]
       properties:
         seq: { type: integer, format: int64, description: The last journal entry that is counted. }
+        period: { $ref: "#/components/schemas/Bounds" }
         items: { type: array, items: { $ref: "#/components/schemas/Balance" } }
         next: { $ref: "#/components/schemas/Next" }
     Account:
@@ -794,6 +917,7 @@ components:
       properties:
         account: { type: string }
         seq: { type: integer, format: int64 }
+        period: { $ref: "#/components/schemas/Bounds" }
         balances: { type: array, items: { $ref: "#/components/schemas/Balance" } }
         open_events: { type: integer, format: int64, description: Waiting and dead events that are known to touch it. }
     StatementLine:
@@ -810,6 +934,8 @@ components:
         payout_id: { type: string }
         subject: { $ref: "#/components/schemas/Subject" }
         reverses: { type: integer, format: int64 }
+        date: { type: string, description: "If the request names a period: the day on which it counts." }
+        late: { type: boolean, description: "If the request names a period: its own month was closed when it was booked." }
         currency: { type: string }
         debit: { type: integer, format: int64 }
         credit: { type: integer, format: int64 }
@@ -820,6 +946,8 @@ components:
       properties:
         account: { type: string }
         seq: { type: integer, format: int64 }
+        period: { $ref: "#/components/schemas/Bounds" }
+        balances: { type: array, description: "With a period, those at its two ends.", items: { $ref: "#/components/schemas/PeriodBalance" } }
         items: { type: array, items: { $ref: "#/components/schemas/StatementLine" } }
         next: { $ref: "#/components/schemas/Next" }
     TrialTotal:
@@ -834,6 +962,7 @@ components:
       required: [seq, balanced, items, next]
       properties:
         seq: { type: integer, format: int64 }
+        period: { $ref: "#/components/schemas/Bounds" }
         balanced: { type: boolean }
         items: { type: array, items: { $ref: "#/components/schemas/TrialTotal" } }
         next: { $ref: "#/components/schemas/Next" }
@@ -861,6 +990,8 @@ components:
         payout_id: { type: string }
         subject: { $ref: "#/components/schemas/Subject" }
         reverses: { type: integer, format: int64, description: The entry that this one undoes in a repair. }
+        date: { type: string, description: "If the request names a period: the day on which it counts." }
+        late: { type: boolean, description: "If the request names a period: its own month was closed when it was booked." }
         lines: { type: array, items: { $ref: "#/components/schemas/Line" } }
     Journal:
       type: object
@@ -877,6 +1008,112 @@ components:
         items: { type: array, items: { $ref: "#/components/schemas/Entry" } }
         next: { $ref: "#/components/schemas/Next" }
 
+    Check:
+      type: object
+      x-go-type: periods.Check
+      x-go-type-import: { path: ledger/internal/finance/periods }
+      required: [name, clear, count]
+      properties:
+        name: { type: string, description: "lag, waiting, dead_letters, approvals, gaps, timers, imports, differences or suspense." }
+        clear: { type: boolean }
+        count: { type: integer, format: int64 }
+        detail: { type: string }
+    Period:
+      type: object
+      required: [period, from, through, time_zone, ends_at, seq, closed]
+      properties:
+        period: { type: string, example: "2026-03" }
+        from: { type: string }
+        through: { type: string }
+        time_zone: { type: string }
+        ends_at: { type: string, format: date-time, description: The first instant of the next month. }
+        seq: { type: integer, format: int64, description: The last entry that can count in it. }
+        closed: { type: boolean }
+        closed_at: { type: string, format: date-time }
+        closed_by: { type: string }
+        hash: { type: string, description: "The chain's hash at seq, once it is closed." }
+        note: { type: string }
+        forced: { type: array, description: The checks that were not clear at the close., items: { type: string } }
+        can_reopen: { type: boolean }
+        cannot_close: { type: string, description: "Why an open month cannot be closed now, even by force." }
+        checklist: { type: array, description: Absent from lists., items: { $ref: "#/components/schemas/Check" } }
+        history: { type: array, description: Absent from lists., items: { $ref: "#/components/schemas/Step" } }
+    PeriodList:
+      type: object
+      required: [time_zone, require_approval, items]
+      properties:
+        time_zone: { type: string }
+        require_approval: { type: boolean }
+        items: { type: array, items: { $ref: "#/components/schemas/Period" } }
+    CloseRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        force: { type: boolean, description: "Close although the checklist is not clear. It needs a note." }
+        note: { type: string, maxLength: 2000 }
+    Report:
+      type: object
+      x-go-type: financials.Report
+      x-go-type-import: { path: ledger/internal/finance/financials }
+      required: [report, period, through, time_zone, seq, closed, items, totals]
+      properties:
+        report: { type: string }
+        period: { type: string }
+        from: { type: string }
+        through: { type: string }
+        time_zone: { type: string }
+        seq: { type: integer, format: int64 }
+        closed: { type: boolean }
+        items: { type: array, items: { $ref: "#/components/schemas/ReportLine" } }
+        totals: { type: array, items: { $ref: "#/components/schemas/ReportTotal" } }
+        converted:
+          type: object
+          required: [currency, items, totals, rates]
+          properties:
+            currency: { type: string }
+            items: { type: array, items: { $ref: "#/components/schemas/ReportLine" } }
+            totals: { type: array, items: { $ref: "#/components/schemas/ReportTotal" } }
+            conversion_gain: { $ref: "#/components/schemas/Total", description: A loss is negative. }
+            rates:
+              type: array
+              items: { type: object, required: [currency, rate], properties: { currency: { type: string }, date: { type: string }, rate: { type: string } } }
+    ReportLine:
+      description: >-
+        In balance-sheet, ageing and sellers, all amounts are at the period's end. In the others, debits and credits are
+        the period's own, and so is balance, except that a roll-forward has the closing one. opening and parts add up to balance.
+      type: object
+      x-go-type: financials.Line
+      x-go-type-import: { path: ledger/internal/finance/financials }
+      required: [account, currency, debits, credits, balance]
+      properties:
+        account: { type: string }
+        code: { type: string, description: In the general ledger. }
+        currency: { type: string }
+        debits: { $ref: "#/components/schemas/Total" }
+        credits: { $ref: "#/components/schemas/Total" }
+        opening: { $ref: "#/components/schemas/Total" }
+        balance: { $ref: "#/components/schemas/Total" }
+        parts:
+          type: array
+          description: "By type of event in roll-forward, by age in ageing, and owed or overdrawn in sellers."
+          items:
+            type: object
+            required: [name, amount]
+            properties:
+              name: { type: string }
+              late: { type: boolean }
+              count: { type: integer, format: int64, description: Of payments or sellers. }
+              amount: { $ref: "#/components/schemas/Total" }
+    ReportTotal:
+      type: object
+      x-go-type: financials.Total
+      x-go-type-import: { path: ledger/internal/finance/financials }
+      required: [name, currency, amount]
+      properties:
+        name: { type: string, description: "A root such as assets, or liabilities and equity, or net income." }
+        currency: { type: string }
+        amount: { $ref: "#/components/schemas/Total" }
+
     UnsettledPayment:
       type: object
       required: [payment_id, currency, unsettled, unsettled_since]
@@ -886,12 +1123,12 @@ components:
         processor: { type: string }
         currency: { type: string }
         unsettled: { type: integer, format: int64, description: Negative where the processor has yet to take money back. }
-        unsettled_since: { type: string, format: date-time, description: The time of the event that made unsettled non-zero. }
+        unsettled_since: { type: string, format: date-time, description: "When unsettled last left zero or changed its sign, by the times of its events." }
     UnsettledTotal:
       type: object
       required: [age_days, currency, count, unsettled]
       properties:
-        age_days: { type: integer, description: "The minimum age in this group: 0, 1, 3, 7 or 30. A payment joins a group up to an hour late." }
+        age_days: { type: integer, description: "The minimum age in this group: 0, 1, 3, 7 or 30." }
         processor: { type: string }
         currency: { type: string }
         count: { type: integer, format: int64 }
@@ -1132,6 +1369,8 @@ components:
         decided_at: { type: string, format: date-time }
         rules_version: { type: integer, format: int32, description: The version of the rules that decided it. }
         posted_by: { type: string, description: "The name of the token that posted it through this API, for a type that needs an operator." }
+        approved_by: { type: string }
+        memo: { type: string, description: Of a manual entry. }
         reversed_by: { $ref: "#/components/schemas/EventKey", description: The event that has taken this one back. }
         decided_again_as:
           $ref: "#/components/schemas/EventKey"
@@ -1274,6 +1513,7 @@ components:
         occurred_at: { type: string, format: date-time }
         type: { type: string }
         reversal: { type: boolean, description: It takes an earlier line back. }
+        late: { type: boolean, description: Its own month was closed when it was booked. }
         event_id: { type: string }
         payment_id: { type: string }
         payout_id: { type: string }
@@ -1298,6 +1538,7 @@ components:
         merchant_id: { type: string }
         from: { type: string }
         through: { type: string }
+        time_zone: { type: string }
         balances: { type: array, items: { $ref: "#/components/schemas/PeriodBalance" } }
         open_events: { type: integer, format: int64 }
         items: { type: array, items: { $ref: "#/components/schemas/MerchantLine" } }
@@ -1349,8 +1590,8 @@ components:
       required: [at, action, target]
       properties:
         at: { type: string, format: date-time }
-        action: { type: string, description: "read, retry, follow or overtake by the service; replay, discard, redact, note, acknowledge, start_replay, cancel_replay, rewind, apply_rules, import, assign, match or write_off by an operator." }
-        target: { type: string, description: "A letter's id, or gaps/ID, replays/ID, groups/NAME, rules/VERSION, imports/ID or differences/ID." }
+        action: { type: string, description: "read, retry, follow or overtake by the service; replay, discard, redact, note, acknowledge, start_replay, cancel_replay, rewind, apply_rules, import, assign, match, write_off, post, approve, close, reopen or configure by an operator." }
+        target: { type: string, description: "A letter's id, or gaps/ID, replays/ID, groups/NAME, rules/VERSION, imports/ID, differences/ID, events/ID, periods/MONTH or settings/NAME." }
         actor: { type: string }
         note: { type: string }
         outcome: { $ref: "#/components/schemas/Outcome" }
@@ -1374,6 +1615,8 @@ components:
         reason: { $ref: "#/components/schemas/Reason" }
         error: { type: string }
         attempts: { type: integer, format: int32 }
+        occurred_at: { type: string, format: date-time }
+        memo: { type: string, description: Of a manual entry. Absent from lists. }
         event_id: { type: string }
         source: { type: string }
         type: { type: string }
@@ -1569,6 +1812,7 @@ components:
       properties:
         lag: { type: integer, format: int64, nullable: true, x-go-type-skip-optional-pointer: false, description: Null while Kafka is unavailable. }
         waiting: { type: integer, format: int64 }
+        awaiting_approval: { type: integer, format: int64, description: "Manual entries that wait for a second operator, if there are any. They are not in waiting." }
         dlq_depth: { type: integer, format: int64 }
         outbox_depth: { type: integer, format: int64 }
         timers_due: { type: integer, format: int64, x-go-type-skip-optional-pointer: false, description: "Where the rules have timers: the releases and expiries that are due and have not run." }

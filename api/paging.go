@@ -3,11 +3,13 @@ package api
 import (
 	"cmp"
 	"encoding/base64"
-	"ledger/internal/ledger"
 	"net/http"
 	"time"
 
 	"github.com/go-json-experiment/json"
+
+	"ledger/internal/ledger"
+	"ledger/internal/store/journal"
 )
 
 const (
@@ -25,6 +27,8 @@ type cursor struct {
 	Seq      *int64    `json:"s,omitzero"`
 	ByThen   time.Time `json:"e,omitzero"`
 	Start    *int64    `json:"b,omitzero"`
+
+	Running journal.Running `json:"r,omitzero"`
 }
 
 func (c cursor) String() string {

@@ -47,6 +47,11 @@ func (s *Server) PostEvent(w http.ResponseWriter, r *http.Request) {
 		if refusal := s.checkAccounts(ctx, reading.Lines); refusal != nil {
 			return nil, refused(refusal)
 		}
+		if reading.Rule != nil && reading.Rule.Manual {
+			if err := s.admitManual(ctx, &reading, actor(r)); err != nil {
+				return nil, err
+			}
+		}
 		place, err := s.publish(ctx, message, reading.PartitionKey())
 		if err != nil {
 			return nil, err

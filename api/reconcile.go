@@ -15,6 +15,7 @@ import (
 	"ledger/internal/finance/export"
 	"ledger/internal/finance/reconcile"
 	"ledger/internal/finance/report"
+	"ledger/internal/ledger"
 )
 
 // Reconcile implements ServerInterface.
@@ -74,7 +75,7 @@ func reconcileOptions(params ReconcileParams) (reconcile.Options, error) {
 		to = to.AddDate(0, 0, 1)
 	}
 	if !from.IsZero() {
-		to = cmp.Or(to, endOfTime)
+		to = cmp.Or(to, ledger.EndOfTime)
 	}
 	options := reconcile.Options{Period: reconcile.Period{From: from, To: to}, Processor: params.Processor, Emit: params.Emit}
 	switch err := cmp.Or(fromErr, toErr); {

@@ -17,6 +17,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"ledger/internal/book"
+	"ledger/internal/finance/periods"
 	"ledger/internal/ops/metrics"
 	"ledger/internal/ops/status"
 	"ledger/internal/publish/outbox"
@@ -53,6 +54,7 @@ type Server struct {
 	// PayoutDays is how long a payout may take to reach the bank. Imported is raised when imports have new work.
 	PayoutDays int
 	Imported   loop.Signal
+	Zone       *periods.Zone
 	// Started is closed once the database has passed the startup checks.
 	Started <-chan struct{}
 	// Stopping is closed when a shutdown begins, and cuts waits short.

@@ -25,7 +25,7 @@ func (s *Server) GetStatus(w http.ResponseWriter, r *http.Request) {
 				return PartitionStatus{Topic: p.Topic, Partition: p.Partition, Position: p.Position, End: p.End, Lag: p.Lag()}
 			}),
 		}
-		if now.KafkaError != nil {
+		if shown.AwaitingApproval = now.Approvals.Depth; now.KafkaError != nil {
 			shown.Lag, shown.KafkaError = nil, now.KafkaError.Error()
 		}
 		if now.AMQPError != nil {

@@ -42,3 +42,8 @@ func stream(w http.ResponseWriter, r *http.Request, contentType string, write fu
 		panic(http.ErrAbortHandler)
 	}
 }
+
+// attach names a download. The name must hold nothing that a user typed.
+func attach(w http.ResponseWriter, filename string) {
+	w.Header().Set("Content-Disposition", `attachment; filename="`+filename+`"`)
+}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"ledger/internal/ledger"
 	"ledger/internal/store/totals"
 )
 
@@ -22,12 +23,13 @@ func (s *Server) ListUnsettled(w http.ResponseWriter, r *http.Request, params Li
 		if !ok {
 			return nil, problem(http.StatusBadRequest, "unsettled_for is %q: give a duration such as 72h or 3d", params.UnsettledFor)
 		}
-		since := time.Now().Add(-age)
+		now := time.Now()
+		since := now.Add(-age)
 		if age == 0 {
-			since = endOfTime // a producer's clock may be ahead of ours
+			since = ledger.EndOfTime // a producer's clock may be ahead of ours
 		}
 
-		sums, err := totals.UnsettledTotals(ctx, tx, since)
+		sums, err := totals.UnsettledTotals(ctx, tx, now, since)
 		if err != nil {
 			return nil, err
 		}

@@ -225,18 +225,57 @@ CREATE TRIGGER imports_are_kept BEFORE DELETE OR TRUNCATE ON imports EXECUTE FUN
 CREATE TRIGGER import_items_are_kept BEFORE DELETE OR TRUNCATE ON import_items EXECUTE FUNCTION refuse_change();
 CREATE TRIGGER differences_are_kept BEFORE DELETE OR TRUNCATE ON differences EXECUTE FUNCTION refuse_change();
 
+-- A closed month holds the entries through seq that occurred before ends_at. Months before the first close share its seq.
+CREATE TABLE closes (
+    id            bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    month         text NOT NULL, -- such as 2026-03
+    time_zone     text NOT NULL,
+    ends_at       timestamptz NOT NULL,
+    seq           bigint NOT NULL,
+    hash          bytea NOT NULL,
+    rules_version integer NOT NULL,
+    closed_at     timestamptz NOT NULL,
+    actor         text NOT NULL,
+    note          text NOT NULL,
+    forced        text[] NOT NULL, -- the checks that were not clear
+    reopened_at   timestamptz
+);
+CREATE UNIQUE INDEX closes_in_force ON closes (month) WHERE reopened_at IS NULL;
+CREATE TRIGGER closes_stand BEFORE UPDATE OF id, month, time_zone, ends_at, seq, hash, rules_version, closed_at, actor, note, forced
+    OR DELETE OR TRUNCATE ON closes EXECUTE FUNCTION refuse_change();
+
+-- The lines of a closed month's reports, as JSON. They are computed once.
+CREATE TABLE closed_reports (
+    close_id bigint,
+    month    text,
+    report   text,
+    grouping text, -- a digest of the accounts that it keeps apart, if any
+    lines    text NOT NULL,
+    PRIMARY KEY (close_id, month, report, grouping)
+);
+CREATE TRIGGER closed_reports_stand BEFORE UPDATE OR DELETE OR TRUNCATE ON closed_reports EXECUTE FUNCTION refuse_change();
+
+-- Who wrote or approved a manual entry. A message cannot prove that, since any producer may set its headers.
+CREATE TABLE signatures (
+    digest text COLLATE "C", -- of the event's key and content
+    role   text CHECK (role IN ('author', 'approver', 'ledger')),
+    actor  text,
+    PRIMARY KEY (digest, role, actor)
+);
+CREATE TRIGGER signatures_stand BEFORE UPDATE OR DELETE OR TRUNCATE ON signatures EXECUTE FUNCTION refuse_change();
+
 -- A role that can read the journal can read the new tables, and one that can book can write to them.
 DO $$
 DECLARE
     held record;
-    changed constant text := 'imports, import_items, bank_statements, import_events, import_previews, differences';
+    changed constant text := 'imports, import_items, bank_statements, import_events, import_previews, differences, closes';
     emptied constant text := 'alarms, upcoming, import_queue, import_events, import_watches, import_previews';
 BEGIN
     FOR held IN SELECT privilege_type, grantee::regrole AS role FROM pg_class, aclexplode(relacl)
         WHERE oid = 'journal'::regclass AND privilege_type IN ('SELECT', 'INSERT') AND grantee NOT IN (0, relowner)
     LOOP
-        EXECUTE format('GRANT %s ON rulebooks, trimmed_stretches, outliers, outlier_totals, lookups, %s, %s TO %s',
-            held.privilege_type, changed, emptied, held.role);
+        EXECUTE format('GRANT %s ON rulebooks, trimmed_stretches, outliers, outlier_totals, lookups, closed_reports, signatures, '
+            '%s, %s TO %s', held.privilege_type, changed, emptied, held.role);
         IF held.privilege_type = 'INSERT' THEN
             EXECUTE format('GRANT UPDATE ON %2$s TO %1$s; GRANT DELETE ON %3$s TO %1$s; GRANT UPDATE (amount) ON upcoming TO %1$s',
                 held.role, changed, emptied);
@@ -248,12 +287,14 @@ END $$;
 -- dated says that the event stated its own time. Schema 1 did not store that, so its times are taken as they stand.
 ALTER TABLE events ADD rules_version integer NOT NULL DEFAULT 1, ADD dated boolean NOT NULL DEFAULT true;
 
--- The version under which a letter's gist was worked out.
-ALTER TABLE letters ADD rules_version integer NOT NULL DEFAULT 1;
+-- The version under which a letter's gist was worked out, and when its event occurred, if that is known.
+ALTER TABLE letters ADD rules_version integer NOT NULL DEFAULT 1, ADD occurred_at timestamptz;
 
 -- The totals and kept fields that have no column, and the subject's parts and timers. It is JSON, stored as text to
 -- spare Postgres parsing it at every write.
 ALTER TABLE payments ADD more text;
+-- The latest time of any event that changed unsettled. NULL stands for unsettled_since.
+ALTER TABLE payments ADD moved_at timestamptz;
 
 -- The binary of schema 1 has its rules built in. It may keep running until any others are stored,
 -- which clears this setting. From then on it is refused, as in an outage, so it neither books nor blames an event.

@@ -51,6 +51,9 @@ var Writes = map[string][]string{
 	"import_previews":   {"INSERT", "UPDATE", "DELETE"},
 	"bank_statements":   {"INSERT", "UPDATE"},
 	"differences":       {"INSERT", "UPDATE"},
+	"closes":            {"INSERT", "UPDATE (reopened_at)"},
+	"closed_reports":    {"INSERT"},
+	"signatures":        {"INSERT"},
 	"schema_migrations": nil,
 }
 

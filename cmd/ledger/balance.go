@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"iter"
+	"math/big"
 	"slices"
 	"strings"
 
@@ -11,8 +13,21 @@ import (
 	"ledger/internal/service/client"
 )
 
+// periodFlags choose whole days in the books' zone.
+type periodFlags struct {
+	Period  string `placeholder:"MONTH" help:"A month, such as 2026-03."`
+	From    string `placeholder:"DATE" help:"The first day, in the books' zone."`
+	Through string `placeholder:"DATE" help:"The last day, all of it."`
+}
+
+func (f periodFlags) query(query client.Query) client.Query {
+	query["period"], query["from"], query["through"] = f.Period, f.From, f.Through
+	return query
+}
+
 // viewFlags choose the part of the journal that counts.
 type viewFlags struct {
+	periodFlags
 	At          string `placeholder:"TIME" help:"Count only what was booked by then."`
 	EffectiveAt string `placeholder:"TIME" help:"Count only what occurred by then."`
 	ThroughSeq  string `placeholder:"SEQ" help:"Count only up to this journal entry."`
@@ -20,7 +35,7 @@ type viewFlags struct {
 
 func (f viewFlags) query(query client.Query) client.Query {
 	query["at"], query["effective_at"], query["through_seq"] = f.At, f.EffectiveAt, f.ThroughSeq
-	return query
+	return f.periodFlags.query(query)
 }
 
 type balanceCommand struct {
@@ -55,7 +70,18 @@ func (c balanceCommand) Run(ctx context.Context) error {
 			}
 		}
 	}
+	if c.Period+c.From != "" {
+		return showPaged(ctx, c.apiFlags, list, shown, printEachRolled)
+	}
 	return showPaged(ctx, c.apiFlags, list, shown, printEachBalance)
+}
+
+func printEachRolled(assets ledger.Assets, balances iter.Seq[api.Balance]) {
+	t := newLongTable("ACCOUNT", "CURRENCY", ">OPENING", ">CLOSING")
+	for b := range balances {
+		t.add(b.Account, b.Currency, assets.Major(cmp.Or(b.Opening, new(big.Int)), b.Currency), assets.Major(b.Balance, b.Currency))
+	}
+	t.print("No balances.")
 }
 
 func printBalances(balances []api.Balance, assets ledger.Assets) {

@@ -11,10 +11,11 @@ import (
 )
 
 type exportCommand struct {
-	Report   string `arg:"" enum:"journal,statement,trial-balance" help:"journal, statement or trial-balance."`
+	Report   string `arg:"" enum:"journal,statement,trial-balance,late" help:"journal, statement, trial-balance or late."`
 	Account  string `arg:"" optional:"" help:"The account of a statement."`
 	Format   string `default:"csv" enum:"csv,hledger" help:"csv or hledger."`
 	Currency string `help:"Only this currency."`
+	Prefix   string `help:"For the trial balance, only accounts whose name begins with this."`
 	viewFlags
 	apiFlags
 }
@@ -26,7 +27,7 @@ func (c exportCommand) Run(ctx context.Context) error {
 	if c.JSON {
 		return usage("export writes CSV or an hledger journal: for JSON, use `ledger balance --json` or /v1/journal")
 	}
-	query := c.query(client.Query{"format": c.Format, "account": c.Account, "currency": c.Currency})
+	query := c.query(client.Query{"format": c.Format, "account": c.Account, "prefix": c.Prefix, "currency": c.Currency})
 	reply, err := c.client().Open(ctx, http.MethodGet, client.Path("exports", c.Report), query, "", nil)
 	if err != nil {
 		return err

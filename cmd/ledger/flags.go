@@ -19,7 +19,7 @@ import (
 type readingFlags struct {
 	mappingFlags
 	AmountUnit  string   `group:"Reading" default:"minor" enum:"minor,major" help:"minor reads 1050 as 10.50; major reads 10.50."`
-	TimeZone    string   `group:"Reading" default:"UTC" help:"The zone of times that name none."`
+	TimeZone    string   `group:"Reading" placeholder:"ZONE" help:"The zone of times that name none; the default is UTC."`
 	IgnoreTypes []string `group:"Reading" placeholder:"GLOB" help:"Types to pass over, such as customer.*."`
 }
 
@@ -27,8 +27,8 @@ type readingFlags struct {
 func (f readingFlags) decoder() (decode.Settings, error) {
 	settings := decode.Settings{MajorUnits: f.AmountUnit == "major"}
 	var err error
-	if settings.Zone, err = time.LoadLocation(f.TimeZone); err != nil {
-		return settings, usage("--time-zone is %q: give a name such as Europe/Paris", f.TimeZone)
+	if settings.Zone, err = parseZone("--time-zone", f.TimeZone); err != nil {
+		return settings, err
 	}
 	for _, glob := range f.IgnoreTypes {
 		if _, err := path.Match(glob, ""); err != nil {
@@ -38,6 +38,18 @@ func (f readingFlags) decoder() (decode.Settings, error) {
 	}
 	settings.Mapping, err = f.mapping()
 	return settings, err
+}
+
+// parseZone gives nil for a flag that was left out.
+func parseZone(flag, name string) (*time.Location, error) {
+	if name == "" {
+		return nil, nil
+	}
+	zone, err := time.LoadLocation(name)
+	if err != nil {
+		return nil, usage("%s is %q: give a name such as Europe/Paris", flag, name)
+	}
+	return zone, nil
 }
 
 // rulesFlag is for the commands that read messages without the books.

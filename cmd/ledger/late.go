@@ -11,14 +11,18 @@ import (
 )
 
 type lateCommand struct {
-	EffectiveAt string `required:"" placeholder:"TIME" help:"The end of the closed period."`
-	ThroughSeq  string `required:"" placeholder:"SEQ" help:"The journal entry through which it was closed."`
+	Period      string `placeholder:"MONTH" help:"A closed month, such as 2026-03."`
+	EffectiveAt string `placeholder:"TIME" help:"In place of a month, the end of a period of your own."`
+	ThroughSeq  string `placeholder:"SEQ" help:"The journal entry through which you closed that."`
 	apiFlags
 }
 
 func (c lateCommand) Run(ctx context.Context) error {
+	if c.Period == "" && (c.EffectiveAt == "" || c.ThroughSeq == "") {
+		return usage("give --period, or else both --effective-at and --through-seq")
+	}
 	list, entries, err := openList[api.Entry](ctx, c.apiFlags, client.Path("journal", "late"),
-		client.Query{"effective_at": c.EffectiveAt, "through_seq": c.ThroughSeq}, 0)
+		client.Query{"period": c.Period, "effective_at": c.EffectiveAt, "through_seq": c.ThroughSeq}, 0)
 	if err != nil {
 		return err
 	}

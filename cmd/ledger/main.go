@@ -47,6 +47,13 @@ type commands struct {
 	Differences differencesCommand `cmd:"" group:"Cash" help:"List, assign, match and write off what imported files and the books disagree on."`
 	Cash        cashCommand        `cmd:"" group:"Cash" help:"Show where the money is, from receivable to the bank."`
 
+	Close   closeCommand   `cmd:"" group:"Month end" help:"Show a month's checklist and close it, so that its figures never change."`
+	Reopen  reopenCommand  `cmd:"" group:"Month end" help:"Undo the latest close."`
+	Periods periodsCommand `cmd:"" group:"Month end" help:"List the months, and who closed each."`
+	Report  reportCommand  `cmd:"" group:"Month end" help:"Show a balance sheet, an income statement or another report of a period."`
+	Post    postCommand    `cmd:"" group:"Month end" help:"Post a journal or a reversal under your own name."`
+	Approve approveCommand `cmd:"" group:"Month end" help:"List the manual entries that wait for a second operator, or approve one."`
+
 	Verify    verifyCommand    `cmd:"" group:"Prove" help:"Recompute and verify the ledger, and report the first fault."`
 	Reconcile reconcileCommand `cmd:"" group:"Prove" help:"Compare a processor's settlement report with the books. Writes nothing."`
 	Unsettled unsettledCommand `cmd:"" group:"Prove" help:"List the payments that the processor has not settled."`

@@ -48,10 +48,8 @@ func warnOfOpenEvents(count int64) {
 }
 
 type statementCommand struct {
-	ID       string `arg:"" help:"The merchant's id."`
-	Period   string `placeholder:"MONTH" help:"A month, such as 2026-03."`
-	From     string `placeholder:"DATE" help:"The first day, in UTC."`
-	Through  string `placeholder:"DATE" help:"The last day."`
+	ID string `arg:"" help:"The merchant's id."`
+	periodFlags
 	Currency string `help:"Only this currency."`
 	CSV      bool   `name:"csv" help:"Print CSV, with amounts in major units."`
 	apiFlags
@@ -59,7 +57,7 @@ type statementCommand struct {
 
 func (c statementCommand) Run(ctx context.Context) error {
 	path := client.Path("merchants", c.ID, "statement")
-	query := client.Query{"period": c.Period, "from": c.From, "through": c.Through, "currency": c.Currency, "limit": "1000"}
+	query := c.query(client.Query{"currency": c.Currency, "limit": "1000"})
 	if c.CSV {
 		return c.printCSV(ctx, path, query)
 	}
@@ -75,6 +73,9 @@ func (c statementCommand) Run(ctx context.Context) error {
 			t.add(s.From, "Opening balance", "", "", "", "", assets.Major(b.Opening, b.Currency)+" "+b.Currency)
 		}
 		for l := range lines {
+			if l.Late {
+				l.Type += " (late)"
+			}
 			t.add(l.OccurredAt, l.Type, l.OrderID, idOf(l), money(assets, l.Gross, l.Currency), money(assets, l.Fee, l.Currency),
 				money(assets, l.Net, l.Currency))
 		}

@@ -36,6 +36,9 @@ type serviceFlags struct {
 	policyFlags
 
 	PayoutDays int `group:"Importing" default:"5" help:"How long a payout may take to reach the bank before it is a difference."`
+
+	BooksTimeZone   string `group:"Closing" placeholder:"ZONE" help:"The zone of the books' days and months, UTC at first. It is stored, and the first close fixes it."`
+	RequireApproval *bool  `group:"Closing" help:"Book a manual entry only once a second operator approves it. It is stored: =false turns it off."`
 }
 
 const (
@@ -61,6 +64,7 @@ func (f serviceFlags) config(amqp rabbitFlags) (service.Config, error) {
 	tokens, tokensErr := api.ParseTokens(f.Tokens)
 	webhooks, webhooksErr := f.webhooks(decoder.Mapping)
 	startAt, startErr := api.ParseMoment("--start-at", f.StartAt)
+	zone, zoneErr := parseZone("--books-time-zone", f.BooksTimeZone)
 	topics := slices.Compact(slices.Sorted(slices.Values(f.Topic)))
 	config := service.Config{
 		Consumer: consume.Consumer{
@@ -74,11 +78,13 @@ func (f serviceFlags) config(amqp rabbitFlags) (service.Config, error) {
 		Tokens:          tokens,
 		Webhooks:        webhooks,
 		PayoutDays:      f.PayoutDays,
+		BooksZone:       zone,
+		RequireApproval: f.RequireApproval,
 		Rabbit:          server,
 		Queue:           amqp.AMQPQueue,
 		PublishTo:       publishTo,
 	}
-	switch err := cmp.Or(decoderErr, registryErr, policyErr, rulesErr, tokensErr, webhooksErr, startErr, rabbitErr, publishErr); {
+	switch err := cmp.Or(decoderErr, registryErr, policyErr, rulesErr, tokensErr, webhooksErr, startErr, rabbitErr, publishErr, zoneErr); {
 	case err != nil:
 		return config, usage("%w", err)
 	case startAt.After(time.Now()):
@@ -89,6 +95,10 @@ func (f serviceFlags) config(amqp rabbitFlags) (service.Config, error) {
 		return config, usage("--workers is %d: give 1 to %d", f.Workers, maxWorkers)
 	case f.MaxRetries < 0 || f.RetryBackoff < 0 || f.SessionTimeout < time.Second:
 		return config, usage("--max-retries and --retry-backoff cannot be negative, nor --session-timeout under 1s")
+	case f.BooksTimeZone == "Local":
+		return config, usage("--books-time-zone must be the same on every machine: give a name such as Europe/Paris")
+	case f.RequireApproval != nil && *f.RequireApproval && tokens.Operators() < 2:
+		return config, usage("--require-approval needs two or more operators, with different names, in LEDGER_TOKENS")
 	case f.PayoutDays < 1 || f.PayoutDays > 30:
 		return config, usage("--payout-days is %d: give 1 to 30", f.PayoutDays)
 	case f.Group == "" || len(topics) == 0 || topics[0] == "":

@@ -29,6 +29,9 @@ func (c statusCommand) Run(ctx context.Context) error {
 		if status.Unpublished != nil {
 			shown = append(shown, "Unpublished", *status.Unpublished)
 		}
+		if status.AwaitingApproval > 0 {
+			shown = append(shown, "Awaiting approval", status.AwaitingApproval)
+		}
 		if status.Importing > 0 {
 			shown = append(shown, "Importing", status.Importing)
 		}

@@ -95,6 +95,9 @@ func (d *decider) bookNew(in *Input, rule *ledger.Type, record *dedup.Record, ju
 	}
 	switch {
 	case refusal == nil:
+		if refusal := d.admit(in, rule, record, booking.Lines, letter); refusal != nil {
+			return "", refusal
+		}
 		record.Content, record.Inputs = booking.Content, booking.Inputs
 		d.takeKey(record, ledger.Applied, p, letter)
 		d.post(record, p, &booking)
@@ -122,7 +125,9 @@ func (d *decider) takeKey(record *dedup.Record, outcome ledger.Outcome, p *heldS
 
 // post applies a booking to its subject, and makes a journal entry for each currency in its lines.
 func (d *decider) post(record *dedup.Record, p *heldSubject, booking *ledger.Booking) {
-	p.Become(booking.State, record.OccurredAt)
+	if !p.Become(booking.State, record.OccurredAt) {
+		p.outOfOrder = true
+	}
 	first := len(d.Entries)
 	for _, line := range booking.Lines {
 		at := slices.IndexFunc(d.Entries[first:], func(e *journal.Entry) bool { return e.Currency == line.Currency })

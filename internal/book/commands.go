@@ -22,7 +22,11 @@ func (d *decider) apply(command Command) Result {
 			result = d.try(letter, d.inputOf(letter), step)
 		}
 	case history.Replay:
-		result = d.replay(letter, step)
+		if command.Approves && letter.AwaitsApproval() && step.Correction == nil {
+			result = d.approve(letter, step)
+		} else {
+			result = d.replay(letter, step)
+		}
 	case history.Discard:
 		result = d.discard(letter, command.Redact, step)
 	case history.Redact:
@@ -33,6 +37,15 @@ func (d *decider) apply(command Command) Result {
 	}
 	result.Command, result.Letter = command, &letter.Letter
 	return result
+}
+
+func (d *decider) approve(letter *heldLetter, step history.Step) Result {
+	if err := d.mayApprove(letter, step.Actor); err != nil {
+		return Result{Denied: err}
+	}
+	step.Action, letter.approver = history.Approve, step.Actor
+	defer func() { letter.approver = "" }()
+	return d.try(letter, d.inputOf(letter), step)
 }
 
 func (d *decider) replay(letter *heldLetter, step history.Step) Result {
@@ -48,6 +61,9 @@ func (d *decider) replay(letter *heldLetter, step history.Step) Result {
 		in = d.correct(letter, step.Correction)
 		if original.ID != "" && in.Reading.Key != original {
 			return Result{Denied: ErrOtherID}
+		}
+		if reading, _ := d.meaning(in); letter.Pending() && reading.Rule != nil && reading.Rule.Manual && d.approvalRequired() {
+			return Result{Denied: ErrCorrectsManual}
 		}
 		// Saying "applied" to a correction that is not the one booked would mislead.
 		if letter.State == dlq.Resolved && !repeats(d.meaning(in)) {

@@ -8,6 +8,7 @@ import (
 	"ledger/internal/dlq"
 	"ledger/internal/ledger"
 	"ledger/internal/publish/outbox"
+	"ledger/internal/store/approvals"
 	"ledger/internal/store/history"
 	"ledger/internal/store/journal"
 	"ledger/internal/store/timers"
@@ -21,6 +22,7 @@ type Batch struct {
 	Alarms      []*timers.Alarm
 	Topic       string // whose dead letters take those of the alarms
 	ReadThrough time.Time
+	DryRun      bool
 	// Unstorable, if set, says that Postgres has refused the batch's one event.
 	Unstorable *ledger.Refusal
 }
@@ -35,17 +37,18 @@ type Decision struct {
 	Receipt
 	Verdicts []Verdict // one for each input
 
-	Subjects []*totals.Stored
-	Records  []*dedup.Record
-	Repairs  []dedup.Repair // and the records of reversed events
-	Ignored  []dedup.Ignored
-	Entries  []*journal.Entry
-	Letters  []*dlq.Letter
-	Redacted []string // the ids of letters
-	Steps    []history.Step
-	Outgoing []outbox.Message
-	Alarms   []*timers.Alarm
-	Upcoming timers.Tally
+	Subjects   []*totals.Stored
+	Records    []*dedup.Record
+	Repairs    []dedup.Repair // and the records of reversed events
+	Ignored    []dedup.Ignored
+	Entries    []*journal.Entry
+	Letters    []*dlq.Letter
+	Redacted   []string // the ids of letters
+	Steps      []history.Step
+	Signatures []approvals.Signature
+	Outgoing   []outbox.Message
+	Alarms     []*timers.Alarm
+	Upcoming   timers.Tally
 
 	// Funds has the balances that were read, each with the range within which the decision would be the same.
 	Funds map[ledger.BalanceKey]*Range
@@ -76,6 +79,7 @@ func Decide(snapshot *Snapshot, batch Batch, now time.Time) (*Decision, error) {
 		d.ring(batch.Alarms[i])
 	}
 	d.setAlarms()
+	d.redate()
 	switch {
 	case d.mustSplit:
 		return nil, errOversized

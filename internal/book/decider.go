@@ -39,6 +39,8 @@ type heldSubject struct {
 	totals.Stored
 	added   []*dedup.Record // its events of this batch
 	written bool
+	// outOfOrder says that an event has changed what came before its latest one, so its age must be worked out again.
+	outOfOrder bool
 
 	loadedFollowers []*heldLetter // the stored letters that are filed under it
 	firstFollowers  []*heldLetter // those of them that followed it, up to the limit of a crowd
@@ -47,8 +49,9 @@ type heldSubject struct {
 
 type heldLetter struct {
 	dlq.Letter
-	input   *Input // its message as it reads today, once that is needed
-	written bool
+	input    *Input // its message as it reads today, once that is needed
+	approver string // the operator who is approving it now
+	written  bool
 }
 
 func newDecider(snapshot *Snapshot, batch Batch, now time.Time) *decider {

@@ -19,6 +19,15 @@ func (d *decider) History(subject ledger.Subject) []ledger.Booked {
 	return d.asBooked(slices.Concat(stored, p.added))
 }
 
+// redate gives each payment whose events came out of order the age that their own times give.
+func (d *decider) redate() {
+	for _, stored := range d.Subjects {
+		if p := d.subjects[stored.Subject]; p.outOfOrder && p.Unsettled() != 0 {
+			p.Redate(d.History(p.Subject))
+		}
+	}
+}
+
 // referenced lists a subject's events that have a reference.
 func (d *decider) referenced(p *heldSubject, name string) []*dedup.Record {
 	reference := dedup.Reference{PaymentNumber: p.Number, Name: name}

@@ -32,6 +32,9 @@ func (d *decider) summarize(reading *decode.Reading) dlq.Summary {
 		Key: reading.Key, Type: c.Type, Subject: c.Subject, MerchantID: c.MerchantID, Currency: c.Currency, Processor: c.Processor,
 		Amount: c.Amount, Accounts: reading.Rule.Touches(c), RulesVersion: d.snapshot.Decoder.Rules.Version,
 	}
+	if reading.Readable() || reading.Dated {
+		summary.OccurredAt = reading.OccurredAt
+	}
 	if reading.Readable() {
 		summary.ContentHash, summary.RulesVersion = reading.ContentHash(), reading.Rule.Version()
 	}

@@ -121,11 +121,14 @@ func (l *loader) likelyReferencesAndLetters(inputs []*Input) *NotLoaded {
 		if l.asksByKey(in, record) {
 			ask(dlq.ByEventID, e.ID)
 		}
+		if e.Readable() && e.Rule.Manual {
+			wanted.signatures, wanted.approvalRequired = append(wanted.signatures, e.Digest()), true
+		}
 		if p := l.subjects[e.Subject]; p != nil && in.mayBook() && record == nil {
 			ask(dlq.BySubject, e.Subject.StoredID())
 			l.wantTimers(wanted, e.Subject, e.OccurredAt)
 			if e.Rule.IsUndoing() || e.RunningTotals != nil || e.Rule.DepartsFrom(&e.Content, &p.Fields) ||
-				e.Dated && e.Rule.ListsParts(&e.Content) {
+				e.Dated && e.Rule.ListsParts(&e.Content) || e.OccurredAt.Before(p.MovedAt) {
 				wanted.histories = append(wanted.histories, p.Number)
 			}
 			if !e.Rule.IsUndoing() && e.Rule.ReadsReference(&e.Content) {

@@ -12,6 +12,7 @@ import (
 	"ledger/internal/dedup"
 	"ledger/internal/dlq"
 	"ledger/internal/ledger"
+	"ledger/internal/store/approvals"
 	"ledger/internal/store/journal"
 	"ledger/internal/store/postgres"
 	"ledger/internal/store/rulebooks"
@@ -72,7 +73,7 @@ func (l *loader) loadMissing(ctx context.Context, missing *NotLoaded) error {
 func (l *loader) load(ctx context.Context, wanted *NotLoaded) error {
 	for _, step := range []func(context.Context, *NotLoaded) error{
 		l.loadSubjects, l.loadFunds, l.loadKeys, l.loadReferences, l.loadHistories, l.loadStanding, l.loadAccounts,
-		l.loadLetters, l.loadVersions,
+		l.loadLetters, l.loadSignatures, l.loadVersions,
 	} {
 		if err := step(ctx, wanted); err != nil {
 			return err
@@ -214,6 +215,20 @@ func (l *loader) loadLetters(ctx context.Context, wanted *NotLoaded) error {
 			return err
 		}
 		l.addLetter(letter)
+	}
+	return err
+}
+
+func (l *loader) loadSignatures(ctx context.Context, wanted *NotLoaded) error {
+	if wanted.approvalRequired {
+		required, err := approvals.Required(ctx, l.tx)
+		if l.approvalRequired = &required; err != nil {
+			return err
+		}
+	}
+	found, err := approvals.Load(ctx, l.tx, unloaded(l.signatures, wanted.signatures))
+	for _, signature := range found {
+		l.signatures[signature.Digest] = append(l.signatures[signature.Digest], *signature)
 	}
 	return err
 }

@@ -43,9 +43,13 @@ func (d *decider) repair(in *Input, was *dedup.Record, changed *ledger.Content, 
 			history = d.History(was.Subject)
 		}
 		booking, refusal := booked.Repair(p.State, changed, history)
+		if refusal == nil {
+			refusal = d.admit(in, booked.Rule, record, booking.Lines, letter)
+		}
 		if refusal != nil {
 			return "", refusal
 		}
+		p.outOfOrder = true
 		d.takeBack(was)
 		d.post(record, p, &booking)
 	}

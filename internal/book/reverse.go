@@ -24,9 +24,13 @@ func (d *decider) reverse(in *Input, rule *ledger.Type, record *dedup.Record, le
 		history = d.History(target.Subject)
 	}
 	booking, refusal := rule.Reverse(booked, history, d)
+	if refusal == nil {
+		refusal = d.admit(in, rule, record, booking.Lines, letter)
+	}
 	if refusal != nil {
 		return "", refusal
 	}
+	p.outOfOrder = true
 
 	standing, first := d.standing(target), len(d.Entries)
 	d.takeKey(record, ledger.Applied, p, letter)

@@ -9,6 +9,7 @@ import (
 	"ledger/internal/dedup"
 	"ledger/internal/dlq"
 	"ledger/internal/ledger"
+	"ledger/internal/store/approvals"
 	"ledger/internal/store/journal"
 	"ledger/internal/store/totals"
 )
@@ -35,6 +36,9 @@ type Snapshot struct {
 	asked   map[dlq.Lookup]bool     // for these, filed is the answer
 	// anyCorrected says whether a correction was ever booked.
 	anyCorrected *bool
+
+	approvalRequired *bool
+	signatures       map[string]approvals.Signatures // by digest
 }
 
 func newSnapshot(settings Settings, rules *ledger.Rulebook, size int) *Snapshot {
@@ -50,6 +54,7 @@ func newSnapshot(settings Settings, rules *ledger.Rulebook, size int) *Snapshot 
 		references: map[dedup.Reference][]*dedup.Record{},
 		histories:  map[int64][]*dedup.Record{},
 		standing:   map[int64][]*journal.Entry{},
+		signatures: map[string]approvals.Signatures{},
 		letters:    map[string]*dlq.Letter{},
 		filed:      map[dlq.Lookup][]string{},
 		asked:      make(map[dlq.Lookup]bool, size),
@@ -75,22 +80,24 @@ func (s *Snapshot) addLetter(letter *dlq.Letter) {
 
 // NotLoaded is the error of a decision that read things that its snapshot lacks. It lists them.
 type NotLoaded struct {
-	versions     []int32
-	subjects     []ledger.Subject
-	funds        []ledger.BalanceKey
-	keys         []ledger.Key
-	references   []dedup.Reference
-	histories    []int64
-	accounts     []string
-	standing     []int64
-	letters      []dlq.Lookup
-	anyCorrected bool
+	versions   []int32
+	subjects   []ledger.Subject
+	funds      []ledger.BalanceKey
+	keys       []ledger.Key
+	references []dedup.Reference
+	histories  []int64
+	accounts   []string
+	standing   []int64
+	letters    []dlq.Lookup
+	signatures []string
+
+	anyCorrected, approvalRequired bool
 }
 
 func (n *NotLoaded) count() int {
 	count := len(n.versions) + len(n.subjects) + len(n.funds) + len(n.keys) + len(n.references) + len(n.histories) +
-		len(n.accounts) + len(n.standing) + len(n.letters)
-	if n.anyCorrected {
+		len(n.accounts) + len(n.standing) + len(n.letters) + len(n.signatures)
+	if n.anyCorrected || n.approvalRequired {
 		count++
 	}
 	return count

@@ -16,6 +16,7 @@ import (
 	"ledger/internal/dlq"
 	"ledger/internal/ledger"
 	"ledger/internal/publish/outbox"
+	"ledger/internal/store/approvals"
 	"ledger/internal/store/history"
 	"ledger/internal/store/journal"
 	"ledger/internal/store/lookups"
@@ -53,6 +54,7 @@ func (b *Booker) transact(ctx context.Context, work Work, how strategy) (*Receip
 	}
 	batch := Batch{
 		Inputs: inputs, Commands: work.Commands, Topic: work.Topic, ReadThrough: work.ReadThrough, Unstorable: work.unstorable,
+		DryRun: work.DryRun,
 	}
 
 	ctx, cancel := context.WithTimeout(ctx, cmp.Or(b.Timeout, postgres.SilenceLimit))
@@ -136,8 +138,11 @@ func write(ctx context.Context, tx pgx.Tx, rules *ledger.Rulebook, d *Decision) 
 	if err := lookups.Add(ctx, tx, lookups.Of(rules, d.Records)); err != nil {
 		return nil, err
 	}
+	if err := approvals.Sign(ctx, tx, d.Signatures...); err != nil {
+		return nil, err
+	}
 	unsettled := totals.TallyOf(d.Subjects)
-	if len(d.Entries)+len(d.Letters)+len(d.Funds)+len(unsettled)+len(d.Upcoming) == 0 {
+	if len(d.Entries)+len(d.Steps)+len(d.Funds)+len(unsettled)+len(d.Upcoming) == 0 {
 		return nil, nil
 	}
 

@@ -29,6 +29,7 @@ type Command struct {
 	Actor      string
 	Note       string
 	Correction []byte // what a replay reads in place of the message's value
+	Approves   bool   // a replay of a manual entry is Actor's approval. One in a bulk replay is not.
 	Redact     bool   // a discard also erases the message
 }
 

@@ -9,30 +9,44 @@ import (
 	"time"
 
 	"ledger/api"
+	"ledger/internal/finance/periods"
 	"ledger/internal/service/client"
 )
 
 // viewFields choose the entries that a balance counts.
-var viewFields = []string{"at", "effective_at", "through_seq"}
+var viewFields = []string{"period", "from", "through", "at", "effective_at", "through_seq"}
+
+// preferDays settles a form that gives both days and the month that it was opened with. It also reads a date alone in
+// effective_at as that whole day, as people mean it.
+func (req *request) preferDays() {
+	if _, err := time.Parse(time.DateOnly, req.query.Get("effective_at")); err == nil && req.query.Get("at")+req.query.Get("through") == "" {
+		req.query.Set("through", req.query.Get("effective_at"))
+		req.query.Del("effective_at")
+	}
+	if req.query.Get("from")+req.query.Get("through") != "" {
+		req.query.Del("period")
+	}
+}
+
+// InView is the address of another page, which counts the same entries as this one.
+func (f frame) InView(path string, pairs ...string) string {
+	return link(path, append(pick(f.Query, viewFields...), pairs...)...)
+}
 
 type accountsPage struct {
 	api.BalanceList
 	Trial api.TrialBalance
-	Late  *api.EntryList // of a closed period
 }
 
 func showAccounts(req *request) error {
 	var page accountsPage
 	var err error
+	req.preferDays()
 	view := pick(req.query, viewFields...)
 	if page.BalanceList, err = get[api.BalanceList](req, "/v1/balances", append(pick(req.query, "prefix", "currency", "cursor"), view...)...); err != nil {
 		return req.show("accounts", page, err)
 	}
 	page.Trial, err = get[api.TrialBalance](req, "/v1/trial-balance", append(view, "through_seq", plain(page.Seq))...)
-	if err == nil && req.query.Get("effective_at") != "" && req.query.Get("through_seq") != "" {
-		page.Late = new(api.EntryList)
-		*page.Late, err = get[api.EntryList](req, "/v1/journal/late", append(pick(req.query, "effective_at", "through_seq"), "limit", "20")...)
-	}
 	return req.show("accounts", page, err)
 }
 
@@ -50,7 +64,8 @@ func showAccount(req *request) error {
 		return err
 	}
 	path := client.Path("accounts", name)
-	account, err := get[api.Account](req, path)
+	req.preferDays()
+	account, err := get[api.Account](req, path, pick(req.query, viewFields...)...)
 	if err != nil {
 		return err
 	}
@@ -60,10 +75,16 @@ func showAccount(req *request) error {
 	}
 
 	page.Currency = cmp.Or(strings.ToUpper(req.query.Get("currency")), account.Balances[0].Currency)
-	page.Statement, err = get[api.Statement](req, path+"/entries", append(pick(req.query, "cursor"),
+	if req.query.Get("effective_at") != "" { // only the download has that statement
+		return req.show("account", page, nil)
+	}
+	page.Statement, err = get[api.Statement](req, path+"/entries", append(pick(req.query, "cursor", "period", "from", "through"),
 		"currency", page.Currency, "through_seq", plain(account.Seq), "newest_first", "true")...)
 	if err != nil {
 		return err
+	}
+	if account.Period != nil || req.query.Get("at")+req.query.Get("through_seq") != "" { // the chart ends now
+		return req.show("account", page, nil)
 	}
 	firstShown := time.Now()
 	if len(page.Statement.Items) > 0 {
@@ -85,15 +106,21 @@ func showAccount(req *request) error {
 
 func downloadExport(req *request) error {
 	report := req.r.PathValue("report")
-	address := link(client.Path("exports", report), append(pick(req.query, "account", "currency"), pick(req.query, viewFields...)...)...)
-	return req.download(getting(address), filename(report, req.query.Get("account"), req.query.Get("currency"))+".csv")
+	req.preferDays()
+	address := link(client.Path("exports", report), append(pick(req.query, "account", "prefix", "currency"), pick(req.query, viewFields...)...)...)
+	words := []string{report}
+	for _, name := range []string{"account", "prefix", "currency"} {
+		words = append(words, clip(60, req.query.Get(name)))
+	}
+	days, _ := periods.ParseDays(req.query.Get("period"), req.query.Get("from"), req.query.Get("through")) // the API refuses wrong ones
+	return req.download(getting(address), filename(append(words, cmp.Or(days.Name(), req.query.Get("effective_at"), req.query.Get("at")))...)+".csv")
 }
 
 var notInFilenames = regexp.MustCompile(`\W+`)
 
 // filename joins words into a name that is safe in a header and on any disk.
 func filename(words ...string) string {
-	const longest = 100
+	const longest = 150
 	name := notInFilenames.ReplaceAllString(strings.Join(words, " "), "-")
 	return strings.Trim(name[:min(len(name), longest)], "-")
 }

@@ -119,7 +119,7 @@ func TestHostileTextStaysTextAndFitsAPhone(t *testing.T) {
 	needsBrowser(t)
 	service := serveHostile(t)
 	b := openTab(t, service)
-	addresses := []string{"/", "/letters", "/accounts", "/unsettled", "/event?id=meta"}
+	addresses := []string{"/", "/letters", "/accounts", "/unsettled", "/event?id=meta", "/periods", "/periods/2026-03", "/journal", "/reports/ageing"}
 	for _, letter := range service.Letters() {
 		addresses = append(addresses, letterLink(letter.ID))
 	}

@@ -38,7 +38,9 @@ func (r *reply) passesOn() bool { return r.filename != "" && r.status == http.St
 func (r *reply) WriteHeader(status int) {
 	if r.status = status; r.passesOn() {
 		maps.Copy(r.browser.Header(), r.header)
-		r.browser.Header().Set("Content-Disposition", `attachment; filename="`+r.filename+`"`)
+		if r.filename != asNamed {
+			r.browser.Header().Set("Content-Disposition", `attachment; filename="`+r.filename+`"`)
+		}
 	}
 }
 
@@ -76,6 +78,9 @@ func (req *request) send(c call, filename string) ([]byte, error) {
 	}
 	return nil, problem
 }
+
+// asNamed is the filename of a download that keeps the name that the API gives it.
+const asNamed = "*"
 
 // download streams a reply to the browser as a file.
 func (req *request) download(c call, filename string) error {

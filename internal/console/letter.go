@@ -9,6 +9,7 @@ import (
 
 	"ledger/api"
 	"ledger/internal/dlq"
+	"ledger/internal/ledger"
 	"ledger/internal/service/client"
 )
 
@@ -22,6 +23,10 @@ type letterPage struct {
 }
 
 func (p letterPage) Pending() bool { return p.State == dlq.Open || p.State == dlq.Waiting }
+
+func (p letterPage) NeedsApproval() bool {
+	return p.State == dlq.Waiting && p.Reason == ledger.NeedsApproval
+}
 
 func (p letterPage) Redactable() bool {
 	return !p.Redacted && (p.State == dlq.Discarded || p.Corrected)

@@ -22,6 +22,7 @@ var fixes = map[ledger.Reason]string{
 	ledger.InsufficientFunds: `Replay it once the account is funded. If its type allows that, you can also correct it with "if_short": "overdraw".`,
 	ledger.Storage:           "The error quotes Postgres. Remove the constraint or trigger at fault, and replay it.",
 	ledger.RuleFailed:        "The error names the line of the rulebook. Apply a corrected rulebook and replay it, or correct the event.",
+	ledger.NeedsApproval:     "An operator who did not write it previews it and approves it. To refuse it, discard it.",
 }
 
 // filterFields are the letter filters. The console's URLs and the API use the same names.

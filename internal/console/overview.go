@@ -67,6 +67,7 @@ func concernsOf(status api.Status) (concerns []concern) {
 	}
 	add(status.Gaps > 0, concern{counted(status.Gaps, "gap", "gaps") + " where Kafka lost records", "/gaps", true})
 	add(status.DlqDepth > 0, concern{counted(status.DlqDepth, "dead letter", "dead letters") + " to correct, replay or discard", "/letters", true})
+	add(status.AwaitingApproval > 0, concern{counted(status.AwaitingApproval, "manual entry", "manual entries") + " to approve", approvalsLink, true})
 	var differences int64
 	for _, total := range status.Differences {
 		differences += total.Count

@@ -46,7 +46,7 @@ func (r *reader) readContent(e *ledger.Event, rule *ledger.Type, m *broker.Messa
 		r.readIfShort(e, rule.IfShort)
 	}
 	if rule.OperatorOnly {
-		e.PostedBy = r.id(postedBy)
+		e.PostedBy, e.Memo = r.id(postedBy), r.memo()
 	}
 
 	if r.refusal == nil {
@@ -55,6 +55,12 @@ func (r *reader) readContent(e *ledger.Event, rule *ledger.Type, m *broker.Messa
 			r.invalid(field(failed.Name), failed.Requirement())
 		}
 	}
+}
+
+// memo is not content, so like metadata it makes no conflict, and any value is kept as text.
+func (r *reader) memo() string {
+	text := strings.ToValidUTF8(string(rawjson.Unquote(r.get(memo).value)), "\uFFFD")
+	return strings.ReplaceAll(text, "\x00", "\uFFFD")
 }
 
 // readFields reads those of an event or of an item in a list. Amounts come last, since they need their currency.

@@ -23,8 +23,10 @@ type Settings struct {
 	IgnoreTypes []string         // globs
 	Mapping     Mapping
 	MajorUnits  bool
-	Zone        *time.Location      // for times that name none; nil is UTC
-	Schemas     map[SchemaID]Schema // whoever decodes a framed message fetches its schemas first
+	Zone        *time.Location // for times that name none; nil is UTC
+	// BooksZone, if set, gives the zone of an event that is dated with a day alone, unless there is a Zone.
+	BooksZone func() *time.Location
+	Schemas   map[SchemaID]Schema // whoever decodes a framed message fetches its schemas first
 }
 
 // Reading is what a message says. With a Refusal, or when Ignored, Event holds only as much as could be read.
@@ -205,7 +207,7 @@ func (r *reader) eventType() string {
 }
 
 func (r *reader) occurredAt() time.Time {
-	moment, other := r.time(occurredAt), r.time(timestamp)
+	moment, other := r.eventTime(occurredAt), r.eventTime(timestamp)
 	switch {
 	case moment.IsZero() && other.IsZero():
 		return r.time(cloudEventTime)

@@ -33,6 +33,7 @@ const (
 	amountUnit           field = "amount_unit"
 	ifShort              field = "if_short"
 	metadata             field = "metadata"
+	memo                 field = "memo"
 	postedBy             field = "the header " + PostedByHeader
 	nestedBody           field = "payload"
 	encodedBody          field = "data_base64"
@@ -59,6 +60,7 @@ var (
 		"occurredat": occurredAt, "timestamp": timestamp, "amountunit": amountUnit, "ifshort": ifShort, "metadata": metadata,
 		"payload": nestedBody, "data": nestedBody, "specversion": specVersion, "source": envelopeSource, "time": envelopeTime,
 		"database64": encodedBody, "schema": connectSchemaField, "account": account, "debit": debit, "credit": credit,
+		"memo": memo,
 	}
 	headerFields = map[string]field{
 		"idempotencykey": idempotencyKeyHeader, "eventid": eventIDHeader, "ceid": cloudEventID, "id": idHeader,

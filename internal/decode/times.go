@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"ledger/internal/decode/rawjson"
+	"ledger/internal/ledger"
 )
 
 var timeLayouts = []string{
@@ -26,6 +27,7 @@ var (
 	// misspeltDate has the digits of a compact date that is not one, or has a short year. As Unix times, they would be
 	// before 1980 or after 2285.
 	misspeltDate = regexp.MustCompile(`^(\d{8}|\d{14}|\d{17}|2\d{11}|\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01]))$`)
+	onlyDay      = regexp.MustCompile(`^\d{4}-?\d\d-?\d\d$`)
 	// noTime has MySQL's zero date, and Go's zero time in each Unix unit.
 	noTime = regexp.MustCompile(`^(0000-00-00.*|-62135596800(000){0,2}|-6795364578871345152)$`)
 )
@@ -46,6 +48,15 @@ func (r *reader) time(f field) time.Time {
 		return time.Time{}
 	}
 	return moment.UTC().Truncate(time.Microsecond)
+}
+
+// eventTime is time, where a day alone is one of the books. Content is never read so, since it must not change with a flag.
+func (r *reader) eventTime(f field) time.Time {
+	moment := r.time(f)
+	if moment.IsZero() || r.settings.Zone != nil || r.settings.BooksZone == nil || !onlyDay.Match(rawjson.Unquote(r.get(f).value)) {
+		return moment
+	}
+	return ledger.StartOfDay(moment, r.settings.BooksZone()).UTC()
 }
 
 func (r *reader) parseTime(text []byte) (time.Time, bool) {

@@ -2,6 +2,7 @@ package dedup
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/jackc/pgx/v5"
 
@@ -61,6 +62,20 @@ func after(ctx context.Context, db postgres.DB, columns, moreBytes string, last 
 		return nil, err
 	}
 	return query(ctx, db, `SELECT `+columns+rows+` LIMIT $3`, last.PaymentNumber, last.Number, count)
+}
+
+// OpenMoved begins a list of the events of each subject that has an entry after seq, in the order of After.
+func OpenMoved(ctx context.Context, tx pgx.Tx, seq int64) error {
+	_, err := tx.Exec(ctx, fmt.Sprintf(`DECLARE moved NO SCROLL CURSOR FOR
+		SELECT e.* FROM (SELECT DISTINCT payment_number AS subject FROM journal WHERE seq > %d ORDER BY 1) AS subjects,
+			LATERAL (SELECT %s FROM events WHERE payment_number = subject ORDER BY number OFFSET 0) AS e
+		ORDER BY subject, e.number`, seq, decidingColumns))
+	return err
+}
+
+// NextMoved gives a page of that list. Only an empty one is the end.
+func NextMoved(ctx context.Context, tx pgx.Tx) ([]*Record, error) {
+	return query(ctx, tx, `FETCH 200 FROM moved`)
 }
 
 // FirstMetadataWith visits the metadata of the first few events of some subjects that mention a key, one at a time.

@@ -63,6 +63,7 @@ type Summary struct {
 	RulesVersion int32  // that it was read under
 	Amount       int64
 	Accounts     []string
+	OccurredAt   time.Time // zero if it is not known
 }
 
 // Topic names the topic that takes the dead letters of another.

@@ -13,6 +13,7 @@ import (
 //
 //	new, Resolved  --Receive-->  Waiting
 //	Waiting        --Refuse--->  Waiting, or Open if retrying cannot help or the retries are used up
+//	Open           --Refuse--->  Waiting, if all that it now lacks is approval
 //	Waiting, Open  --Resolve-->  Resolved
 //	Waiting, Open  --Discard-->  Discarded
 type State string
@@ -63,17 +64,23 @@ func (l *Letter) Receive(now time.Time) {
 // IsDue reports whether to retry a letter. The last retry waits until the broker is read through the letter's receipt.
 func (l *Letter) IsDue(schedule Schedule, now, readThrough time.Time) bool {
 	lastMustWait := int(l.Attempts) >= schedule.MaxRetries && !l.ReceivedAt.Before(readThrough)
-	return l.State == Waiting && !l.NextTryAt.After(now) && !lastMustWait
+	return l.State == Waiting && !l.AwaitsApproval() && !l.NextTryAt.After(now) && !lastMustWait
 }
 
 // Refuse records why the letter's message was not booked, and reports whether the letter died of it. schedule is nil
 // for a try out of turn. Only automatic retries count toward the limit, since only their last waits for the broker.
 func (l *Letter) Refuse(refusal *ledger.Refusal, schedule *Schedule, now time.Time) (died bool) {
 	l.Reason, l.Error = refusal.Reason, refusal.Message
+	if refusal.Reason == ledger.NeedsApproval { // it waits for a person, however long that takes
+		l.State, l.NextTryAt, l.Follows = Waiting, never, false
+		return false
+	}
 	if !refusal.Reason.Retried() || schedule != nil && int(l.Attempts) > schedule.MaxRetries {
 		died = l.die(now)
 	} else if l.State == Waiting && schedule != nil {
 		l.NextTryAt = now.Add(schedule.delayAfter(l.Attempts))
+	} else if l.State == Waiting && l.NextTryAt.IsZero() {
+		l.NextTryAt = now
 	}
 	// A `storage` letter never follows: it would fail the transaction of the event in front of it.
 	mayFollow := l.State == Waiting && refusal.Reason != ledger.Storage || refusal.Reason == ledger.OutOfOrder || refusal.Provisional
@@ -130,6 +137,9 @@ func (l *Letter) Redact() (erased bool, err error) {
 
 // Pending reports whether the letter may yet be booked.
 func (l *Letter) Pending() bool { return l.State == Waiting || l.State == Open }
+
+// AwaitsApproval reports whether the letter is a manual entry that lacks only that.
+func (l *Letter) AwaitsApproval() bool { return l.State == Waiting && l.Reason == ledger.NeedsApproval }
 
 // Final reports whether an operator has ruled that the letter's own message is never booked.
 func (l *Letter) Final() bool { return l.State == Discarded || l.Corrected }

@@ -18,7 +18,7 @@ import (
 const (
 	changingColumns = "state, reason, error, attempts, follows, outcome, corrected, redacted, received_at, next_try_at, " +
 		"dead_at, closed_at, event_id, source, type, payment_id, payout, merchant_id, currency, processor, gist, amount, " +
-		"accounts, rules_version"
+		"accounts, rules_version, occurred_at"
 	fixedColumns   = "id, digest, partition_id, topic, partition, record_offset, sent_at"
 	messageColumns = "key, value, header_names, header_values"
 
@@ -33,6 +33,7 @@ func (l *Letter) changing(subjectID, payout any) []any {
 		&l.State, &l.Reason, &l.Error, &l.Attempts, &l.Follows, &l.Resolution, &l.Corrected, &l.Redacted, &l.ReceivedAt,
 		nullable(&l.NextTryAt), nullable(&l.DeadAt), nullable(&l.ClosedAt), &l.Key.ID, &l.Key.Source, &l.Type, subjectID,
 		payout, &l.MerchantID, &l.Currency, &l.Processor, &l.ContentHash, &l.Amount, &l.Accounts, &l.RulesVersion,
+		nullable(&l.OccurredAt),
 	}
 }
 
@@ -75,8 +76,8 @@ func Save(ctx context.Context, tx pgx.Tx, letters []*Letter) error {
 			continue
 		}
 		batch.Queue(`UPDATE letters SET version = version + 1, (`+changingColumns+`) =
-			($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24)
-			WHERE id = $25 AND version = $26`, append(l.changingValues(), l.ID, l.Version)...).Exec(postgres.RacedUnlessFound)
+			($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25)
+			WHERE id = $26 AND version = $27`, append(l.changingValues(), l.ID, l.Version)...).Exec(postgres.RacedUnlessFound)
 		if l.Redacted {
 			batch.Queue(`UPDATE letters SET (`+messageColumns+`) = (NULL, NULL, NULL, NULL) WHERE id = $1`, l.ID)
 		}

@@ -198,6 +198,28 @@ func (a *Account) Prefix() string {
 // Matches reports whether a name is one of those that the account stands for.
 func (a *Account) Matches(name string) bool { return a.matcher.MatchString(name) }
 
+// Expression is a regular expression for those names, which Postgres reads too.
+func (a *Account) Expression() string { return a.matcher.String() }
+
+// Parent is the account's pattern without its placeholders, such as liabilities:merchants.
+func (a *Account) Parent() string {
+	var words []string
+	for _, s := range a.segments {
+		if !s.placeholder {
+			words = append(words, s.text)
+		}
+	}
+	return strings.Join(words, ":")
+}
+
+// CodeOf gives an account's code in the general ledger: its own, or that of its nearest parent. It is empty for none.
+func (r *Rulebook) CodeOf(name string) string {
+	for r.Codes[name] == "" && strings.Contains(name, ":") {
+		name = name[:strings.LastIndex(name, ":")]
+	}
+	return r.Codes[name]
+}
+
 // InChart reports whether a journal may post to an account.
 func (r *Rulebook) InChart(name string) bool {
 	if !r.ClosedChart {

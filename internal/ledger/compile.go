@@ -27,7 +27,7 @@ type compiler struct {
 }
 
 func (c *compiler) compile(root *yaml.Node) *Rulebook {
-	parts := c.options(root, "a rulebook", "extends", "assets", "chart", "accounts", "tables", "subjects", "types", "examples")
+	parts := c.options(root, "a rulebook", "extends", "assets", "chart", "accounts", "codes", "tables", "subjects", "types", "examples")
 	c.rules, c.read = &Rulebook{Assets: Assets{}, Accounts: map[string]*Account{}, Types: map[string]*Type{}}, map[string]bool{}
 	c.rules.FieldNames, c.rules.MoneyFields = map[string]string{}, map[string]bool{}
 	for name := range fixedTypes {
@@ -36,6 +36,7 @@ func (c *compiler) compile(root *yaml.Node) *Rulebook {
 	c.rules.ClosedChart = c.choice(parts["chart"], "open", "closed") == "closed"
 	c.assets(parts["assets"])
 	c.accounts(parts["accounts"])
+	c.codes(parts["codes"])
 	c.tables(parts["tables"])
 
 	// Expressions come last, since any of them may read a total that a later type brings in.
@@ -111,6 +112,20 @@ func (c *compiler) accounts(node *yaml.Node) {
 	}
 	for _, a := range c.rules.Accounts {
 		a.placeAmong(c.rules.Accounts)
+	}
+}
+
+func (c *compiler) codes(node *yaml.Node) {
+	c.rules.Codes = map[string]string{}
+	for _, p := range c.pairs(node, maxAccounts, "codes") {
+		name, code := c.text(p.key), c.text(p.value)
+		if !HasRoot(name) || strings.Contains(name, ":") && !WellFormed(name) || strings.ContainsAny(name, "{}*") {
+			c.fail(p.key, "%q is not an account or its first segments: write one such as assets:receivable", name)
+		}
+		if isNull(p.value) || len(code) > MaxIDBytes || !wordSyntax.MatchString(code) {
+			c.fail(p.key, "give %s its code or name in the general ledger, on one line", name)
+		}
+		c.rules.Codes[name] = code
 	}
 }
 

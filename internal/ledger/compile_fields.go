@@ -12,7 +12,7 @@ import (
 var ReservedFields = []string{
 	"id", "event_id", "idempotency_key", "source", "type", "event_type", "occurred_at", "timestamp", "time", "specversion",
 	"data", "payload", "amount_unit", "if_short", "metadata", "posted_by", "rule_inputs", "reversed_by", "running_totals",
-	"data_base64",
+	"data_base64", "approved_by", "posted_memo",
 }
 
 // folded is a field's name as messages are matched with it, where paymentId and payment_id are one.

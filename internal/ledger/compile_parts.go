@@ -168,7 +168,7 @@ func (c *compiler) bookedByLedger(t *Type, at place) {
 		panic(at.fault("the ledger books %s itself, so it needs a subject, and can have no once, no field that must be sent "+
 			"and no timer of its own", t.Name))
 	}
-	t.OperatorOnly = true
+	t.OperatorOnly, t.Manual = true, false
 }
 
 // MetadataPrefix begins a name in FindBy that is a key of the metadata.

@@ -31,7 +31,7 @@ func (c *compiler) eventType(p pair) (finish func()) {
 		OperatorOnly: c.choice(options["role"], "producer", "operator") == "operator", CountsAs: c.text(options["counts_as"]),
 		rules: c.rules, place: c.placeOf(p.key),
 	}
-	c.rules.Types[t.Name] = t
+	c.rules.Types[t.Name], t.Manual = t, t.OperatorOnly
 	for _, choice := range c.list(options["if_short"], 3, "choices") {
 		t.IfShort = append(t.IfShort, IfShort(c.choice(choice, string(Wait), string(Reject), string(Overdraw))))
 	}

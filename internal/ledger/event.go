@@ -25,6 +25,8 @@ type Event struct {
 	Dated      bool      // the event states that time itself
 	Metadata   []byte    // a JSON object, exactly as it was sent
 	PostedBy   string    // the operator who posted it through the API, for a type that needs one
+	ApprovedBy string    // of a manual entry, in books that require it
+	Memo       string    // of a manual entry
 	// RunningTotals has the amounts that were told as totals so far. Once it is booked, Content has their increases.
 	RunningTotals Values
 }

@@ -36,12 +36,13 @@ const (
 	InsufficientFunds Reason = "insufficient_funds"
 	Storage           Reason = "storage"
 	RuleFailed        Reason = "rule_failed"
+	NeedsApproval     Reason = "needs_approval"
 )
 
 // Reasons lists them all.
 var Reasons = []Reason{
 	Malformed, TooLarge, Invalid, UnknownType, Conflict, Mismatch, Changed, OutOfOrder, Exceeds, InsufficientFunds,
-	Storage, RuleFailed,
+	Storage, RuleFailed, NeedsApproval,
 }
 
 // Retried reports whether the cause may go away by itself.

@@ -27,8 +27,9 @@ type Rulebook struct {
 
 	Assets      Assets
 	Accounts    map[string]*Account
-	ClosedChart bool    // a journal may post only to Accounts
-	Kinds       []*Kind // in the file's order
+	ClosedChart bool              // a journal may post only to Accounts
+	Codes       map[string]string // in the general ledger, by the start of an account's name
+	Kinds       []*Kind           // in the file's order
 	Types       map[string]*Type
 	// FieldNames has every field of every type, by its name without underscores.
 	FieldNames map[string]string
@@ -103,6 +104,7 @@ type Type struct {
 	Once         bool      // a reference names one movement, so the same one under a new key is a duplicate
 	IfShort      []IfShort // what an event may choose, the default first; empty if it has no choice and waits
 	OperatorOnly bool
+	Manual       bool   // its role is operator. A type that the ledger books itself is OperatorOnly too.
 	CountsAs     string // the type that reconciliation takes it for
 	Key          string // the field that keys its records, if it has no subject
 

@@ -20,6 +20,7 @@ import (
 	"ledger/internal/dlq"
 	"ledger/internal/dlq/replay"
 	"ledger/internal/finance/imports"
+	"ledger/internal/finance/periods"
 	"ledger/internal/ledger"
 	"ledger/internal/ops/metrics"
 	"ledger/internal/ops/status"
@@ -45,6 +46,9 @@ type Config struct {
 	Tokens          api.Tokens
 	Webhooks        api.Webhooks
 	PayoutDays      int
+	// These two are nil unless the start names them. What the books have then holds.
+	BooksZone       *time.Location
+	RequireApproval *bool
 
 	Rabbit    *rabbit.Server // nil if there is none
 	Queue     string         // if set, events come from this queue of Rabbit's, and not from Kafka
@@ -87,6 +91,9 @@ func Run(ctx context.Context, config Config, listener net.Listener) error {
 			logDeaths(ctx, receipt.Died)
 		}
 	}
+	zone := new(periods.Zone)
+	zone.Store(config.BooksZone)
+	config.Booking.Decoder.BooksZone = zone.Load
 	bookerOn := func(pool *pgxpool.Pool) *book.Booker {
 		return &book.Booker{Settings: config.Booking, Pool: pool, Rules: rules, Circuit: database, Reconnect: pools.Reset, Committed: committed}
 	}
@@ -97,7 +104,7 @@ func Run(ctx context.Context, config Config, listener net.Listener) error {
 	routes := api.Server{
 		Pool: pools.Requests, Circuit: database, Rules: rules, Booker: bookerOn(pools.Requests), Status: reader, Metrics: counters,
 		Tokens: config.Tokens, Webhooks: config.Webhooks, Events: brokers.events, Topic: config.PostTo,
-		PayoutDays: config.PayoutDays, Imported: loop.NewSignal(), Started: started, Stopping: ctx.Done(),
+		PayoutDays: config.PayoutDays, Imported: loop.NewSignal(), Zone: zone, Started: started, Stopping: ctx.Done(),
 	}
 	requests, dropRequests := context.WithCancel(context.WithoutCancel(ctx))
 	defer dropRequests()
@@ -112,8 +119,10 @@ func Run(ctx context.Context, config Config, listener net.Listener) error {
 
 	var tasks sync.WaitGroup
 	if err := loop.Insist(ctx, "starting", func() (err error) {
-		consumer.StartAt, err = checkDatabase(ctx, pool, rules, config)
-		return err
+		if consumer.StartAt, err = checkDatabase(ctx, pool, rules, config); err != nil {
+			return err
+		}
+		return configureBooks(ctx, pool, config, zone)
 	}); err != nil {
 		stop(err)
 	} else {

@@ -11,6 +11,9 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/rs/zerolog"
 
+	"ledger/internal/finance/periods"
+	"ledger/internal/store/approvals"
+	"ledger/internal/store/postgres"
 	"ledger/internal/store/rulebooks"
 	"ledger/internal/store/settings"
 	"ledger/migrations"
@@ -54,6 +57,35 @@ func checkDatabase(ctx context.Context, pool *pgxpool.Pool, rules *rulebooks.Cac
 		zerolog.Ctx(ctx).Warn().Str("stored", stored).Msg("--start-at counts only on first use, and the stored time stands")
 	}
 	return startAt, err
+}
+
+// configureBooks stores the choices that this start names, and loads the books' zone.
+func configureBooks(ctx context.Context, pool *pgxpool.Pool, config Config, zone *periods.Zone) error {
+	return pgx.BeginTxFunc(ctx, pool, postgres.Brief, func(tx pgx.Tx) error {
+		if config.BooksZone != nil {
+			err := periods.UseZone(ctx, tx, config.BooksZone)
+			if errors.As(err, new(periods.Refusal)) {
+				return backoff.Permanent(FlagError{fmt.Errorf("--books-time-zone is %s, but %w", config.BooksZone, err)})
+			} else if err != nil {
+				return err
+			}
+		}
+		if config.RequireApproval != nil {
+			if err := approvals.Require(ctx, tx, *config.RequireApproval); err != nil {
+				return err
+			}
+		}
+		calendar, err := periods.Read(ctx, tx)
+		if err != nil {
+			return err
+		}
+		zone.Store(calendar.Zone)
+		required, err := approvals.Required(ctx, tx)
+		if required {
+			zerolog.Ctx(ctx).Info().Msg("manual entries need approval, until a start gives --require-approval=false")
+		}
+		return err
+	})
 }
 
 func checkKeys(ctx context.Context, pool *pgxpool.Pool, config Config) error {

@@ -54,7 +54,7 @@ func TestAReleaseIsStoppedByRulesThatItCannotRead(t *testing.T) {
 	s.servePatiently()
 	s.book(payment("before", "captured", "before", 500))
 	const files = `SELECT json_object_agg(relname, relfilenode) FROM pg_class WHERE relnamespace = 'public'::regnamespace
-		AND relname !~ 'rulebooks|trimmed|outlier|alarms|upcoming|lookups|import|bank_statements|differences'`
+		AND relname !~ 'rulebooks|trimmed|outlier|alarms|upcoming|lookups|import|bank_statements|differences|close|signatures'`
 	before := testkit.Value[map[string]string](s.DB, files)
 
 	s.Binary = ""

@@ -7,6 +7,7 @@ package bank
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -99,10 +100,7 @@ func (f *Format) Read(file io.Reader, options report.Options, visit func(*Statem
 	if err != nil {
 		return err
 	}
-	r := &reading{zone: zone, visit: visit}
-	if zone == nil {
-		r.zone = time.UTC
-	}
+	r := &reading{zone: cmp.Or(zone, options.BooksZone, time.UTC), visit: visit}
 	if err := f.read(text, r); err != nil || r.count > 0 {
 		return err
 	}

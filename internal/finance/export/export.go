@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"ledger/internal/finance/periods"
 	"ledger/internal/ledger"
 	"ledger/internal/store/journal"
 	"ledger/internal/store/postgres"
@@ -19,9 +20,10 @@ const pageSize = 1000
 // Books are the part of the ledger that a file shows.
 type Books struct {
 	Pool     *pgxpool.Pool
-	View     journal.View
+	Period   periods.Period // without days, it is only a view, and the files have no opening balance
 	Assets   ledger.Assets
 	Account  string // of a statement
+	Prefix   string // of the accounts in a trial balance
 	Currency string // empty for all
 }
 
@@ -50,60 +52,86 @@ func pages[T any](ctx context.Context, pool *pgxpool.Pool, first T, read pageRea
 	}
 }
 
-func (b Books) shows(e *journal.Entry) bool {
-	return (b.View.EffectiveAt.IsZero() || !e.OccurredAt.After(b.View.EffectiveAt)) && (b.Currency == "" || b.Currency == e.Currency)
+// each calls write for every item of a list.
+func each[T any](ctx context.Context, pool *pgxpool.Pool, first T, read pageReader[T], write func(T) error) error {
+	for item, err := range pages(ctx, pool, first, read) {
+		if err == nil {
+			err = write(item)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
+
+func (b Books) inCurrency(e *journal.Entry) bool { return b.Currency == "" || b.Currency == e.Currency }
 
 func (b Books) eachEntry(ctx context.Context, write func(*journal.Entry) error) error {
-	for entry, err := range pages(ctx, b.Pool, new(journal.Entry), func(tx pgx.Tx, last *journal.Entry) ([]*journal.Entry, bool, error) {
-		entries, more, err := journal.After(ctx, tx, last.Seq, pageSize)
-		inView := slices.DeleteFunc(entries, func(e *journal.Entry) bool { return e.Seq > b.View.Seq })
+	return each(ctx, b.Pool, new(journal.Entry), func(tx pgx.Tx, last *journal.Entry) ([]*journal.Entry, bool, error) {
+		past, err := b.Period.Skip(ctx, tx, last.Seq)
+		if err != nil {
+			return nil, false, err
+		}
+		entries, more, err := journal.After(ctx, tx, past, pageSize)
+		inView := slices.DeleteFunc(entries, func(e *journal.Entry) bool { return e.Seq > b.Period.Closing.Seq })
 		return inView, more && len(inView) > 0, err
-	}) {
-		if err == nil && b.shows(entry) {
-			err = write(entry)
+	}, func(e *journal.Entry) error {
+		if !b.Period.Holds(e) || !b.inCurrency(e) {
+			return nil
 		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+		return write(e)
+	})
 }
 
-// eachLine computes its own running balances, since the stored ones also count entries that occurred later.
+// eachLate visits the entries that were booked after the period's close, and occurred by its end.
+func (b Books) eachLate(ctx context.Context, write func(*journal.Entry) error) error {
+	closed := b.Period.Closing
+	return each(ctx, b.Pool, &journal.Entry{Seq: closed.Seq}, func(tx pgx.Tx, last *journal.Entry) ([]*journal.Entry, bool, error) {
+		return journal.Late(ctx, tx, closed.EffectiveAt, last.Seq, pageSize)
+	}, func(e *journal.Entry) error {
+		if !b.inCurrency(e) {
+			return nil
+		}
+		return write(e)
+	})
+}
+
 func (b Books) eachLine(ctx context.Context, write func(journal.StatementLine) error) error {
-	running := map[string]*journal.Balance{}
-	key, start := ledger.BalanceKey{Account: b.Account, Currency: b.Currency}, journal.StatementLine{Entry: new(journal.Entry)}
-	for line, err := range pages(ctx, b.Pool, start, func(tx pgx.Tx, last journal.StatementLine) ([]journal.StatementLine, bool, error) {
-		return journal.Statement(ctx, tx, b.View, key, journal.Place{Seq: last.Seq, Nth: last.Nth}, pageSize)
-	}) {
-		if err == nil && b.shows(line.Entry) {
-			if running[line.Currency] == nil {
-				running[line.Currency] = &journal.Balance{BalanceKey: line.Balance.BalanceKey}
-			}
-			line.Balance = running[line.Currency]
-			line.Balance.Add(line.Amount)
-			err = write(line)
-		}
-		if err != nil {
-			return err
-		}
+	var opening []*journal.Balance
+	if err := b.eachOpening(ctx, func(balance *journal.Balance) error {
+		opening = append(opening, balance)
+		return nil
+	}); err != nil {
+		return err
 	}
-	return nil
+	key, running := ledger.BalanceKey{Account: b.Account, Currency: b.Currency}, journal.RunningOf(opening)
+	start := journal.StatementLine{Entry: new(journal.Entry)}
+	return each(ctx, b.Pool, start, func(tx pgx.Tx, last journal.StatementLine) ([]journal.StatementLine, bool, error) {
+		return b.Period.Statement(ctx, tx, key, journal.Place{Seq: last.Seq, Nth: last.Nth}, running, pageSize)
+	}, write)
 }
 
-func (b Books) eachBalance(ctx context.Context, write func(*journal.Balance) error) error {
-	b.View.IsHead = false // booking continues between pages
-	for balance, err := range pages(ctx, b.Pool, new(journal.Balance), func(tx pgx.Tx, last *journal.Balance) ([]*journal.Balance, bool, error) {
-		balances, err := journal.List(ctx, tx, b.View, journal.Filter{Currency: b.Currency, After: last.BalanceKey}, pageSize)
-		return balances, len(balances) == pageSize, err
-	}) {
-		if err == nil {
-			err = write(balance)
-		}
-		if err != nil {
-			return err
-		}
+func (b Books) filterAfter(last ledger.BalanceKey) journal.Filter {
+	return journal.Filter{Account: b.Account, Prefix: b.Prefix, Currency: b.Currency, After: last}
+}
+
+// eachOpening visits the balances before the period.
+func (b Books) eachOpening(ctx context.Context, write func(*journal.Balance) error) error {
+	if b.Period.Opening.Seq == 0 {
+		return nil
 	}
-	return nil
+	return each(ctx, b.Pool, new(journal.Balance), func(tx pgx.Tx, last *journal.Balance) ([]*journal.Balance, bool, error) {
+		balances, err := journal.List(ctx, tx, b.Period.Opening, b.filterAfter(last.BalanceKey), pageSize)
+		return balances, len(balances) == pageSize, err
+	}, write)
+}
+
+func (b Books) eachBalance(ctx context.Context, write func(journal.Rolled) error) error {
+	b.Period.Closing.IsHead = false // booking continues between pages
+	start := journal.Rolled{Balance: new(journal.Balance)}
+	return each(ctx, b.Pool, start, func(tx pgx.Tx, last journal.Rolled) ([]journal.Rolled, bool, error) {
+		balances, err := b.Period.Balances(ctx, tx, b.filterAfter(last.BalanceKey), pageSize)
+		return balances, len(balances) == pageSize, err
+	}, write)
 }

@@ -26,10 +26,10 @@ func MerchantCSV(ctx context.Context, pool *pgxpool.Pool, s merchants.Statement,
 	}
 	b, running := Books{Assets: s.Rules.Assets}, map[string]*big.Int{}
 	sheet := NewSheet(to, "occurred_at", "type", "order_id", "payment_id", "payout_id", "event_id", "currency", "gross",
-		"fee", "net", "balance")
+		"fee", "net", "balance", "late")
 	var err error
 	end := func(name, currency string, amount *big.Int) {
-		err = cmp.Or(err, sheet.Row("", name, "", "", "", "", currency, "", "", "", b.total(amount, currency)))
+		err = cmp.Or(err, sheet.Row("", name, "", "", "", "", currency, "", "", "", b.total(amount, currency), ""))
 	}
 	for _, balance := range balances {
 		running[balance.Currency] = new(big.Int).Set(balance.Opening)
@@ -46,7 +46,7 @@ func MerchantCSV(ctx context.Context, pool *pgxpool.Pool, s merchants.Statement,
 		major := func(amount int64) Number { return b.total(big.NewInt(amount), l.Currency) }
 		balance := running[l.Currency].Add(running[l.Currency], big.NewInt(l.Net))
 		err = sheet.Row(l.OccurredAt, l.Type, l.OrderID, l.Subject.PaymentID(), l.Subject.PayoutID(), l.Key.ID, l.Currency,
-			major(l.Gross()), major(l.Fee), major(l.Net), b.total(balance, l.Currency))
+			major(l.Gross()), major(l.Fee), major(l.Net), b.total(balance, l.Currency), l.Late)
 	}
 	for _, balance := range balances {
 		end("closing balance", balance.Currency, balance.Closing)

@@ -103,3 +103,10 @@ func OpenTotals(ctx context.Context, db postgres.DB) ([]*OpenTotal, error) {
 	},
 		`SELECT currency, count(*), sum(abs(amount)), min(opened_at) FROM differences WHERE state = 'open' GROUP BY 1 ORDER BY 1`)
 }
+
+// OpenBefore counts the open differences that are dated before a moment.
+func OpenBefore(ctx context.Context, db postgres.DB, moment time.Time) (count int64, err error) {
+	err = db.QueryRow(ctx, `SELECT count(*) FROM differences AS d JOIN import_items AS i ON i.id = d.item_id
+		WHERE state = 'open' AND i.date < $1`, moment).Scan(&count)
+	return count, err
+}

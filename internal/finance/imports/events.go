@@ -14,6 +14,7 @@ import (
 	"ledger/internal/broker"
 	"ledger/internal/dedup"
 	"ledger/internal/ledger"
+	"ledger/internal/store/approvals"
 	"ledger/internal/store/postgres"
 )
 
@@ -38,6 +39,7 @@ type event struct {
 	Unmatched   bool          `json:"unmatched,omitzero"`
 	Reference   string        `json:"reference,omitempty"`
 	Lines       []journalLine `json:"lines,omitempty"`
+	Memo        string        `json:"memo,omitempty"`
 	OccurredAt  time.Time     `json:"occurred_at"`
 	Metadata    origin        `json:"metadata"`
 }
@@ -77,9 +79,24 @@ type outgoing struct {
 	itemID  int64
 	eventID string
 	broker.Message
+	digest string // set for a type that needs an operator
 }
 
-func storeEvents(ctx context.Context, tx pgx.Tx, events []outgoing) error {
+// storeEvents signs the manual entries among them: as an operator's, or with no author as the ledger's own.
+func storeEvents(ctx context.Context, tx pgx.Tx, events []outgoing, author string) error {
+	role := approvals.Author
+	if author == "" {
+		role = approvals.Ledger
+	}
+	var signatures []approvals.Signature
+	for _, e := range events {
+		if e.digest != "" {
+			signatures = append(signatures, approvals.Signature{Digest: e.digest, Role: role, Actor: author})
+		}
+	}
+	if err := approvals.Sign(ctx, tx, signatures...); err != nil {
+		return err
+	}
 	return postgres.CopyRows(ctx, tx, "import_events", "item_id, event_id, key, value", events,
 		func(e outgoing, to *postgres.Row) {
 			to.Bigint(e.itemID).Text(e.eventID).Bytes(e.Key).Bytes(e.Value)
@@ -99,7 +116,11 @@ func (p *planner) send(it *item, body any, state *ledger.State) *ledger.Refusal 
 		return refusal
 	}
 	*state, it.sends, message.Key = booking.State, true, []byte(reading.PartitionKey())
-	p.events = append(p.events, outgoing{it.ID, reading.ID, message})
+	sent := outgoing{itemID: it.ID, eventID: reading.ID, Message: message}
+	if reading.Rule.Manual {
+		sent.digest = reading.Digest()
+	}
+	p.events = append(p.events, sent)
 	p.preview.add(it, &reading.Event, booking.Lines)
 	return nil
 }

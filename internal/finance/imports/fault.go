@@ -97,6 +97,7 @@ func queueDifferences(batch *pgx.Batch, faulty, agreeing []*item) {
 		text(func(it *item) string { return string(it.fault.kind) }), text(func(it *item) string { return it.NetCurrency }),
 		text(func(it *item) string { return it.fault.account }), text(func(it *item) string { return it.fault.reason }),
 		text(func(it *item) string { return it.fault.eventID }))
-	batch.Queue(`UPDATE differences SET state = 'resolved', closed_at = now()
+	batch.Queue(`UPDATE differences SET closed_at = now(), state = (
+			SELECT CASE WHEN written_off = 0 OR accepted THEN 'resolved' ELSE 'written_off' END FROM import_items WHERE id = item_id)
 		WHERE item_id = ANY($1) AND closed_at IS NULL`, idsOf(agreeing))
 }

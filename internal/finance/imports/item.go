@@ -56,6 +56,8 @@ type item struct {
 	sends   bool                     // it lacks events, so this comparison is not its last
 	watches []string                 // beside its own names
 	fault   *fault
+
+	waitingWriteOff string // the letter of one that is not approved yet
 }
 
 // ties are the columns that a comparison may change.

@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
 	"ledger/internal/decode"
 	"ledger/internal/dedup"
+	"ledger/internal/dlq"
 	"ledger/internal/finance/report"
 	"ledger/internal/store/postgres"
 )
@@ -99,6 +101,9 @@ func loadOwn(ctx context.Context, db postgres.DB, items []*item) error {
 	_, err = pgx.ForEachRow(rows, []any{&prefix, &eventID, &letterID, &state}, func() error {
 		if it := byPrefix[prefix]; it.own[eventID] == nil {
 			it.refused[eventID] = letterNote(eventID, letterID, state)
+			if strings.HasPrefix(eventID, it.eventID(writeOffSuffix)) && state == string(dlq.Waiting) {
+				it.waitingWriteOff = letterID
+			}
 		}
 		return nil
 	})
@@ -114,7 +119,7 @@ func (p *planner) save(ctx context.Context) error {
 	if err := saveTies(ctx, p.tx, p.items); err != nil {
 		return err
 	}
-	if err := storeEvents(ctx, p.tx, p.events); err != nil {
+	if err := storeEvents(ctx, p.tx, p.events, ""); err != nil {
 		return err
 	}
 	var faulty, agreeing, unwatched []*item

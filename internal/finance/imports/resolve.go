@@ -13,6 +13,7 @@ import (
 	"ledger/internal/finance/reconcile"
 	"ledger/internal/finance/report"
 	"ledger/internal/ledger"
+	"ledger/internal/store/approvals"
 	"ledger/internal/store/history"
 )
 
@@ -79,11 +80,15 @@ func (a *Action) begin(ctx context.Context) (it *item, err error) {
 // ErrBusy says that an action may succeed in a moment.
 const ErrBusy = Refusal("this difference is being compared with the books again, and nothing was done: look at it again in a moment")
 
-// WriteOff closes the difference, and books its amount to an account. One that has no amount needs none.
+// WriteOff closes the difference, and books its amount to an account. One that has no amount needs none. Where that
+// entry needs approval, the difference stays open until it is booked.
 func (a Action) WriteOff(ctx context.Context, account string) error {
 	it, err := a.begin(ctx)
 	if err != nil {
 		return err
+	}
+	if it.waitingWriteOff != "" {
+		return refuse("a write-off of this difference waits for approval: approve or discard its letter, %s", it.waitingWriteOff)
 	}
 	p, what := newPlanner(a.Tx, a.Settings), "nothing to post"
 	if a.Amount != 0 {
@@ -99,14 +104,19 @@ func (a Action) WriteOff(ctx context.Context, account string) error {
 		}
 		lines := []journalLine{lineOf(a.Account, a.Currency, a.Amount), lineOf(account, a.Currency, -a.Amount)}
 		if refusal := p.send(it, event{
-			ID: it.eventID(it.readWriteOffs()), Type: journalType, Lines: lines, OccurredAt: it.Date.UTC(),
+			ID: it.eventID(it.readWriteOffs()), Type: journalType, Lines: lines, OccurredAt: it.Date.UTC(), Memo: a.Note,
 			Metadata: origin{Import: a.ImportID, Difference: a.ID, By: a.Actor},
 		}, new(ledger.State)); refusal != nil {
 			return refuse("the rules refuse this write-off: %s", refusal.Message)
 		}
 	}
-	if err := storeEvents(ctx, a.Tx, p.events); err != nil {
+	if err := storeEvents(ctx, a.Tx, p.events, a.Actor); err != nil {
 		return err
+	}
+	if required, err := approvals.Required(ctx, a.Tx); err != nil {
+		return err
+	} else if required && slices.ContainsFunc(p.events, func(e outgoing) bool { return e.digest != "" }) {
+		return a.record(ctx, history.WriteOff, what+", once another operator approves")
 	}
 	if _, err := a.Tx.Exec(ctx, `WITH accepted AS (UPDATE import_items SET accepted = true WHERE id = $2)
 		UPDATE differences SET state = 'written_off', closed_at = now() WHERE id = $1`, a.ID, it.ID); err != nil {

@@ -5,9 +5,9 @@ import (
 	"context"
 	"math/big"
 	"slices"
-	"time"
 
 	"ledger/internal/dedup"
+	"ledger/internal/finance/periods"
 	"ledger/internal/ledger"
 	"ledger/internal/store/journal"
 	"ledger/internal/store/lookups"
@@ -21,18 +21,18 @@ type Line struct {
 	Fee       int64 // charged to the merchant, or if negative given back
 	Net       int64 // the change in all that we owe it
 	Available int64 // the change in what is available
+	Late      bool  // it occurred in a month that was closed by then
 }
 
 // Gross is the amount before our fee.
 func (l Line) Gross() int64 { return l.Net + l.Fee }
 
-// Statement is the entries of a period that changed what a merchant is owed, by the time at which they occurred.
+// Statement is the entries of a period that changed what a merchant is owed, by the day on which they count.
 // Money that only moves among its own accounts, as in a release, is left out.
 type Statement struct {
 	*Merchant
-	Currency    string    // empty for all
-	From, Until time.Time // Until is not in the period
-	Seq         int64     // the last entry that counts
+	Currency string // empty for all
+	Period   periods.Period
 }
 
 // PeriodBalance is all that a merchant was owed in one currency, before and after a period.
@@ -43,11 +43,8 @@ type PeriodBalance struct {
 
 // Balances gives one for each currency in which the merchant had money by the period's end.
 func (s Statement) Balances(ctx context.Context, db postgres.DB) ([]PeriodBalance, error) {
-	before := func(moment time.Time) journal.View {
-		return journal.View{Seq: s.Seq, EffectiveAt: moment.Add(-time.Microsecond)}
-	}
-	opening, openingErr := s.Positions(ctx, db, before(s.From), s.Currency)
-	closing, err := s.Positions(ctx, db, before(s.Until), s.Currency)
+	opening, openingErr := s.Positions(ctx, db, s.Period.Opening, s.Currency)
+	closing, err := s.Positions(ctx, db, s.Period.Closing, s.Currency)
 	return postgres.Column(closing, func(end *Position) PeriodBalance {
 		balance := PeriodBalance{end.Currency, new(big.Int), end.Total}
 		if at := slices.IndexFunc(opening, func(p *Position) bool { return p.Currency == end.Currency }); at >= 0 {
@@ -60,20 +57,24 @@ func (s Statement) Balances(ctx context.Context, db postgres.DB) ([]PeriodBalanc
 // Page gives the next lines, in the order of their booking, after the entry past. Only an empty page is the end.
 func (s Statement) Page(ctx context.Context, db postgres.DB, past int64, limit int) (_ []Line, err error) {
 	for walk := (journal.Walk{Accounts: s.Accounts(), Currency: s.Currency, Past: past}); ; {
-		if walk.Past, err = journal.SkipTo(ctx, db, walk.Past, s.From, s.Until); err != nil {
+		if walk.Past, err = s.Period.Skip(ctx, db, walk.Past); err != nil {
 			return nil, err
 		}
 		entries, err := walk.Next(ctx, db, max(limit, journal.StretchEntries))
-		if err != nil || len(entries) == 0 || entries[0].Seq > s.Seq {
+		if err != nil || len(entries) == 0 || entries[0].Seq > s.Period.Closing.Seq {
 			return nil, err
 		}
 		walk.Past = entries[len(entries)-1].Seq
 		entries = slices.DeleteFunc(entries, func(e *journal.Entry) bool {
 			onlyMoves := s.lineOf(e).Net == 0 && s.lineOf(e).Fee == 0
-			return e.Seq > s.Seq || e.OccurredAt.Before(s.From) || !e.OccurredAt.Before(s.Until) || onlyMoves
+			return !s.Period.Holds(e) || onlyMoves
 		})
 		if len(entries) > 0 {
-			return s.describe(ctx, db, entries[:min(limit, len(entries))])
+			lines, err := s.describe(ctx, db, entries[:min(limit, len(entries))])
+			for i := range lines {
+				_, lines[i].Late = s.Period.Calendar.DateOf(lines[i].Entry)
+			}
+			return lines, err
 		}
 	}
 }

@@ -1,12 +1,15 @@
 package report
 
 import (
+	"cmp"
 	"math"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"ledger/internal/ledger"
 )
 
 // Dates records how a file writes its dates. An ambiguous date such as 01/02/2026 follows the file's other dates.
@@ -91,10 +94,15 @@ func (c *cells) date(row *Row) {
 		return time.Date(day.Year(), day.Month(), day.Day(), clock.Hour(), clock.Minute(), clock.Second(),
 			clock.Nanosecond(), zone)
 	}
+	books := cmp.Or(c.options.BooksZone, time.UTC)
+	if zone == nil && parts[2] == "" {
+		row.Date, row.DayFirst = ledger.StartOfDay(monthFirst, books), ledger.StartOfDay(dayFirst, books)
+		return
+	}
 	if zone == nil {
 		zone = time.UTC
-		if c.Dates.ZoneAssumed = c.Dates.ZoneAssumed || parts[2] != ""; c.options.ForBooking && parts[2] != "" &&
-			(nearAnotherMonth(in(monthFirst)) || nearAnotherMonth(in(dayFirst))) {
+		if c.Dates.ZoneAssumed = true; c.options.ForBooking &&
+			(nearAnotherMonth(in(monthFirst).In(books)) || nearAnotherMonth(in(dayFirst).In(books))) {
 			wrong("the file does not name its zone, and that decides this row's month; give --time-zone, such as UTC or Europe/Paris")
 		}
 	}

@@ -32,6 +32,7 @@ type Options struct {
 	Encoding             string
 	DateOrder            string // dmy or mdy
 	TimeZone             string
+	BooksZone            *time.Location // of days that name no zone and no time; nil is UTC
 	// ForBooking reads all that booking a row needs. A comparison needs less, and so refuses less.
 	ForBooking bool
 }

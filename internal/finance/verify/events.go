@@ -97,12 +97,25 @@ func (c *recount) count(e *dedup.Record, booked ledger.Booked) ([]ledger.Line, e
 	return booking.Lines, nil
 }
 
+// nextEvents gives a page of the events to recompute: all, or those of each subject that has an entry after the start.
+func (r *run) nextEvents(ctx context.Context, last *dedup.Record) ([]*dedup.Record, error) {
+	if r.After == 0 {
+		return dedup.After(ctx, r.tx, last, pageSize)
+	}
+	if r.Events == 0 {
+		if err := dedup.OpenMoved(ctx, r.tx, r.After); err != nil {
+			return nil, err
+		}
+	}
+	return dedup.NextMoved(ctx, r.tx)
+}
+
 // events recomputes each booked event, and then its subject.
 func (r *run) events(ctx context.Context) error {
 	var current recount
 	var upcoming timers.Checksum
 	for last := new(dedup.Record); ; {
-		records, err := dedup.After(ctx, r.tx, last, pageSize)
+		records, err := r.nextEvents(ctx, last)
 		if err != nil {
 			return err
 		}
@@ -143,6 +156,9 @@ func (r *run) forecastOf(p *totals.Stored) timers.Tally {
 }
 
 func (r *run) checkUpcoming(ctx context.Context, upcoming *timers.Checksum) error {
+	if r.After > 0 { // only some of the subjects were read
+		return nil
+	}
 	if same, err := upcoming.IsStored(ctx, r.tx); err != nil || same {
 		return err
 	}

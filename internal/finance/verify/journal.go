@@ -3,16 +3,51 @@ package verify
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"math/big"
 	"slices"
 
 	"ledger/internal/store/journal"
 )
 
-// journal reads the entries from the first, and recomputes their hash chain and their stretches.
+// begin finds the head as it stood at the entry that verifying starts after.
+func (r *run) begin(ctx context.Context) error {
+	since := r.Since
+	if last := r.calendar.Last(); r.SinceClose && last != nil {
+		since = &Mark{last.Seq, last.Hash}
+	}
+	if since == nil || since.Seq == 0 {
+		return nil
+	}
+	if since.Seq > r.Head.Seq {
+		return cutShort(r.Head.Seq, since.Seq)
+	}
+	r.After, r.start.Seq = since.Seq, (since.Seq-1)/journal.StretchEntries*journal.StretchEntries
+	before, err := journal.Stretches(ctx, r.tx, r.start.Seq-1, r.start.Seq)
+	if len(before) > 0 {
+		r.start.Stretch = *before[0]
+	}
+	for err == nil && r.start.Seq < since.Seq {
+		var entries []*journal.Entry
+		if entries, _, err = journal.After(ctx, r.tx, r.start.Seq, 1); err != nil {
+			break
+		}
+		if r.start.Seq++; len(entries) == 0 || entries[0].Seq != r.start.Seq {
+			return missing(r.start.Seq)
+		}
+		r.start.Stretch.Add(entries[0])
+		r.start.BookedAt, r.start.Hash = entries[0].BookedAt, since.Hash
+		if r.start.Seq == since.Seq && (len(since.Hash) != sha256.Size || entries[0].Seal != journal.SealOf([sha256.Size]byte(since.Hash))) {
+			return fault("entry %d does not have the hash %x: the journal up to there was rewritten", since.Seq, since.Hash)
+		}
+	}
+	return err
+}
+
+// journal reads the entries in order, and recomputes their hash chain and their stretches.
 func (r *run) journal(ctx context.Context) error {
-	var head journal.Head
-	for {
+	for head := r.start; ; {
 		entries, _, err := journal.After(ctx, r.tx, head.Seq, pageSize)
 		if err != nil {
 			return err
@@ -28,7 +63,7 @@ func (r *run) journal(ctx context.Context) error {
 			if err := r.follows(&head, e); err != nil {
 				return err
 			}
-			if head.Stretch.Add(e) {
+			if r.noteReceivable(e); head.Stretch.Add(e) {
 				from, to := head.Stretch.Disorder()
 				if len(stored) == 0 || !same(*stored[0], journal.Stretch{LastSeq: e.Seq, Earliest: from, Latest: to, Watermark: head.Stretch.Watermark}) {
 					return fault("the stretch that ends at entry %d does not match its entries, so balances by event time are wrong", e.Seq)
@@ -63,6 +98,11 @@ func (r *run) follows(head *journal.Head, e *journal.Entry) error {
 	if kept, isKept := r.Expected[e.Seq]; isKept && !bytes.Equal(kept, hash[:]) {
 		return fault("the hash at entry %d is %x, not the expected %x: the journal up to there was rewritten", e.Seq, hash, kept)
 	}
+	for _, closed := range r.calendar.Closes {
+		if closed.Seq == e.Seq && !bytes.Equal(closed.Hash, hash[:]) {
+			return fault("the hash at entry %d is not the one that %s was closed with: the journal up to there was rewritten", e.Seq, closed.Month)
+		}
+	}
 	if e.BookedAt.Before(head.BookedAt) {
 		return fault("entry %d has an earlier booking time than the previous entry", e.Seq)
 	}
@@ -83,8 +123,18 @@ func (r *run) journalEnds(last journal.Head) error {
 	}
 	for seq := range r.Expected {
 		if seq > last.Seq {
-			return fault("the journal ends at entry %d, before the expected entry %d: it was cut short or restored", last.Seq, seq)
+			return cutShort(last.Seq, seq)
+		}
+		if seq < r.After || seq == r.After && !bytes.Equal(r.Expected[seq], r.start.Hash) {
+			return fmt.Errorf("the expected hash at entry %d cannot be checked by a run that starts after entry %d", seq, r.After)
 		}
 	}
+	if closed := r.calendar.Last(); closed != nil && closed.Seq > last.Seq {
+		return cutShort(last.Seq, closed.Seq)
+	}
 	return nil
+}
+
+func cutShort(last, expected int64) error {
+	return fault("the journal ends at entry %d, before the expected entry %d: it was cut short or restored", last, expected)
 }

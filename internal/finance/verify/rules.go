@@ -2,6 +2,8 @@ package verify
 
 import (
 	"context"
+
+	"ledger/internal/finance/financials"
 	"ledger/internal/ledger"
 	"ledger/internal/store/rulebooks"
 )
@@ -25,6 +27,7 @@ func (r *run) rulebooks(ctx context.Context) error {
 			return fault("version %d of the rules does not match its digest: it was changed after it was applied", v.Number)
 		}
 		r.versions[v.Number] = &version{v, rules}
+		r.receivable, r.Assets = financials.ReceivableOf(rules), rules.Assets
 	}
 	return err
 }

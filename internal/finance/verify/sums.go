@@ -69,20 +69,45 @@ var sums = []string{
 		AND NOT EXISTS (SELECT FROM letters WHERE event_id = timer ->> 'id' AND event_id <> '')`,
 }
 
+// recentSums check the statements and balances from the entry $1 on. They read the last earlier page of each account.
+var recentSums = []string{
+	`SELECT format('the statement of %L differs from entry %s', account, seq) FROM (
+		SELECT seq, account, currency, amount, 1 AS side FROM entries WHERE seq > $1
+		UNION ALL
+		SELECT seq, account, currency, amount, -1 FROM ` + recentPages + `, unnest(seqs, amounts) AS line (seq, amount) WHERE seq > $1) AS lines
+	GROUP BY seq, account, currency, amount HAVING sum(side) <> 0 ORDER BY seq`,
+
+	`SELECT format('the balance of %L in %s is not what its statement gives at entry %s', account, currency, last_seq) FROM (
+		SELECT *, row_number() OVER statement AS place,
+			lead(debits_forward, 1, last_debits) OVER statement AS debits_after, lead(credits_forward, 1, last_credits) OVER statement AS credits_after
+		FROM ` + recentPages + `, ` + pageTotals + ` WINDOW statement AS (PARTITION BY account, currency ORDER BY last_seq)) AS checked
+	WHERE (debits_forward + debits, credits_forward + credits) <> (debits_after, credits_after)
+		OR place = 1 AND seqs[1] > $1 AND debits_forward + credits_forward <> 0`,
+}
+
+const recentPages = `(SELECT p.*, b.debits AS last_debits, b.credits AS last_credits FROM balances AS b, LATERAL (
+	(SELECT * FROM pages WHERE (account, currency) = (b.account, b.currency) AND last_seq <= $1 ORDER BY last_seq DESC LIMIT 1)
+	UNION ALL SELECT * FROM pages WHERE (account, currency) = (b.account, b.currency) AND last_seq > $1) AS p) AS recent`
+
 const pageTotals = `LATERAL (SELECT coalesce(sum(amount) FILTER (WHERE amount > 0), 0) AS debits,
 	coalesce(-sum(amount) FILTER (WHERE amount < 0), 0) AS credits, array_agg(seq ORDER BY seq) AS in_order
 	FROM unnest(seqs, amounts) AS line (seq, amount)) AS page`
 
 func (r *run) sums(ctx context.Context) error {
+	queries, args := sums, []any{}
+	if r.After > 0 {
+		queries, args = recentSums, []any{r.After}
+	}
 	// These do read whole tables, once.
-	if _, err := r.tx.Exec(ctx, `SAVEPOINT whole; SET LOCAL enable_seqscan = on; SET LOCAL work_mem = '64MB'`); err != nil {
+	if _, err := r.tx.Exec(ctx, `SAVEPOINT whole; SET LOCAL enable_seqscan = on; SET LOCAL work_mem = '64MB';
+		SET LOCAL plan_cache_mode = force_custom_plan`); err != nil {
 		return err
 	}
-	for i, query := range sums {
-		r.Progress("balances", int64(i), int64(len(sums)))
+	for i, query := range queries {
+		r.Progress("balances", int64(i), int64(len(queries)))
 		// MATERIALIZED makes Postgres plan for the usual case of no rows, not for a fast first row.
 		var found Fault
-		switch err := r.tx.QueryRow(ctx, `WITH faults AS MATERIALIZED (`+query+`) TABLE faults LIMIT 1`).Scan((*string)(&found)); {
+		switch err := r.tx.QueryRow(ctx, `WITH faults AS MATERIALIZED (`+query+`) TABLE faults LIMIT 1`, args...).Scan((*string)(&found)); {
 		case err == nil:
 			return found
 		case !errors.Is(err, pgx.ErrNoRows):

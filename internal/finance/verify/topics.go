@@ -3,7 +3,6 @@ package verify
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -21,7 +20,7 @@ func (r *run) topics(ctx context.Context) error {
 	if len(r.Cluster.Brokers) == 0 {
 		return nil
 	}
-	logs, err := r.Cluster.Readable(ctx, r.Topics, time.Time{})
+	logs, err := r.Cluster.Readable(ctx, r.Topics, r.start.BookedAt)
 	if err != nil {
 		return err
 	}

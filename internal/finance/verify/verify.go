@@ -12,6 +12,9 @@ import (
 	"ledger/internal/book"
 	"ledger/internal/broker/kafka"
 	"ledger/internal/consume/offsets"
+	"ledger/internal/finance/financials"
+	"ledger/internal/finance/periods"
+	"ledger/internal/ledger"
 	"ledger/internal/store/journal"
 	"ledger/internal/store/postgres"
 )
@@ -28,6 +31,9 @@ func fault(format string, args ...any) error { return Fault(fmt.Sprintf(format, 
 // Verifier says what to check, beyond the books themselves.
 type Verifier struct {
 	Expected map[int64][]byte // hashes that were kept elsewhere, by seq
+	// Since, if set, is an entry up to which the books are taken to be sound. SinceClose takes that of the last close.
+	Since      *Mark
+	SinceClose bool
 	// Unless Cluster has no brokers, Topics are read with Settings, to show that each record has an outcome.
 	Cluster  kafka.Cluster
 	Topics   []string
@@ -36,17 +42,29 @@ type Verifier struct {
 	Progress func(step string, done, total int64)
 }
 
+// Mark is an entry, with the chain's hash there.
+type Mark struct {
+	Seq  int64
+	Hash []byte
+}
+
 // Proof summarizes what was verified.
 type Proof struct {
 	Head                      journal.Head
 	Events, Payments, Records int64
+	After                     int64 // the entry that it began after
+	Receivable                Tie
+	Assets                    ledger.Assets // of the rules in force
 }
 
 type run struct {
 	*Verifier
 	Proof
-	tx       pgx.Tx
-	versions map[int32]*version
+	tx         pgx.Tx
+	versions   map[int32]*version
+	calendar   *periods.Calendar
+	start      journal.Head // at After
+	receivable financials.Receivable
 }
 
 // Verify returns a Fault if the books have one, and any other error if it could not tell.
@@ -58,10 +76,13 @@ func (v *Verifier) Verify(ctx context.Context, pool *pgxpool.Pool) (Proof, error
 		if _, err := tx.Exec(ctx, `SET LOCAL enable_seqscan = off; SET LOCAL plan_cache_mode = force_generic_plan`); err != nil {
 			return err
 		}
-		if r.Head, err = journal.ReadHead(ctx, tx); err != nil {
+		if r.calendar, err = periods.Read(ctx, tx); err != nil {
 			return err
 		}
-		for _, step := range []func(context.Context) error{r.journal, r.rulebooks, r.events, r.sums, r.gaps, r.topics} {
+		r.Head = r.calendar.Head
+		for _, step := range []func(context.Context) error{
+			r.rulebooks, r.begin, r.journal, r.events, r.sums, r.closedReports, r.tieReceivable, r.gaps, r.topics,
+		} {
 			if err := step(ctx); err != nil {
 				return err
 			}

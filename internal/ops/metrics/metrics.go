@@ -108,6 +108,7 @@ var (
 	position = prometheus.NewDesc("ledger_consumer_position",
 		"The offset that the group has read to. For a queue, the messages that this instance has read.", []string{"topic", "partition"}, nil)
 	waiting     = prometheus.NewDesc("ledger_waiting_events", "Events that wait for a retry.", nil, nil)
+	approvals   = prometheus.NewDesc("ledger_awaiting_approval", "Manual entries that wait for a second operator.", nil, nil)
 	dlqDepth    = prometheus.NewDesc("ledger_dlq_depth", "Open dead letters.", nil, nil)
 	outboxDepth = prometheus.NewDesc("ledger_outbox_depth", "Messages not yet acknowledged by the broker.", nil, nil)
 	timersDue   = prometheus.NewDesc("ledger_timers_due", "Releases and other timers that are due and have not run.", nil, nil)
@@ -123,7 +124,7 @@ var (
 func (g group) Describe(descriptions chan<- *prometheus.Desc) {
 	for _, description := range []*prometheus.Desc{
 		up, lag, position, waiting, dlqDepth, outboxDepth, timersDue, unpublished, gaps, oldest,
-		importing, differences, differencesAmount,
+		importing, differences, differencesAmount, approvals,
 	} {
 		descriptions <- description
 	}
@@ -158,6 +159,7 @@ func (g group) Collect(metrics chan<- prometheus.Metric) {
 		gauge(position, partition.Position, partition.Topic, strconv.Itoa(int(partition.Partition)))
 	}
 	gauge(waiting, now.Waiting.Depth)
+	gauge(approvals, now.Approvals.Depth)
 	gauge(dlqDepth, now.Dead.Depth)
 	gauge(outboxDepth, now.Outbox.Depth)
 	gauge(timersDue, now.Timers.Depth)
@@ -174,6 +176,7 @@ func (g group) Collect(metrics chan<- prometheus.Metric) {
 	gauge(differences, open.Depth)
 	queues := map[string]status.Queue{
 		"waiting": now.Waiting, "dlq": now.Dead, "outbox": now.Outbox, "timers": now.Timers, "differences": open,
+		"approvals": now.Approvals,
 	}
 	for name, queue := range queues {
 		gauge(oldest, int64(queue.Age().Seconds()), name)

@@ -14,6 +14,7 @@ import (
 	"ledger/internal/consume/offsets"
 	"ledger/internal/dlq"
 	"ledger/internal/finance/imports"
+	"ledger/internal/ledger"
 	"ledger/internal/publish/downstream"
 	"ledger/internal/publish/outbox"
 	"ledger/internal/service/circuit"
@@ -31,7 +32,8 @@ type Status struct {
 	Queued      int64  // the lag, where events come from RabbitMQ
 	AMQPError   error  // as KafkaError
 	Unpublished *Queue // nil without a destination
-	Waiting     Queue
+	Waiting     Queue  // for a retry
+	Approvals   Queue  // manual entries that wait for an operator
 	Dead        Queue
 	Outbox      Queue
 	Timers      Queue // that are due, and have not run
@@ -109,7 +111,9 @@ func (r Reader) Read(ctx context.Context) (*Status, error) {
 		}
 		for _, total := range totals {
 			queue := &status.Dead
-			if total.State == dlq.Waiting {
+			if total.State == dlq.Waiting && total.Reason == ledger.NeedsApproval {
+				queue = &status.Approvals
+			} else if total.State == dlq.Waiting {
 				queue = &status.Waiting
 			}
 			queue.Depth += total.Count

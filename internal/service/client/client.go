@@ -126,9 +126,10 @@ func Get[Reply any](ctx context.Context, c Client, path string, query Query) (Re
 
 // List is the items of a list's pages.
 type List[Item any] struct {
-	Seq   *int64  `json:"seq,omitzero"`
-	Items []Item  `json:"items"`
-	Next  *string `json:"next"`
+	Seq    *int64      `json:"seq,omitzero"`
+	Period *api.Bounds `json:"period,omitzero"`
+	Items  []Item      `json:"items"`
+	Next   *string     `json:"next"`
 }
 
 // GetAll follows a list to its end, or with a limit above 0 until it has that many items.
@@ -141,7 +142,7 @@ func GetAll[Item any](ctx context.Context, c Client, path string, query Query, l
 			paged["limit"] = fmt.Sprint(min(limit-len(all.Items), 1000))
 		}
 		page, err := Get[List[Item]](ctx, c, path, paged)
-		all.Seq, all.Items, all.Next = page.Seq, append(all.Items, page.Items...), page.Next
+		all.Seq, all.Period, all.Items, all.Next = page.Seq, page.Period, append(all.Items, page.Items...), page.Next
 		if err != nil || page.Next == nil || len(all.Items) == limit {
 			return all, err
 		}

@@ -44,6 +44,11 @@ const (
 	Assign      Action = "assign"
 	Match       Action = "match"
 	WriteOff    Action = "write_off"
+	Post        Action = "post" // a manual entry was booked
+	Approve     Action = "approve"
+	Close       Action = "close"
+	Reopen      Action = "reopen"
+	Configure   Action = "configure" // a start changed a setting of the books
 )
 
 // Step is one row of the history.

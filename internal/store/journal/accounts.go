@@ -2,7 +2,6 @@ package journal
 
 import (
 	"context"
-	"time"
 
 	"ledger/internal/store/postgres"
 )
@@ -35,14 +34,6 @@ func (w Walk) Next(ctx context.Context, db postgres.DB, limit int) ([]*Entry, er
 	return entries, err
 }
 
-// SkipTo gives the last seq, from past on, through which no entry occurred from one moment until before another.
-func SkipTo(ctx context.Context, db postgres.DB, past int64, from, until time.Time) (seq int64, err error) {
-	err = db.QueryRow(ctx, `SELECT greatest($1, coalesce(
-		(SELECT min(last_seq + 0) - 256 FROM stretches WHERE disorder && tstzrange($2, $3) AND last_seq + 0 > $1),
-		(SELECT max(last_seq) FROM stretches)))`, past, from, until).Scan(&seq)
-	return seq, err
-}
-
 // At gives the entries that have some seqs, in no order.
 func At(ctx context.Context, db postgres.DB, seqs []int64) ([]*Entry, error) {
 	if len(seqs) == 0 {
@@ -51,14 +42,14 @@ func At(ctx context.Context, db postgres.DB, seqs []int64) ([]*Entry, error) {
 	return postgres.Collect(ctx, db, (*Entry).targets, selectEntries+`WHERE j.seq = ANY($1)`, seqs)
 }
 
-// subjectEntries is SQL for the entries of the subject numbered p.number.
-const subjectEntries = `(SELECT j.* FROM events AS e, LATERAL (SELECT * FROM journal WHERE event_number = e.number OFFSET 0) AS j
+// SubjectEntries is SQL for the entries of the subject numbered p.number.
+const SubjectEntries = `(SELECT j.* FROM events AS e, LATERAL (SELECT * FROM journal WHERE event_number = e.number OFFSET 0) AS j
 	WHERE e.payment_number = p.number)`
 
 // FirstSeqs gives, for each of some subjects, the seq of its first entry that touches one of some accounts.
 func FirstSeqs(ctx context.Context, db postgres.DB, subjectNumbers []int64, accounts []string) (seqs []int64, err error) {
 	err = db.QueryRow(ctx, `SELECT ARRAY(
-		SELECT (SELECT coalesce(min(seq), 0) FROM `+subjectEntries+` AS j WHERE accounts && $2::text[])
+		SELECT (SELECT coalesce(min(seq), 0) FROM `+SubjectEntries+` AS j WHERE accounts && $2::text[])
 		FROM unnest($1::bigint[]) AS p (number))`, subjectNumbers, accounts).Scan(&seqs)
 	return seqs, err
 }
@@ -69,7 +60,7 @@ type Posting struct{ Seq, Amount int64 }
 // PostingsOf lists what a subject's entries have posted to an account, in order.
 func PostingsOf(ctx context.Context, db postgres.DB, subjectNumber int64, account string) ([]*Posting, error) {
 	return postgres.Collect(ctx, db, func(p *Posting) []any { return []any{&p.Seq, &p.Amount} }, `
-		SELECT seq, sum(amount)::bigint FROM (SELECT $1::bigint) AS p (number), LATERAL `+subjectEntries+` AS j,
+		SELECT seq, sum(amount)::bigint FROM (SELECT $1::bigint) AS p (number), LATERAL `+SubjectEntries+` AS j,
 			unnest(accounts, amounts) AS line (account, amount)
 		WHERE account = $2 GROUP BY seq ORDER BY seq`, subjectNumber, account)
 }

@@ -22,6 +22,7 @@ type View struct {
 type Filter struct {
 	Prefix   string
 	Account  string
+	Pattern  string // a regular expression
 	Currency string
 	After    ledger.BalanceKey
 	// LeastCredit, unless it is zero, is the least by which credits must exceed debits.
@@ -50,7 +51,7 @@ func (v View) balances(ctx context.Context, db postgres.DB, filter Filter) (sql 
 	}
 	args = pgx.NamedArgs{
 		"seq": v.Seq, "moment": v.EffectiveAt, "after_account": after.Account, "after_currency": after.Currency,
-		"last_account": last, "currency": filter.Currency,
+		"last_account": last, "currency": filter.Currency, "pattern": filter.Pattern,
 	}
 	totals := totalsThrough("@seq")
 	if !v.EffectiveAt.IsZero() {
@@ -60,7 +61,8 @@ func (v View) balances(ctx context.Context, db postgres.DB, filter Filter) (sql 
 	}
 	// A balance key without totals was first used after the view.
 	return `balances AS b, LATERAL (` + totals + ` OFFSET 0) AS t WHERE (b.account, b.currency) > (@after_account, @after_currency)
-			AND b.account <= @last_account AND @currency IN ('', b.currency) AND t.debits + t.credits > 0`, args, err
+			AND b.account <= @last_account AND (@pattern = '' OR b.account ~ @pattern) AND @currency IN ('', b.currency)
+			AND t.debits + t.credits > 0`, args, err
 }
 
 // List returns balances in the order of account and currency.

@@ -16,8 +16,14 @@ func Remember(ctx context.Context, db postgres.DB, name, value string) (stored s
 	return stored, err
 }
 
-// Replace overwrites a setting.
+// Get gives a setting, which is empty if it has never been stored.
+func Get(ctx context.Context, db postgres.DB, name string) (value string, err error) {
+	err = db.QueryRow(ctx, `SELECT coalesce((SELECT value FROM settings WHERE name = $1), '')`, name).Scan(&value)
+	return value, err
+}
+
+// Replace stores a setting in place of any earlier value.
 func Replace(ctx context.Context, db postgres.DB, name, value string) error {
-	_, err := postgres.Write(ctx, db, `UPDATE settings SET value = $2 WHERE name = $1`, name, value)
+	_, err := postgres.Write(ctx, db, `INSERT INTO settings VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2`, name, value)
 	return err
 }

@@ -66,3 +66,9 @@ func Backlog(ctx context.Context, db postgres.DB) (count int64, oldest time.Time
 		Scan(&count, (*zeronull.Timestamptz)(&oldest))
 	return count, oldest, err
 }
+
+// DueBefore counts the alarms that were due before a moment, and have not run.
+func DueBefore(ctx context.Context, db postgres.DB, moment time.Time) (count int64, err error) {
+	err = db.QueryRow(ctx, `SELECT count(*) FROM alarms WHERE run_at <= now() AND due < $1`, moment).Scan(&count)
+	return count, err
+}

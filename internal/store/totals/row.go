@@ -2,6 +2,7 @@ package totals
 
 import (
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
@@ -19,14 +20,15 @@ const (
 	unsettledTotal = "unsettled"
 	totalColumns   = "authorized, captured, refunded, refund_failed, disputed, dispute_won, paid, taken_back, sent, returned, " +
 		"fees, unsettled"
-	columns = "id, payout, number, version, merchant_id, currency, processor, money_moved, unsettled_since, more, " + totalColumns
+	columns = "id, payout, number, version, merchant_id, currency, processor, money_moved, unsettled_since, moved_at, more, " + totalColumns
 )
 
 // row is a subject in the form of its table.
 type row struct {
 	*Stored
-	totals [len(columnTotals)]int64
-	more   []byte
+	totals  [len(columnTotals)]int64
+	more    []byte
+	movedAt time.Time // zero where it equals UnsettledSince, so that most payments need no room for it
 }
 
 func rowOf(p *Stored) row {
@@ -40,14 +42,17 @@ func rowOf(p *Stored) row {
 		}
 		rest = append(rest, total)
 	}
-	r.more = writeMore(&p.State, rest)
+	if r.more = writeMore(&p.State, rest); !p.MovedAt.Equal(p.UnsettledSince) {
+		r.movedAt = p.MovedAt
+	}
 	return r
 }
 
 func (r *row) targets() []any {
 	r.Stored = new(Stored)
-	targets := append(make([]any, 0, 10+len(r.totals)), (*postgres.SubjectColumn)(&r.Subject), (*postgres.PayoutColumn)(&r.Subject),
-		&r.Number, &r.Version, &r.MerchantID, &r.Currency, &r.Processor, &r.MoneyMoved, (*zeronull.Timestamptz)(&r.UnsettledSince), &r.more)
+	targets := append(make([]any, 0, 11+len(r.totals)), (*postgres.SubjectColumn)(&r.Subject), (*postgres.PayoutColumn)(&r.Subject),
+		&r.Number, &r.Version, &r.MerchantID, &r.Currency, &r.Processor, &r.MoneyMoved, (*zeronull.Timestamptz)(&r.UnsettledSince),
+		(*zeronull.Timestamptz)(&r.MovedAt), &r.more)
 	for i := range r.totals {
 		targets = append(targets, (*zeronull.Int8)(&r.totals[i]))
 	}
@@ -64,6 +69,8 @@ func (r *row) finish() error {
 	for i, amount := range r.totals {
 		r.Totals.Add(columnTotals[i], amount)
 	}
-	r.counted = r.share()
+	if r.counted = r.share(); r.MovedAt.IsZero() {
+		r.MovedAt = r.UnsettledSince
+	}
 	return nil
 }

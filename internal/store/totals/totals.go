@@ -20,7 +20,8 @@ type Stored struct {
 	Subject        ledger.Subject
 	Number         int64
 	Version        int64     // as it was read; 0 for one that is not stored yet
-	UnsettledSince time.Time // when Unsettled last left zero
+	UnsettledSince time.Time // when Unsettled last left zero or changed its sign, in the order in which its events occurred
+	MovedAt        time.Time // the latest time of those events
 
 	counted share // what unsettled_totals holds for it
 }
@@ -72,7 +73,7 @@ func Save(ctx context.Context, tx pgx.Tx, subjects []*Stored) error {
 	return postgres.CopyRows(ctx, tx, "payments", columns, fresh, func(p *Stored, to *postgres.Row) {
 		r := rowOf(p)
 		to.Text(p.Subject.StoredID()).Boolean(p.Subject.IsPayout()).Bigint(p.Number).Bigint(1).Text(p.MerchantID).Text(p.Currency).
-			Text(p.Processor).Boolean(p.MoneyMoved).Time(p.UnsettledSince).Bytes(r.more)
+			Text(p.Processor).Boolean(p.MoneyMoved).Time(p.UnsettledSince).Time(r.movedAt).Bytes(r.more)
 		for _, total := range r.totals {
 			to.BigintOrNull(total)
 		}
@@ -93,6 +94,7 @@ func update(ctx context.Context, tx pgx.Tx, subjects []row) error {
 		postgres.Column(subjects, func(p row) bool { return p.MoneyMoved }),
 		postgres.Column(subjects, func(p row) zeronull.Timestamptz { return zeronull.Timestamptz(p.UnsettledSince) }),
 		postgres.Column(subjects, func(p row) string { return string(p.more) }),
+		postgres.Column(subjects, func(p row) zeronull.Timestamptz { return zeronull.Timestamptz(p.movedAt) }),
 	}
 	for i := range columnTotals {
 		args = append(args, postgres.Column(subjects, func(p row) int64 { return p.totals[i] }))
@@ -100,16 +102,16 @@ func update(ctx context.Context, tx pgx.Tx, subjects []row) error {
 	tag, err := tx.Exec(ctx, `
 		UPDATE payments AS p SET
 			version = p.version + 1, merchant_id = n.merchant_id, currency = n.currency, processor = n.processor,
-			money_moved = n.money_moved, unsettled_since = n.unsettled_since, more = nullif(n.more, ''),
+			money_moved = n.money_moved, unsettled_since = n.unsettled_since, more = nullif(n.more, ''), moved_at = n.moved_at,
 			authorized = nullif(n.authorized, 0), captured = nullif(n.captured, 0), refunded = nullif(n.refunded, 0),
 			refund_failed = nullif(n.refund_failed, 0), disputed = nullif(n.disputed, 0),
 			dispute_won = nullif(n.dispute_won, 0), paid = nullif(n.paid, 0), taken_back = nullif(n.taken_back, 0),
 			sent = nullif(n.sent, 0), returned = nullif(n.returned, 0), fees = nullif(n.fees, 0),
 			unsettled = nullif(n.unsettled, 0)
 		FROM unnest($1::text[], $2::bool[], $3::bigint[], $4::text[], $5::text[], $6::text[], $7::bool[], $8::timestamptz[],
-			$9::text[], $10::bigint[], $11::bigint[], $12::bigint[], $13::bigint[], $14::bigint[], $15::bigint[],
-			$16::bigint[], $17::bigint[], $18::bigint[], $19::bigint[], $20::bigint[], $21::bigint[])
-			AS n (id, payout, version, merchant_id, currency, processor, money_moved, unsettled_since, more, `+totalColumns+`)
+			$9::text[], $10::timestamptz[], $11::bigint[], $12::bigint[], $13::bigint[], $14::bigint[], $15::bigint[],
+			$16::bigint[], $17::bigint[], $18::bigint[], $19::bigint[], $20::bigint[], $21::bigint[], $22::bigint[])
+			AS n (id, payout, version, merchant_id, currency, processor, money_moved, unsettled_since, more, moved_at, `+totalColumns+`)
 		WHERE (p.id, p.payout, p.version) = (n.id, n.payout, n.version)`, args...)
 	if err == nil && tag.RowsAffected() != int64(len(subjects)) {
 		return postgres.ErrRaced

@@ -35,14 +35,24 @@ func (p *Stored) Unsettled() int64 {
 	return p.Totals.Get(unsettledTotal)
 }
 
-// Become gives a subject its state after an event that occurred at some moment.
-func (p *Stored) Become(state ledger.State, occurredAt time.Time) {
+// Become gives a subject its state after an event that occurred at some moment. It reports false if a later event has
+// already changed what is unsettled. UnsettledSince then needs Redate.
+func (p *Stored) Become(state ledger.State, occurredAt time.Time) (inOrder bool) {
 	before := p.Unsettled()
-	switch p.State = state; {
-	case p.Unsettled() == 0:
-		p.UnsettledSince = time.Time{}
-	case before == 0:
-		p.UnsettledSince = occurredAt
+	if p.State = state; p.Unsettled() == before {
+		return true
+	}
+	p.UnsettledSince = ledger.Move{OccurredAt: occurredAt, Amount: p.Unsettled() - before}.Since(before, p.UnsettledSince)
+	if inOrder = !occurredAt.Before(p.MovedAt); inOrder {
+		p.MovedAt = occurredAt
+	}
+	return inOrder
+}
+
+// Redate works UnsettledSince out from all of a payment's events.
+func (p *Stored) Redate(history []ledger.Booked) {
+	if sum, since := ledger.Outstanding(ledger.MovesOf(unsettledTotal, history)); sum == p.Unsettled() {
+		p.UnsettledSince = since
 	}
 }
 
@@ -112,26 +122,32 @@ func (t *UnsettledTotal) targets() []any {
 	return []any{&t.AgeDays, &t.Processor, &t.Currency, &t.Count, journal.Whole{Int: &t.Amount}}
 }
 
-// ageDays counts from the end of a row's hour, so no payment is called older than it is.
-const ageDays = `(SELECT coalesce(max(days), 0) FROM unnest(ARRAY[1, 3, 7, 30]) AS days
-	WHERE hour + interval '1 hour' <= now() - days * interval '24 hours')`
-
-// UnsettledByAge sums up all unsettled payments, across processors and without reading them.
-func UnsettledByAge(ctx context.Context, db postgres.DB) ([]*UnsettledTotal, error) {
-	return postgres.Collect(ctx, db, (*UnsettledTotal).targets,
-		`SELECT `+ageDays+`, '', currency, sum(count)::bigint, sum(amount) FROM unsettled_totals GROUP BY 1, 3`)
+// ageDays is SQL for the age group of a time, as of $1.
+func ageDays(since string) string {
+	return `(SELECT coalesce(max(days), 0) FROM ` + ageLimits + ` WHERE ` + since + ` <= $1 - days * interval '24 hours')`
 }
 
-// UnsettledTotals sums up the payments that have been unsettled since a moment or longer. It reads only those of that
-// moment's own hour.
-func UnsettledTotals(ctx context.Context, db postgres.DB, since time.Time) ([]*UnsettledTotal, error) {
+const ageLimits = `unnest(ARRAY[1, 3, 7, 30]) AS days`
+
+// UnsettledByAge sums up all unsettled payments, across processors and without reading them. It counts from the end of a
+// payment's hour, so none is called older than it is.
+func UnsettledByAge(ctx context.Context, db postgres.DB) ([]*UnsettledTotal, error) {
+	return postgres.Collect(ctx, db, (*UnsettledTotal).targets, `SELECT `+ageDays(`hour + interval '1 hour' - interval '1 microsecond'`)+`, '', currency,
+		sum(count)::bigint, sum(amount) FROM (SELECT $1::timestamptz) AS typed, unsettled_totals GROUP BY 1, 3`, time.Now())
+}
+
+// UnsettledTotals sums up the payments that have been unsettled since a moment or longer, by their exact age now. It
+// reads only the payments of the hours that hold that moment or the limit of an age group.
+func UnsettledTotals(ctx context.Context, db postgres.DB, now, since time.Time) ([]*UnsettledTotal, error) {
 	return postgres.Collect(ctx, db, (*UnsettledTotal).targets, `
-		SELECT `+ageDays+`, processor, currency, sum(count)::bigint, sum(amount) FROM (
-			SELECT * FROM unsettled_totals WHERE hour < $1
+		WITH divided AS (SELECT date_trunc('hour', $1::timestamptz - days * interval '24 hours', 'UTC') AS hour FROM `+ageLimits+`
+			UNION SELECT date_trunc('hour', $2::timestamptz, 'UTC'))
+		SELECT `+ageDays("since")+`, processor, currency, sum(count)::bigint, sum(amount) FROM (
+			SELECT hour AS since, processor, currency, count, amount FROM unsettled_totals WHERE hour NOT IN (TABLE divided)
 			UNION ALL
-			SELECT $1, processor, currency, count(*), sum(unsettled) FROM payments WHERE unsettled_since BETWEEN $1 AND $2
-			GROUP BY processor, currency) AS hours
-		GROUP BY 1, 2, 3 ORDER BY 1 DESC, 2, 3`, since.Truncate(time.Hour), since)
+			SELECT p.* FROM divided, LATERAL (SELECT unsettled_since, processor, currency, 1, unsettled FROM payments
+				WHERE unsettled_since >= hour AND unsettled_since < hour + interval '1 hour' OFFSET 0) AS p) AS unsettled
+		WHERE since <= $2 GROUP BY 1, 2, 3 ORDER BY 1 DESC, 2, 3`, now, since)
 }
 
 // Unsettled gives a page of the payments that have been unsettled since a moment or longer, oldest first, after a given
