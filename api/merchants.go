@@ -6,6 +6,7 @@ import (
 	"io"
 	"math/big"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,7 +21,10 @@ import (
 )
 
 // openMerchant gives a merchant that the caller may read, and how many events that concern it are waiting or dead.
-func (s *Server) openMerchant(ctx context.Context, tx pgx.Tx, r *http.Request, id string) (*merchants.Merchant, int64, error) {
+// Its accounts are those of today's rules, or of a close if there is one.
+func (s *Server) openMerchant(
+	ctx context.Context, tx pgx.Tx, r *http.Request, id string, closed *periods.Close,
+) (*merchants.Merchant, int64, error) {
 	caller := callerOf(r)
 	if caller.Role == merchant && caller.Merchant != id {
 		return nil, 0, caller.onlyItsOwn()
@@ -30,7 +34,17 @@ func (s *Server) openMerchant(ctx context.Context, tx pgx.Tx, r *http.Request, i
 		return nil, 0, err
 	}
 	m := merchants.New(id, rules, s.Rules)
-	used, err := journal.Existing(ctx, tx, m.Accounts())
+	accounts := m.Accounts()
+	if closed != nil {
+		then, err := s.Rules.Version(ctx, tx, closed.RulesVersion)
+		if err != nil {
+			return nil, 0, err
+		}
+		if then.Merchant().IsOwedTo("merchant_id") {
+			m = merchants.New(id, then, s.Rules)
+		}
+	}
+	used, err := journal.Existing(ctx, tx, slices.Concat(accounts, m.Accounts()))
 	if err != nil {
 		return nil, 0, err
 	}
@@ -44,7 +58,7 @@ func (s *Server) openMerchant(ctx context.Context, tx pgx.Tx, r *http.Request, i
 // GetMerchant implements ServerInterface.
 func (s *Server) GetMerchant(w http.ResponseWriter, r *http.Request, id string) {
 	s.read(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) {
-		m, open, err := s.openMerchant(ctx, tx, r, id)
+		m, open, err := s.openMerchant(ctx, tx, r, id, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -100,11 +114,11 @@ func (s *Server) GetMerchantStatement(w http.ResponseWriter, r *http.Request, id
 		if err := cmp.Or(pageErr, badRequest(daysErr)); err != nil {
 			return nil, err
 		}
-		m, open, err := s.openMerchant(ctx, tx, r, id)
+		calendar, err := periods.Read(ctx, tx)
 		if err != nil {
 			return nil, err
 		}
-		calendar, err := periods.Read(ctx, tx)
+		m, open, err := s.openMerchant(ctx, tx, r, id, calendar.Period(days).Close)
 		if err != nil {
 			return nil, err
 		}
@@ -155,7 +169,7 @@ func (s *Server) GetPayoutLines(w http.ResponseWriter, r *http.Request, id, payo
 		if err != nil {
 			return nil, err
 		}
-		m, _, err := s.openMerchant(ctx, tx, r, id)
+		m, _, err := s.openMerchant(ctx, tx, r, id, nil)
 		if err != nil {
 			return nil, err
 		}

@@ -98,7 +98,7 @@ func TestEverySequenceIsExaminedAndNoTableIsScanned(t *testing.T) {
 	w.DB.Do(`REVOKE SELECT ON ALL SEQUENCES IN SCHEMA public FROM ` + role.Name) // as older binaries left it
 	doctor().Expect(t, 1, "behind their tables: number_blocks They")
 	w.Run("migrate").Expect(t, 0, "now past them: number_blocks.")
-	doctor().Expect(t, 3, "advice sequences: this role cannot read differences_id_seq, gaps_id_seq", "--grant-to")
+	doctor().Expect(t, 3, "advice sequences: this role cannot read closes_id_seq, differences_id_seq", "--grant-to")
 	if said := w.Run("migrate").Expect(t, 0); strings.Contains(said.Stdout, "sequences") {
 		t.Error(said.Stdout)
 	}

@@ -95,6 +95,10 @@ func (s *Snapshot) answer(missing *NotLoaded, whole *Snapshot) {
 			s.addLetter(whole.letters[id])
 		}
 	}
+	copyAnswers(s.signatures, whole.signatures, missing.signatures)
+	if missing.approvalRequired {
+		s.approvalRequired = new(false)
+	}
 	if missing.anyCorrected {
 		s.anyCorrected = new(false)
 	}

@@ -65,7 +65,7 @@ func TestOnlyAnOperatorOnThisSiteActs(t *testing.T) {
 	reader, operator := signedInAs(t, service, readerSecret), signedInAs(t, service, operatorSecret)
 	for _, page := range reader.crawl("/") {
 		for _, action := range page.all(`method="post" action="([^"]*)"`) {
-			if action != "/sign-out" && action != "/reconcile/compare" {
+			if action != "/sign-out" && action != "/reconcile/compare" && !strings.HasPrefix(action, "/reports/") {
 				t.Errorf("%s offers a reader %s", page.address, action)
 			}
 		}

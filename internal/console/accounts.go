@@ -19,7 +19,8 @@ var viewFields = []string{"period", "from", "through", "at", "effective_at", "th
 // preferDays settles a form that gives both days and the month that it was opened with. It also reads a date alone in
 // effective_at as that whole day, as people mean it.
 func (req *request) preferDays() {
-	if _, err := time.Parse(time.DateOnly, req.query.Get("effective_at")); err == nil && req.query.Get("at")+req.query.Get("through") == "" {
+	alone := req.query.Get("at")+req.query.Get("through")+req.query.Get("through_seq") == ""
+	if _, err := time.Parse(time.DateOnly, req.query.Get("effective_at")); err == nil && alone {
 		req.query.Set("through", req.query.Get("effective_at"))
 		req.query.Del("effective_at")
 	}

@@ -81,7 +81,8 @@ func TestTheBooksCanBeReadAndDownloaded(t *testing.T) {
 	u.get("/").expect(200, "need attention", "1 dead letter", "101 entries booked in the last hour", "USD no processor 100.00 1,234.56 101 1,334.56")
 	u.get("/?span=30d").expect(200, "101 entries booked in the last 30 days")
 	u.get("/unsettled?unsettled_for=30d").expect(200, "pay_old bakery", "1,234.56 USD")
-	u.get("/accounts?effective_at=2021-01-01&through_seq=0").expect(200, "belonging before it", "old payment.captured 2020-01-01")
+	u.get("/accounts?effective_at=2021-01-01&through_seq=0").expect(200, "belong before it")
+	u.get("/late?effective_at=2021-01-01&through_seq=0").expect(200, "old", "2020-01-01", "1,234.56")
 
 	account := u.get(link("/account", "name", bakery)).expect(200, "1 event that is waiting or dead", "0.00 USD", "1,334.56 USD", "e99", "1.00 1,235.56")
 	u.get(account.all(`rel="next" href="([^"]*)"`)[0]).expect(200, "pay_old", "1,234.56 1,234.56 First page")

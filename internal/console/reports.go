@@ -28,6 +28,18 @@ func (p reportPage) Month() string {
 	return ""
 }
 
+// Lacks says why the report cannot be downloaded in a format, or is empty.
+func (p reportPage) Lacks(format string) string {
+	layout, isLayout := financials.Layouts[format]
+	if !isLayout {
+		return ""
+	}
+	if err := layout.Check(p.Report); err != nil {
+		return err.Error()
+	}
+	return ""
+}
+
 func showReport(req *request) error {
 	return req.showReport(call{method: http.MethodGet, body: http.NoBody}, req.query.Get("format"))
 }

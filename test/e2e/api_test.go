@@ -28,7 +28,7 @@ func TestEveryRouteChecksItsCaller(t *testing.T) {
 				case public:
 				case role == "":
 					want = "401"
-				case template == "/v1/reconciliations", template == "/v1/events" && role == "producer":
+				case template == "/v1/reconciliations", template == "/v1/reports/{report}", template == "/v1/events" && role == "producer":
 				case method != "GET" && role != "operator":
 					want = "403"
 					changing++

@@ -66,7 +66,7 @@ func TestNoOperatorApprovesTheirOwnEntry(t *testing.T) {
 	o.approve("bo", "j1", 0, "applied")
 	booked := testkit.Get[api.Event](o.service, "/v1/events/j1")
 	testkit.Equal(t, "the entry", booked.PostedBy+" "+booked.ApprovedBy, "ana bo")
-	testkit.Equal(t, "the audit trail", audit(o.service), []string{"--require-approval configure", "ana post", "bo approve"})
+	testkit.Equal(t, "the audit trail", audit(o.service), []string{"--require-approval configure", "ana start_replay", "ana post", "bo approve"})
 
 	// Straight to the topic, where a header proves nothing.
 	for i, header := range []kgo.RecordHeader{

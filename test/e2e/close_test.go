@@ -91,7 +91,8 @@ func TestUnsettledPaymentsAreListed(t *testing.T) {
 	ago := func(text string, hours time.Duration) string { return dated(text, time.Now().Add(-hours*time.Hour)) }
 	w.Publish(ago(capture("lost", 20000), 80), ago(capture("paid", 500), 90), ago(capture("old", 7), 24*31), ago(capture("new", 30), 1), ago(capture("back", 9), 99))
 	service.Drain()
-	w.Publish(payment("s1", "settled", "pay_paid", 500), payment("s2", "settled", "pay_back", 9), ago(payment("r", "refunded", "pay_back", 4), 30))
+	// The refund arrives before the settlement, but occurred after it, so it is the refund that took the payment below zero.
+	w.Publish(payment("s1", "settled", "pay_paid", 500), ago(payment("r", "refunded", "pay_back", 4), 30), ago(payment("s2", "settled", "pay_back", 9), 50))
 	service.Drain()
 
 	list, err := client.GetAll[api.UnsettledPayment](t.Context(), service.Client, "/v1/payments", client.Query{"unsettled_for": "1d", "limit": "1"}, 0)

@@ -109,7 +109,8 @@ func TestLongEntriesComeOnShortPages(t *testing.T) {
 
 	service.Until("all is published", func(s api.Status) bool { return s.Unpublished != nil && *s.Unpublished == 0 })
 	published := w.ReadTopic(downstream)
-	testkit.Equal(t, "published, the note last", []any{len(published), headers(published[len(published)-1])["ce_type"]}, []any{count + 1, "operator.note"})
+	testkit.Equal(t, "published, the note last", []any{len(published), headers(published[len(published)-1])["ce_type"]},
+		[]any{2*count + 1, "operator.note"}) // each journal is also on the audit trail
 }
 
 func TestALongHistoryComesOnShortPages(t *testing.T) {

@@ -155,10 +155,7 @@ func TestAClosedMonthsReportsNeverChange(t *testing.T) {
 	unchanged("a repair")
 
 	w.Run("rules", "apply", testkit.File(t, "extends: standard\naccounts: {receivable: 'assets:owed:{processor?}', merchant: 'liabilities:sellers:{merchant_id}'}")).Expect(t, 0)
-	delete(march, "merchants/m1/statement?format=csv") // a seller's accounts are those of today's rules
-	after := everyFile(t, service, "2026-03")
-	delete(after, "merchants/m1/statement?format=csv")
-	testkit.Equal(t, "March after new rules", after, march)
+	unchanged("new rules")
 
 	w.Run("verify", "--amount-unit=major").Expect(t, 0)
 	w.DB.Do(`ALTER TABLE closed_reports DISABLE TRIGGER ALL; UPDATE closed_reports SET lines = replace(lines, '350', '351')`)

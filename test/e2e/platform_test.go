@@ -69,15 +69,15 @@ func TestASellersPositionStatementAndPayouts(t *testing.T) {
 
 	march := service.Run("", "statement", "ann", "--period=2026/3", "--csv").Expect(t, 0).Stdout
 	testkit.Equal(t, "the statement", strings.Split(strings.ReplaceAll(march, "T12:00:00Z", ""), "\n"), []string{
-		"occurred_at,type,order_id,payment_id,payout_id,event_id,currency,gross,fee,net,balance",
-		",opening balance,,,,,USD,,,,9.00",
-		"2026-03-01,payment.captured,'=o2,p2,,c2,USD,20.00,2.00,18.00,27.00",
-		"2026-03-03,payout.sent,,,o1,s1,USD,-8.00,0.00,-8.00,19.00",
-		"2026-03-05,payment.refunded,'=o2,p2,,r2,USD,-5.00,-0.50,-4.50,14.50",
-		"2026-03-08,payment.captured,'=o3,p3,,c3,USD,3.00,0.30,2.70,17.20",
-		"2026-03-09T00:00:00Z,journal.reversed,'=o3,p3,,x3,USD,-3.00,-0.30,-2.70,14.50",
-		"2026-03-31,payment.disputed,'=o1,p1,,d1,USD,-10.00,2.86,-12.86,1.64",
-		",closing balance,,,,,USD,,,,1.64", "",
+		"occurred_at,type,order_id,payment_id,payout_id,event_id,currency,gross,fee,net,balance,late",
+		",opening balance,,,,,USD,,,,9.00,",
+		"2026-03-01,payment.captured,'=o2,p2,,c2,USD,20.00,2.00,18.00,27.00,false",
+		"2026-03-03,payout.sent,,,o1,s1,USD,-8.00,0.00,-8.00,19.00,false",
+		"2026-03-05,payment.refunded,'=o2,p2,,r2,USD,-5.00,-0.50,-4.50,14.50,false",
+		"2026-03-08,payment.captured,'=o3,p3,,c3,USD,3.00,0.30,2.70,17.20,false",
+		"2026-03-09T00:00:00Z,journal.reversed,'=o3,p3,,x3,USD,-3.00,-0.30,-2.70,14.50,false",
+		"2026-03-31,payment.disputed,'=o1,p1,,d1,USD,-10.00,2.86,-12.86,1.64,false",
+		",closing balance,,,,,USD,,,,1.64,", "",
 	})
 	service.Run("", "statement", "ann", "--from=2026-03-31", "--through=2026-04-01").Expect(t, 0,
 		"Opening balance 14.50 USD", "Closing balance 7.94 USD")

@@ -330,7 +330,7 @@ codes:
 		testkit.Equal(t, format, got[:min(len(got), len(want))], want)
 	}
 	var sum int64
-	rates := testkit.File(t, "currency,rate\nEUR,1.08335\nJPY,0.006667\n")
+	rates := testkit.File(t, "currency,rate\nEUR,1.00005\nJPY,0.006667\n")
 	for _, row := range readCSV(t, summary("xero", "--reporting-currency=USD", "--rates", rates).Expect(t, 0, "equity:rounding").Stdout) {
 		var minor int64
 		_, _ = fmt.Sscanf(strings.Replace(row[5], ".", "", 1), "%d", &minor)

@@ -51,9 +51,9 @@ func (r Request) ageing(ctx context.Context, db postgres.DB) ([]*Line, error) {
 	for _, age := range ages[1:] {
 		limits = append(limits, ledger.StartOfDay(last.AddDate(0, 0, 1-age.days), calendar.Zone))
 	}
-	err = totals.UnsettledAt(ctx, db, r.Period.Closing, receivable.Expression(), limits, func(share totals.Share) {
+	err = totals.UnsettledAt(ctx, db, r.Period.Closing, receivable, limits, func(share totals.Share) {
 		age := sort.Search(len(limits), func(i int) bool { return !share.Since.Before(limits[i]) })
-		lineOf(receivable.Of(share.Processor), share.Currency).addPart(Part{Name: ages[age].name, Count: share.Count, Amount: share.Amount})
+		lineOf(share.Account, share.Currency).addPart(Part{Name: ages[age].name, Count: share.Count, Amount: share.Amount})
 	})
 	for _, line := range set.lines {
 		line.addPart(Part{Name: noPayment, Amount: line.rest()})
@@ -73,8 +73,16 @@ func (r Receivable) isPerProcessor() bool {
 	return strings.Replace(r.Pattern, "?}", "}", 1) == r.root()+":{processor}"
 }
 
-// Of names the group that Balances has for a processor.
-func (r Receivable) Of(processor string) string {
+// GroupOfAccount names the group that Balances has for an account.
+func (r Receivable) GroupOfAccount(account string) string {
+	if r.isPerProcessor() {
+		return account
+	}
+	return r.root()
+}
+
+// GroupOfProcessor names the group that Balances has for a processor.
+func (r Receivable) GroupOfProcessor(processor string) string {
 	if processor == "" || !r.isPerProcessor() {
 		return r.root()
 	}

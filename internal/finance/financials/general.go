@@ -63,16 +63,12 @@ var Layouts = map[string]Layout{
 
 // Write gives a journal for each currency of a summary, or one in the reporting currency if it has that.
 func (layout Layout) Write(r *Report, to io.Writer, assets ledger.Assets) error {
-	lines := r.Items
-	if r.Converted != nil {
-		lines = r.Converted.Items
-	}
-	if err := layout.check(r, lines); err != nil {
+	if err := layout.Check(r); err != nil {
 		return err
 	}
 	date, err := time.Parse(time.DateOnly, r.Through)
 	sheet := export.NewSheet(to, layout.columns...)
-	for _, line := range lines {
+	for _, line := range r.journalLines() {
 		major := func(amount *big.Int) export.Number {
 			if amount.Sign() == 0 {
 				return ""
@@ -88,12 +84,20 @@ func (layout Layout) Write(r *Report, to io.Writer, assets ledger.Assets) error 
 	return cmp.Or(err, sheet.Flush())
 }
 
-func (layout Layout) check(r *Report, lines []*Line) error {
+func (r *Report) journalLines() []*Line {
+	if r.Converted != nil {
+		return r.Converted.Items
+	}
+	return r.Items
+}
+
+// Check gives a Refusal if a report cannot be written in the layout.
+func (layout Layout) Check(r *Report) error {
 	if r.Report != GeneralLedger {
 		return refuse("only the report %s comes in an accounting product's layout", GeneralLedger)
 	}
 	var uncoded, currencies []string
-	for _, line := range lines {
+	for _, line := range r.journalLines() {
 		if currencies = append(currencies, line.Currency); line.Code == "" && !slices.Contains(uncoded, line.Account) {
 			uncoded = append(uncoded, line.Account)
 		}

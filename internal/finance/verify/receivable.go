@@ -74,7 +74,7 @@ func (r *run) tieReceivable(ctx context.Context) error {
 	}
 	unsettled, err := totals.UnsettledTotals(ctx, r.tx, time.Now(), ledger.EndOfTime)
 	for _, total := range unsettled {
-		a := tied(r.receivable.Of(total.Processor), total.Currency)
+		a := tied(r.receivable.GroupOfProcessor(total.Processor), total.Currency)
 		a.Unsettled.Add(a.Unsettled, &total.Amount)
 	}
 	for _, a := range t.Accounts {
