@@ -65,7 +65,7 @@ func (req *request) readJournal() journalForm {
 func postJournal(req *request) error {
 	page := journalPage{journalForm: req.readJournal()}
 	for _, line := range page.Lines {
-		if _, err := get[api.Account](req, client.Path("accounts", line.Account), "through_seq", "0"); hasStatus(err, http.StatusNotFound) && line.Account != "" {
+		if _, err := get[api.Account](req, client.Path("accounts", line.Account), "through_seq", "0"); isNotFound(err) && line.Account != "" {
 			page.NewAccounts = append(page.NewAccounts, line.Account)
 		}
 	}
@@ -79,7 +79,7 @@ func postJournal(req *request) error {
 	for deadline := time.Now().Add(10 * time.Second); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
 		read, err := get[api.Event](req, client.Path("events", accepted.ID))
 		switch {
-		case hasStatus(err, http.StatusNotFound):
+		case isNotFound(err):
 		case err != nil:
 			return req.show("journal", page, err)
 		case read.LetterID != "":

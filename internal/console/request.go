@@ -31,9 +31,9 @@ func refuse(status int, format string, args ...any) error {
 	return &api.Problem{Status: status, Title: http.StatusText(status), Detail: fmt.Sprintf(format, args...)}
 }
 
-func hasStatus(err error, status int) bool {
+func isNotFound(err error) bool {
 	problem, ok := errors.AsType[*api.Problem](err)
-	return ok && problem.Status == status
+	return ok && problem.Status == http.StatusNotFound
 }
 
 // parseTemplates joins each page with the layout and the parts that pages share.

@@ -86,14 +86,14 @@ func (req *request) find(id, source string) (matches []match, err error) {
 	for _, candidate := range req.candidates(id, source) {
 		if _, err := req.send(getting(candidate.route), ""); err == nil {
 			matches = append(matches, candidate.match)
-		} else if !hasStatus(err, http.StatusNotFound) {
+		} else if !isNotFound(err) {
 			return nil, err
 		}
 	}
 
 	if _, err := req.getLetter(id); err == nil {
 		matches = append(matches, match{"Dead letter", id, letterLink(id)})
-	} else if !hasStatus(err, http.StatusNotFound) {
+	} else if !isNotFound(err) {
 		return nil, err
 	}
 	if matches, err = req.findIndexed(id, matches); err != nil || len(matches) > 0 {

@@ -71,15 +71,15 @@ func (l *Letter) IsDue(schedule Schedule, now, readThrough time.Time) bool {
 // for a try out of turn. Only automatic retries count toward the limit, since only their last waits for the broker.
 func (l *Letter) Refuse(refusal *ledger.Refusal, schedule *Schedule, now time.Time) (died bool) {
 	l.Reason, l.Error = refusal.Reason, refusal.Message
-	if refusal.Reason == ledger.NeedsApproval { // it waits for a person, however long that takes
+	switch {
+	case refusal.Reason == ledger.NeedsApproval: // it waits for a person, however long that takes
 		l.State, l.NextTryAt, l.Follows = Waiting, never, false
 		return false
-	}
-	if !refusal.Reason.Retried() || schedule != nil && int(l.Attempts) > schedule.MaxRetries {
+	case !refusal.Reason.Retried() || schedule != nil && int(l.Attempts) > schedule.MaxRetries:
 		died = l.die(now)
-	} else if l.State == Waiting && schedule != nil {
+	case l.State == Waiting && schedule != nil:
 		l.NextTryAt = now.Add(schedule.delayAfter(l.Attempts))
-	} else if l.State == Waiting && l.NextTryAt.IsZero() {
+	case l.State == Waiting && l.NextTryAt.IsZero():
 		l.NextTryAt = now
 	}
 	// A `storage` letter never follows: it would fail the transaction of the event in front of it.

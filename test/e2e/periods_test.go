@@ -111,20 +111,16 @@ func everyFile(t *testing.T, service *testkit.Instance, month string) map[string
 	}
 	files := map[string]string{}
 	for _, path := range paths {
-		reply, err := service.Bytes(t.Context(), http.MethodGet, "/v1/"+path[:strings.Index(path, "?")], queryOf(path+"&period="+month), nil)
+		route, parameter, _ := strings.Cut(path, "?")
+		query := map[string]string{"period": month}
+		if name, value, has := strings.Cut(parameter, "="); has {
+			query[name] = value
+		}
+		reply, err := service.Bytes(t.Context(), http.MethodGet, "/v1/"+route, query, nil)
 		testkit.Check(t, err)
 		files[path] = string(reply)
 	}
 	return files
-}
-
-func queryOf(address string) map[string]string {
-	query := map[string]string{}
-	for _, pair := range strings.FieldsFunc(address[strings.Index(address, "?")+1:], func(c rune) bool { return c == '&' }) {
-		name, value, _ := strings.Cut(pair, "=")
-		query[name] = value
-	}
-	return query
 }
 
 func TestAClosedMonthsReportsNeverChange(t *testing.T) {

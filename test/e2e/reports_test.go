@@ -229,7 +229,7 @@ func checkWithHledger(t *testing.T, service *testkit.Instance) {
 			accounts[line.Account] = true
 		}
 		for account := range maps.Keys(accounts) {
-			for suffix, query := range map[string]string{"": "not:tag:late", " late": "tag:late"} {
+			for query, suffix := range map[string]string{"not:tag:late": "", "tag:late": " late"} {
 				filtered := exec.Command("hledger", "-f", "journal:"+file, "register", "-p", month, "^"+account, query, "-O", "csv")
 				filtered.Env = []string{"LANG=C.UTF-8"}
 				for _, row := range readCSV(t, testkit.Run(t, filtered).Expect(t, 0).Stdout) {

@@ -158,7 +158,7 @@ func (t *Table) addJournal(lines []*Line) {
 
 // addParts gives each part a column.
 func (t *Table) addParts(lines []*Line, names []string) {
-	t.Figures = append(names, "balance")
+	t.Figures = slices.Concat(names, []string{"balance"})
 	for _, line := range lines {
 		amounts := make([]*big.Int, len(names))
 		for _, part := range line.Parts {
