@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -89,3 +90,13 @@ func refusedWith(status int, err error) error {
 }
 
 func badRequest(err error) error { return refusedWith(http.StatusBadRequest, err) }
+
+// dateEntries gives entries the days on which they count.
+func dateEntries(calendar *periods.Calendar, entries []Entry) {
+	for i, e := range entries {
+		entries[i].Date, entries[i].Late = calendar.DateOf(&journal.Entry{Seq: e.Seq, OccurredAt: e.OccurredAt})
+		if entries[i].Late {
+			entries[i].OwnDate = e.OccurredAt.In(calendar.Zone).Format(time.DateOnly)
+		}
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -16,13 +17,13 @@ import (
 	"ledger/internal/store/journal"
 )
 
-func showDifference(d *imports.Difference) Difference {
+func (s *Server) showDifference(d *imports.Difference) Difference {
 	return Difference{
 		ID: d.ID, State: d.State, Kind: string(d.Kind), Reason: d.Reason, Currency: d.Currency, Amount: d.Amount, Account: d.Account,
 		Source: d.Source, Type: d.Type, Date: d.Date.UTC(), Row: d.Row, Reference: d.Reference, Description: d.Description,
 		PaymentID: d.Subject.PaymentID(), PayoutID: d.Subject.PayoutID(), EventID: d.EventID, Assignee: d.Assignee,
 		OpenedAt: d.OpenedAt.UTC(), ClosedAt: d.ClosedAt.UTC(), Pending: d.Pending,
-		ImportID: d.ImportID, File: d.File, Digest: d.Digest, ImportedBy: d.ImportedBy,
+		Day: d.Date.In(s.Zone.Load()).Format(time.DateOnly), ImportID: d.ImportID, File: d.File, Digest: d.Digest, ImportedBy: d.ImportedBy,
 	}
 }
 
@@ -54,7 +55,7 @@ func (s *Server) ListDifferences(w http.ResponseWriter, r *http.Request, params 
 		}
 		found, err := imports.Differences(ctx, tx, filter, page.After, page.fetchLimit())
 		found, next := cut(page, found, func(last *imports.Difference) cursor { return cursor{After: last.ID} })
-		return DifferenceList{Items: each(found, showDifference), Next: next, Totals: each(totals, showDifferenceTotal)}, err
+		return DifferenceList{Items: each(found, s.showDifference), Next: next, Totals: each(totals, showDifferenceTotal)}, err
 	})
 }
 
@@ -66,20 +67,20 @@ func findDifference(ctx context.Context, tx pgx.Tx, id int64) (*imports.Differen
 	return found, err
 }
 
-func differenceWithHistory(ctx context.Context, tx pgx.Tx, id int64) (any, error) {
+func (s *Server) differenceWithHistory(ctx context.Context, tx pgx.Tx, id int64) (any, error) {
 	found, err := findDifference(ctx, tx, id)
 	if err != nil {
 		return nil, err
 	}
 	steps, _, err := history.Of(ctx, tx, imports.Target(id), 0)
-	shown := showDifference(found)
+	shown := s.showDifference(found)
 	shown.History = each(steps, showStep)
 	return shown, err
 }
 
 // GetDifference implements ServerInterface.
 func (s *Server) GetDifference(w http.ResponseWriter, r *http.Request, id int64) {
-	s.read(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) { return differenceWithHistory(ctx, tx, id) })
+	s.read(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) { return s.differenceWithHistory(ctx, tx, id) })
 }
 
 // actOn runs an operator's action on a difference, and replies with what it has become.
@@ -99,7 +100,7 @@ func (s *Server) actOn(w http.ResponseWriter, r *http.Request, id int64, note st
 		if err := act(ctx, action); err != nil {
 			return nil, importProblem(err)
 		}
-		return differenceWithHistory(ctx, tx, id)
+		return s.differenceWithHistory(ctx, tx, id)
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"ledger/internal/dedup"
 	"ledger/internal/dlq"
+	"ledger/internal/finance/periods"
 	"ledger/internal/ledger"
 	"ledger/internal/store/journal"
 	"ledger/internal/store/postgres"
@@ -86,7 +87,13 @@ func (s *Server) GetEvent(w http.ResponseWriter, r *http.Request, id string, par
 	var err error
 	look := func() {
 		err = postgres.Snapshot(ctx, s.Pool, func(tx pgx.Tx) (err error) {
-			found, err = s.findEvent(ctx, tx, ledger.Key{ID: id, Source: params.Source})
+			if found, err = s.findEvent(ctx, tx, ledger.Key{ID: id, Source: params.Source}); err != nil || found == nil || found.PostedBy == "" {
+				return err
+			}
+			calendar, err := periods.Read(ctx, tx)
+			if err == nil {
+				dateEntries(calendar, found.Entries)
+			}
 			return err
 		})
 	}

@@ -21,7 +21,7 @@ import (
 
 func (s *Server) importSettings(ctx context.Context, tx pgx.Tx) (imports.Settings, error) {
 	rules, err := s.Rules.Current(ctx, tx)
-	return imports.Settings{Rules: rules, Flags: s.Booker.Flags, PayoutDays: s.PayoutDays}, err
+	return imports.Settings{Rules: rules, Flags: s.Booker.Flags, PayoutDays: s.PayoutDays, Zone: s.Zone.Load}, err
 }
 
 // ImportFile implements ServerInterface.
@@ -117,7 +117,7 @@ func (s *Server) dryRun(ctx context.Context, file io.Reader, params ImportFilePa
 		}),
 		Differences: each(differences, func(d *imports.Difference) Difference {
 			d.ID, d.ImportID, d.Pending = 0, 0, false
-			return showDifference(d)
+			return s.showDifference(d)
 		}),
 	}
 	return shown, err

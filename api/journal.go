@@ -73,13 +73,11 @@ func (s *Server) ListLateEntries(w http.ResponseWriter, r *http.Request, params 
 		next := nextCursor(entries, more, func(last *journal.Entry) cursor {
 			return cursor{After: last.Seq, Seq: &closed.Seq, ByThen: closed.EffectiveAt}
 		})
-		return EntryList{Next: next, Items: each(entries, func(e *journal.Entry) Entry {
-			shown := showEntry(e)
-			if !period.IsZero() {
-				shown.Date, shown.Late = period.Calendar.DateOf(e)
-			}
-			return shown
-		})}, err
+		list := EntryList{Next: next, Items: each(entries, showEntry)}
+		if !period.IsZero() {
+			dateEntries(period.Calendar, list.Items)
+		}
+		return list, err
 	})
 }
 

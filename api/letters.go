@@ -15,8 +15,10 @@ import (
 
 	"ledger/internal/broker"
 	"ledger/internal/dlq"
+	"ledger/internal/finance/periods"
 	"ledger/internal/ledger"
 	"ledger/internal/store/history"
+	"ledger/internal/store/journal"
 	"ledger/internal/store/postgres"
 )
 
@@ -153,6 +155,13 @@ func (s *Server) GetLetter(w http.ResponseWriter, r *http.Request, id string, pa
 		shown.Key, shown.Value, shown.History = showBytes(letter.Message.Key), showBytes(letter.Message.Value), each(steps, showStep)
 		shown.Next = nextCursor(steps, more, func(last *history.Step) cursor { return cursor{After: last.ID} })
 		shown.Headers = each(letter.Message.Headers, func(h broker.Header) Header { return Header{Name: h.Name, Value: showBytes(h.Value)} })
+		if letter.AwaitsApproval() {
+			calendar, err := periods.Read(ctx, tx)
+			if err != nil {
+				return nil, err
+			}
+			shown.Date, shown.Late = calendar.DateOf(&journal.Entry{Seq: calendar.Head.Seq + 1, OccurredAt: letter.OccurredAt})
+		}
 		if (letter.Reason == ledger.Conflict || letter.Reason == ledger.Changed) && letter.State != dlq.Resolved && !letter.Redacted {
 			shown.Conflict, err = s.conflictOf(ctx, tx, letter)
 		}

@@ -180,13 +180,16 @@ type Difference struct {
 	Account string `json:"account,omitempty,omitzero"`
 
 	// Amount What the file has more than the books explain. Money that came in is positive.
-	Amount      int64     `json:"amount"`
-	Assignee    string    `json:"assignee,omitempty,omitzero"`
-	ClosedAt    time.Time `json:"closed_at,omitempty,omitzero"`
-	Currency    string    `json:"currency"`
-	Date        time.Time `json:"date"`
-	Description string    `json:"description,omitempty,omitzero"`
-	Digest      string    `json:"digest"`
+	Amount   int64     `json:"amount"`
+	Assignee string    `json:"assignee,omitempty,omitzero"`
+	ClosedAt time.Time `json:"closed_at,omitempty,omitzero"`
+	Currency string    `json:"currency"`
+	Date     time.Time `json:"date"`
+
+	// Day Its date in the books' zone.
+	Day         string `json:"day"`
+	Description string `json:"description,omitempty,omitzero"`
+	Digest      string `json:"digest"`
 
 	// EventID The event that it was compared with.
 	EventID string `json:"event_id,omitempty,omitzero"`
@@ -262,16 +265,19 @@ type Due struct {
 type Entry struct {
 	BookedAt time.Time `json:"booked_at"`
 
-	// Date If the request names a period: the day on which it counts.
+	// Date In a period, or in a manual entry: the day on which it counts.
 	Date    string `json:"date,omitempty,omitzero"`
 	EventID string `json:"event_id"`
 
-	// Late If the request names a period: its own month was closed when it was booked.
+	// Late With date: its own month was closed when it was booked.
 	Late       bool      `json:"late,omitempty,omitzero"`
 	Lines      []Line    `json:"lines"`
 	OccurredAt time.Time `json:"occurred_at"`
-	PaymentID  string    `json:"payment_id,omitempty,omitzero"`
-	PayoutID   string    `json:"payout_id,omitempty,omitzero"`
+
+	// OwnDate If it is late: the day on which it occurred, in the books' zone.
+	OwnDate   string `json:"own_date,omitempty,omitzero"`
+	PaymentID string `json:"payment_id,omitempty,omitzero"`
+	PayoutID  string `json:"payout_id,omitempty,omitzero"`
 
 	// Reverses The entry that this one undoes in a repair.
 	Reverses int64  `json:"reverses,omitempty,omitzero"`
@@ -576,15 +582,21 @@ type Letter struct {
 	Conflict  *Conflict `json:"conflict,omitempty"`
 	Corrected bool      `json:"corrected,omitempty,omitzero"`
 	Currency  string    `json:"currency,omitempty,omitzero"`
-	DeadAt    time.Time `json:"dead_at,omitempty,omitzero"`
-	Error     string    `json:"error"`
-	EventID   string    `json:"event_id,omitempty,omitzero"`
-	Headers   []Header  `json:"headers,omitempty,omitzero"`
-	History   []Step    `json:"history,omitempty,omitzero"`
-	ID        string    `json:"id"`
+
+	// Date If it needs approval: the day on which it counts if it is booked now. Absent from lists.
+	Date    string    `json:"date,omitempty,omitzero"`
+	DeadAt  time.Time `json:"dead_at,omitempty,omitzero"`
+	Error   string    `json:"error"`
+	EventID string    `json:"event_id,omitempty,omitzero"`
+	Headers []Header  `json:"headers,omitempty,omitzero"`
+	History []Step    `json:"history,omitempty,omitzero"`
+	ID      string    `json:"id"`
 
 	// Key Exact bytes, as text where they are printable UTF-8 and otherwise as hex.
 	Key Bytes `json:"key,omitempty,omitzero"`
+
+	// Late With date: its own month is closed.
+	Late bool `json:"late,omitempty,omitzero"`
 
 	// Memo Of a manual entry. Absent from lists.
 	Memo       string `json:"memo,omitempty,omitzero"`
@@ -836,8 +848,14 @@ type Period struct {
 	ClosedAt  time.Time `json:"closed_at,omitempty,omitzero"`
 	ClosedBy  string    `json:"closed_by,omitempty,omitzero"`
 
+	// ClosedWith The later month whose close, the first, has closed this one too.
+	ClosedWith string `json:"closed_with,omitempty,omitzero"`
+
 	// EndsAt The first instant of the next month.
 	EndsAt time.Time `json:"ends_at"`
+
+	// First Its close is the first, or would be, and so holds for all earlier months too.
+	First bool `json:"first,omitempty,omitzero"`
 
 	// Forced The checks that were not clear at the close.
 	Forced []string `json:"forced,omitempty,omitzero"`
@@ -1074,12 +1092,12 @@ type StatementLine struct {
 	Credit   int64     `json:"credit"`
 	Currency string    `json:"currency"`
 
-	// Date If the request names a period: the day on which it counts.
+	// Date In a period, or in a manual entry: the day on which it counts.
 	Date    string `json:"date,omitempty,omitzero"`
 	Debit   int64  `json:"debit"`
 	EventID string `json:"event_id"`
 
-	// Late If the request names a period: its own month was closed when it was booked.
+	// Late With date: its own month was closed when it was booked.
 	Late       bool      `json:"late,omitempty,omitzero"`
 	OccurredAt time.Time `json:"occurred_at"`
 	PaymentID  string    `json:"payment_id,omitempty,omitzero"`
@@ -2000,7 +2018,7 @@ type ServerInterface interface {
 	// GetPayout A payout's totals and history
 	// (GET /v1/payouts/{id})
 	GetPayout(w http.ResponseWriter, r *http.Request, id IDParam, params GetPayoutParams)
-	// ListPeriods The months from the first close through this one, newest first
+	// ListPeriods The months from the first entry or close through this one, newest first
 	// (GET /v1/periods)
 	ListPeriods(w http.ResponseWriter, r *http.Request)
 	// GetPeriod A month, with its close or its checklist
@@ -2314,7 +2332,7 @@ func (_ Unimplemented) GetPayout(w http.ResponseWriter, r *http.Request, id IDPa
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
-// ListPeriods The months from the first close through this one, newest first
+// ListPeriods The months from the first entry or close through this one, newest first
 // (GET /v1/periods)
 func (_ Unimplemented) ListPeriods(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusNotImplemented)

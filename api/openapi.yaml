@@ -140,9 +140,9 @@ paths:
   /v1/periods:
     get:
       operationId: listPeriods
-      summary: The months from the first close through this one, newest first
+      summary: The months from the first entry or close through this one, newest first
       responses:
-        "200": { description: "Before any close, the last three months.", content: { application/json: { schema: { $ref: "#/components/schemas/PeriodList" } } } }
+        "200": { description: "Of the months before the first close, at most the last 24.", content: { application/json: { schema: { $ref: "#/components/schemas/PeriodList" } } } }
         default: { $ref: "#/components/responses/Failure" }
 
   /v1/periods/{month}:
@@ -934,8 +934,8 @@ components:
         payout_id: { type: string }
         subject: { $ref: "#/components/schemas/Subject" }
         reverses: { type: integer, format: int64 }
-        date: { type: string, description: "If the request names a period: the day on which it counts." }
-        late: { type: boolean, description: "If the request names a period: its own month was closed when it was booked." }
+        date: { type: string, description: "In a period, or in a manual entry: the day on which it counts." }
+        late: { type: boolean, description: "With date: its own month was closed when it was booked." }
         currency: { type: string }
         debit: { type: integer, format: int64 }
         credit: { type: integer, format: int64 }
@@ -990,8 +990,9 @@ components:
         payout_id: { type: string }
         subject: { $ref: "#/components/schemas/Subject" }
         reverses: { type: integer, format: int64, description: The entry that this one undoes in a repair. }
-        date: { type: string, description: "If the request names a period: the day on which it counts." }
-        late: { type: boolean, description: "If the request names a period: its own month was closed when it was booked." }
+        own_date: { type: string, description: "If it is late: the day on which it occurred, in the books' zone." }
+        date: { type: string, description: "In a period, or in a manual entry: the day on which it counts." }
+        late: { type: boolean, description: "With date: its own month was closed when it was booked." }
         lines: { type: array, items: { $ref: "#/components/schemas/Line" } }
     Journal:
       type: object
@@ -1034,6 +1035,8 @@ components:
         hash: { type: string, description: "The chain's hash at seq, once it is closed." }
         note: { type: string }
         forced: { type: array, description: The checks that were not clear at the close., items: { type: string } }
+        closed_with: { type: string, description: "The later month whose close, the first, has closed this one too." }
+        first: { type: boolean, description: "Its close is the first, or would be, and so holds for all earlier months too." }
         can_reopen: { type: boolean }
         cannot_close: { type: string, description: "Why an open month cannot be closed now, even by force." }
         checklist: { type: array, description: Absent from lists., items: { $ref: "#/components/schemas/Check" } }
@@ -1064,6 +1067,7 @@ components:
         time_zone: { type: string }
         seq: { type: integer, format: int64 }
         closed: { type: boolean }
+        aged_to: { type: string, description: "In the ageing of a period that has not ended: today." }
         items: { type: array, items: { $ref: "#/components/schemas/ReportLine" } }
         totals: { type: array, items: { $ref: "#/components/schemas/ReportTotal" } }
         converted:
@@ -1243,7 +1247,7 @@ components:
         next: { $ref: "#/components/schemas/Next" }
     Difference:
       type: object
-      required: [id, state, kind, reason, currency, amount, source, type, date, opened_at, import_id, file, digest, imported_by]
+      required: [id, state, kind, reason, currency, amount, source, type, date, day, opened_at, import_id, file, digest, imported_by]
       properties:
         id: { type: integer, format: int64 }
         state: { type: string, description: "open, resolved or written_off." }
@@ -1255,6 +1259,7 @@ components:
         source: { type: string, description: The processor or the bank account. }
         type: { type: string, description: "The report's word for the row, or batch, line or statement, or the type of a payout's event." }
         date: { type: string, format: date-time }
+        day: { type: string, description: "Its date in the books' zone." }
         row: { type: integer, format: int64 }
         reference: { type: string }
         description: { type: string }
@@ -1617,6 +1622,8 @@ components:
         attempts: { type: integer, format: int32 }
         occurred_at: { type: string, format: date-time }
         memo: { type: string, description: Of a manual entry. Absent from lists. }
+        date: { type: string, description: "If it needs approval: the day on which it counts if it is booked now. Absent from lists." }
+        late: { type: boolean, description: "With date: its own month is closed." }
         event_id: { type: string }
         source: { type: string }
         type: { type: string }

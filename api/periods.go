@@ -13,15 +13,21 @@ import (
 	"ledger/internal/finance/periods"
 	"ledger/internal/store/approvals"
 	"ledger/internal/store/history"
+	"ledger/internal/store/journal"
 	"ledger/internal/store/postgres"
 )
 
 func showPeriod(p periods.Period) Period {
 	shown := Period{Period: p.Month(), TimeZone: p.Calendar.Zone.String(), EndsAt: p.Until.UTC(), Seq: p.Closing.Seq, Closed: p.Close != nil}
 	shown.From, shown.Through = p.Dates()
+	shown.First = p.Calendar.Last() == nil || p.Calendar.Closes[0].Month == p.Month()
 	if c := p.Close; c != nil {
 		shown.ClosedAt, shown.ClosedBy, shown.Hash = c.ClosedAt.UTC(), c.Actor, hex.EncodeToString(c.Hash)
-		shown.Note, shown.Forced, shown.CanReopen = c.Note, c.Forced, p.Calendar.Last().Month == p.Month()
+		if shown.CanReopen = p.Calendar.Last().Month == p.Month(); c.Month == p.Month() {
+			shown.Note, shown.Forced = c.Note, c.Forced
+		} else {
+			shown.ClosedWith = c.Month
+		}
 	} else if err := p.CanClose(); err != nil {
 		shown.CannotClose = err.Error()
 	}
@@ -35,7 +41,11 @@ func (s *Server) ListPeriods(w http.ResponseWriter, r *http.Request) {
 		if err != nil {
 			return nil, err
 		}
-		list := PeriodList{TimeZone: calendar.Zone.String(), Items: each(calendar.Months(), showPeriod)}
+		first, err := journal.FirstTime(ctx, tx)
+		if err != nil {
+			return nil, err
+		}
+		list := PeriodList{TimeZone: calendar.Zone.String(), Items: each(calendar.Months(first), showPeriod)}
 		slices.Reverse(list.Items)
 		list.RequireApproval, err = approvals.Required(ctx, tx)
 		return list, err

@@ -24,7 +24,7 @@ func (s *Server) Reconcile(w http.ResponseWriter, r *http.Request, params Reconc
 }
 
 func (s *Server) reconcile(ctx context.Context, w http.ResponseWriter, r *http.Request, body io.Reader, params ReconcileParams) error {
-	options, err := reconcileOptions(params)
+	options, err := reconcileOptions(params, s.Zone.Load())
 	if err != nil {
 		return err
 	}
@@ -35,6 +35,7 @@ func (s *Server) reconcile(ctx context.Context, w http.ResponseWriter, r *http.R
 	if err != nil {
 		return err
 	}
+	reading.BooksZone = s.Zone.Load()
 	file, err := report.Open(body, reading)
 	if err != nil {
 		return err
@@ -68,11 +69,14 @@ func (s *Server) reconcile(ctx context.Context, w http.ResponseWriter, r *http.R
 	})
 }
 
-func reconcileOptions(params ReconcileParams) (reconcile.Options, error) {
+func reconcileOptions(params ReconcileParams, zone *time.Location) (reconcile.Options, error) {
 	from, fromErr := ParseMoment("from", params.From)
 	to, toErr := ParseMoment("to", params.To)
-	if _, err := time.Parse(time.DateOnly, params.To); err == nil {
-		to = to.AddDate(0, 0, 1)
+	if day, err := time.Parse(time.DateOnly, params.From); err == nil {
+		from = ledger.StartOfDay(day, zone)
+	}
+	if day, err := time.Parse(time.DateOnly, params.To); err == nil {
+		to = ledger.StartOfDay(day.AddDate(0, 0, 1), zone)
 	}
 	if !from.IsZero() {
 		to = cmp.Or(to, ledger.EndOfTime)

@@ -121,8 +121,11 @@ func (s *Server) makeReport(ctx context.Context, name string, params GetReportPa
 		return nil, nil, problem(http.StatusBadRequest, "currency is %q: give an ISO 4217 code, such as USD", params.Currency)
 	}
 	if into != nil {
-		if _, known := assets.Exponent(into.currency); !known || currency != "" {
-			return nil, nil, problem(http.StatusBadRequest, "rates convert all currencies: give a reporting currency such as USD, and no other")
+		if _, known := assets.Exponent(into.currency); !known {
+			return nil, nil, problem(http.StatusBadRequest, "the reporting currency is %q: give an ISO 4217 code, such as USD", into.currency)
+		}
+		if currency != "" {
+			return nil, nil, problem(http.StatusBadRequest, "rates convert all currencies: leave out currency, or else the rates")
 		}
 	}
 	lines, err := request.Lines(ctx, s.Pool)
@@ -164,7 +167,11 @@ func (s *Server) sendReport(w http.ResponseWriter, r *http.Request, name string,
 		write(w, http.StatusOK, "application/json", made)
 		return
 	}
-	attach(w, made.Report+"-"+made.Period+file.ending)
+	currency := strings.ToUpper(params.Currency)
+	if into != nil {
+		currency = "in-" + into.currency
+	}
+	attach(w, strings.TrimSuffix(made.Report+"-"+made.Period+"-"+currency, "-")+file.ending)
 	w.Header().Set("Content-Type", file.contentType)
 	_, _ = content.WriteTo(w) // an error means that the client has disconnected
 }

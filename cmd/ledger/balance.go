@@ -17,7 +17,7 @@ import (
 type periodFlags struct {
 	Period  string `placeholder:"MONTH" help:"A month, such as 2026-03."`
 	From    string `placeholder:"DATE" help:"The first day, in the books' zone."`
-	Through string `placeholder:"DATE" help:"The last day, all of it."`
+	Through string `aliases:"to" placeholder:"DATE" help:"The last day, all of it."`
 }
 
 func (f periodFlags) query(query client.Query) client.Query {

@@ -53,6 +53,9 @@ func printMonth(month api.Period) {
 	if t.print(""); month.Closed {
 		fmt.Printf("\nClosed by %s, through entry %d.\n", printable(month.ClosedBy), month.Seq)
 	}
+	if month.First {
+		fmt.Println("This is the first close, so it holds for all earlier months too.")
+	}
 	if month.Hash != "" {
 		fmt.Printf("Keep this elsewhere, for `ledger verify --expect`: %d:%s\n", month.Seq, month.Hash)
 	}
@@ -67,7 +70,11 @@ type reopenCommand struct {
 func (c reopenCommand) Run(ctx context.Context) error {
 	path := client.Path("periods", c.Month, "reopen")
 	month, err := client.Call[api.Period](ctx, c.client(), http.MethodPost, path, nil, api.NoteRequest{Note: c.Note})
-	return c.show(month, err, func() { fmt.Println(month.Period, "is open again. Its late entries now count in it.") })
+	return c.show(month, err, func() {
+		if fmt.Println(month.Period, "is open again. Its late entries now count in it."); month.First {
+			fmt.Println("That was the first close, so all earlier months are open too.")
+		}
+	})
 }
 
 type periodsCommand struct{ apiFlags }
@@ -80,6 +87,8 @@ func (c periodsCommand) Run(ctx context.Context) error {
 			switch {
 			case !month.Closed:
 				t.add(month.Period, "open")
+			case month.ClosedWith != "":
+				t.add(month.Period, "closed with "+month.ClosedWith)
 			case len(month.Forced) > 0:
 				t.add(month.Period, "closed by force", month.ClosedBy, month.ClosedAt, month.Seq, month.Note)
 			default:

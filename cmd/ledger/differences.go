@@ -47,7 +47,7 @@ func printDifferences(differences []api.Difference, more bool) {
 		if d.ID != 0 {
 			id = fmt.Sprint(d.ID)
 		}
-		t.add(id, d.Kind, money(currenciesOnly, d.Amount, d.Currency), d.Date.Format(time.DateOnly), whereIs(d),
+		t.add(id, d.Kind, money(currenciesOnly, d.Amount, d.Currency), d.Day, whereIs(d),
 			d.Assignee, d.Reason)
 	}
 	if t.print("No differences."); more {
@@ -170,6 +170,9 @@ func (c differencesWriteOffCommand) Run(ctx context.Context) error {
 	return c.actOn(ctx, c.IDs, "write-off", api.WriteOffRequest{Account: c.Account, Note: c.Note}, func(d api.Difference) string {
 		if d.Amount == 0 {
 			return "is closed, with nothing to post"
+		}
+		if d.State == "open" {
+			return "stays open until another operator approves its write-off: see `ledger approve`"
 		}
 		return fmt.Sprintf("is written off: %s to %s", money(currenciesOnly, d.Amount, d.Currency), c.Account)
 	})

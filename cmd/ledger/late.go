@@ -28,8 +28,14 @@ func (c lateCommand) Run(ctx context.Context) error {
 	}
 	return showPaged(ctx, c.apiFlags, list, entries, func(assets ledger.Assets, entries iter.Seq[api.Entry]) {
 		t := newLongTable(">SEQ", "OCCURRED", "BOOKED", "TYPE", "OF", "ACCOUNT", ">DEBIT", ">CREDIT")
+		if c.Period != "" {
+			t = newLongTable(">SEQ", "OCCURRED", "COUNTS ON", "TYPE", "OF", "ACCOUNT", ">DEBIT", ">CREDIT")
+		}
 		for e := range entries {
 			about := []any{e.Seq, e.OccurredAt, e.BookedAt, e.Type, cmp.Or(e.PaymentID, e.PayoutID, e.EventID)}
+			if c.Period != "" {
+				about[1], about[2] = e.OwnDate, e.Date
+			}
 			for _, line := range e.Lines {
 				t.add(append(about, line.Account, money(assets, line.Debit, line.Currency), money(assets, line.Credit, line.Currency))...)
 				about = []any{"", "", "", "", ""}

@@ -16,15 +16,19 @@ import (
 // viewFields choose the entries that a balance counts.
 var viewFields = []string{"period", "from", "through", "at", "effective_at", "through_seq"}
 
-// preferDays settles a form that gives both days and the month that it was opened with. It also reads a date alone in
+// settleDays keeps, of a form's month and its days, the one that it was not opened with. It also reads a date alone in
 // effective_at as that whole day, as people mean it.
-func (req *request) preferDays() {
+func (req *request) settleDays() {
 	alone := req.query.Get("at")+req.query.Get("through")+req.query.Get("through_seq") == ""
 	if _, err := time.Parse(time.DateOnly, req.query.Get("effective_at")); err == nil && alone {
 		req.query.Set("through", req.query.Get("effective_at"))
 		req.query.Del("effective_at")
 	}
-	if req.query.Get("from")+req.query.Get("through") != "" {
+	if req.query.Get("had") == "days" && req.query.Get("period") != "" {
+		req.query.Del("from")
+		req.query.Del("through")
+	}
+	if req.query.Del("had"); req.query.Get("from")+req.query.Get("through") != "" {
 		req.query.Del("period")
 	}
 }
@@ -42,7 +46,7 @@ type accountsPage struct {
 func showAccounts(req *request) error {
 	var page accountsPage
 	var err error
-	req.preferDays()
+	req.settleDays()
 	view := pick(req.query, viewFields...)
 	if page.BalanceList, err = get[api.BalanceList](req, "/v1/balances", append(pick(req.query, "prefix", "currency", "cursor"), view...)...); err != nil {
 		return req.show("accounts", page, err)
@@ -65,7 +69,7 @@ func showAccount(req *request) error {
 		return err
 	}
 	path := client.Path("accounts", name)
-	req.preferDays()
+	req.settleDays()
 	account, err := get[api.Account](req, path, pick(req.query, viewFields...)...)
 	if err != nil {
 		return err
@@ -107,7 +111,7 @@ func showAccount(req *request) error {
 
 func downloadExport(req *request) error {
 	report := req.r.PathValue("report")
-	req.preferDays()
+	req.settleDays()
 	address := link(client.Path("exports", report), append(pick(req.query, "account", "prefix", "currency"), pick(req.query, viewFields...)...)...)
 	words := []string{report}
 	for _, name := range []string{"account", "prefix", "currency"} {

@@ -30,7 +30,7 @@ var functions = template.FuncMap{
 	"payload":    showPayload,
 	"metadata":   showJSON,
 	"fix":        func(reason ledger.Reason) string { return fixes[reason] },
-	"checkLink":  func(name string) string { return checkLinks[name] },
+	"checkLink":  checkLink,
 	"join":       strings.Join,
 	"sum":        func(a, b int64) int64 { return a + b },
 	"difference": func(before, after *big.Int) *big.Int { return new(big.Int).Sub(after, before) },

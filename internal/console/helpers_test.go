@@ -99,7 +99,7 @@ func (u *user) post(address string, fields ...string) seen {
 	u.t.Helper()
 	form := url.Values{}
 	for i := 0; i < len(fields); i += 2 {
-		form.Set(fields[i], fields[i+1])
+		form.Add(fields[i], fields[i+1])
 	}
 	return u.send(http.MethodPost, address, form.Encode())
 }

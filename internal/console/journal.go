@@ -1,12 +1,17 @@
 package console
 
 import (
+	"cmp"
 	"crypto/rand"
+	"fmt"
+	"math/big"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
 	"ledger/api"
+	"ledger/internal/finance/report"
 	"ledger/internal/ledger"
 	"ledger/internal/service/client"
 )
@@ -62,17 +67,48 @@ func (req *request) readJournal() journalForm {
 	return form
 }
 
+// inPlainNumbers reads the amounts as they were typed, such as 1,250.50 or 12,50.
+func (f journalForm) inPlainNumbers(assets ledger.Assets) (journalForm, error) {
+	currency := strings.ToUpper(f.Currency)
+	places, known := assets.Exponent(currency)
+	if !known {
+		return f, fmt.Errorf("the currency is %q: give a code such as USD", f.Currency)
+	}
+	f.Lines = slices.Clone(f.Lines)
+	for i := range f.Lines {
+		for _, typed := range []*string{&f.Lines[i].Debit, &f.Lines[i].Credit} {
+			if *typed == "" {
+				continue
+			}
+			amount, why := report.ParseMoney(*typed, places, ".")
+			if amount < 0 {
+				why = "write it in the other column, without its sign"
+			}
+			if why != "" {
+				return f, fmt.Errorf("line %d has %q: %s", i+1, *typed, why)
+			}
+			*typed = assets.Major(big.NewInt(amount), currency)
+		}
+	}
+	return f, nil
+}
+
 func postJournal(req *request) error {
 	page := journalPage{journalForm: req.readJournal()}
+	entry, err := page.inPlainNumbers(req.rules().Assets)
+	if err := cmp.Or(err, client.CheckYear(page.Date)); err != nil {
+		return req.show("journal", page, refuse(http.StatusUnprocessableEntity, "%v", err))
+	}
 	for _, line := range page.Lines {
-		if _, err := get[api.Account](req, client.Path("accounts", line.Account), "through_seq", "0"); isNotFound(err) && line.Account != "" {
+		_, err := get[api.Account](req, client.Path("accounts", line.Account), "through_seq", "0")
+		if isNotFound(err) && ledger.HasRoot(line.Account) && ledger.WellFormed(line.Account) {
 			page.NewAccounts = append(page.NewAccounts, line.Account)
 		}
 	}
 	if opens := strings.Join(page.NewAccounts, ", "); opens != "" && req.form.Get("opens") != opens {
 		return req.show("journal", page, refuse(http.StatusConflict, "nothing was ever posted to %s: correct the name, or confirm below that it is new", opens))
 	}
-	accepted, err := post[api.Accepted](req, "/v1/events", page.journalForm)
+	accepted, err := post[api.Accepted](req, "/v1/events", entry)
 	if err != nil {
 		return req.show("journal", page, err)
 	}

@@ -41,7 +41,11 @@ type periodPage struct {
 // checkLinks lead from each check to where it is cleared.
 var checkLinks = map[string]string{
 	"lag": "/", "waiting": "/letters?state=waiting", "dead_letters": "/letters", "approvals": approvalsLink, "gaps": "/gaps",
-	"timers": "/", "imports": "/imports", "differences": "/differences", "suspense": "/reconcile",
+	"timers": "/", "imports": "/imports", "differences": "/differences",
+}
+
+func checkLink(check, month string) string {
+	return cmp.Or(checkLinks[check], link("/reports/roll-forward", "period", month))
 }
 
 func showPeriod(req *request) error { return req.showPeriod(nil) }

@@ -47,6 +47,16 @@ func TestAMonthEndViewKeepsItsMonth(t *testing.T) {
 	u.get("/reports/general-ledger?period=2026-03&format=xero").expect(400, "have no code", "Summary journal")
 	u.get("/reports/income?period=soon").expect(400, "such as 2026-03")
 	u.post("/journal", "id", "j", "date", "2026-03-31", "currency", "USD", "account", bakery).expect(422, "debit or credit")
+	entry := func(date, amount string) seen {
+		return u.post("/journal", "id", "j", "date", date, "currency", "usd", "account", bakery, "debit", amount, "credit", "",
+			"account", "assets:receivable", "debit", "", "credit", "1250,50")
+	}
+	entry("2026-04-01", "1.250").expect(422, "ambiguous")
+	entry("2026-04-01", "-5").expect(422, "other column")
+	entry("2206-04-01", "5").expect(422, "more than a year ahead")
+	entry("2026-04-01", "1,250.50").expect(200, "applied", "1,250.50 USD")
+	u.get("/reports/income?period=2026-04&had=days&from=2026-01-01").expect(200, "Period 2026-04,")
+	u.get("/reports/income?period=2026-04&from=2026-01-01&through=2026-02-03").expect(200, "Period 2026-01-01 to 2026-02-03,")
 	signedInAs(t, service, readerSecret).post("/periods/2026-03", "do", "reopen", "note", "x").expect(403, "needs the role operator")
 	u.post("/periods/2026-03", "do", "reopen", "note", "late sales").expect(200, "2026-03 open", "reopen by on-call", "late sales")
 }

@@ -59,7 +59,7 @@ func (req *request) showReport(c call, format string) error {
 	if err != nil {
 		return refuse(http.StatusNotFound, "%v", err)
 	}
-	req.preferDays()
+	req.settleDays()
 	if !kind.RollsUp {
 		req.query.Del("depth")
 	}

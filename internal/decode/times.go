@@ -44,7 +44,7 @@ func (r *reader) time(f field) time.Time {
 		return time.Time{}
 	}
 	if !ok || moment.Unix() < 0 || moment.UTC().Year() > 9999 {
-		r.invalid(f, "send RFC 3339 (2026-03-01T10:00:00Z), a compact date (20260301) or a Unix time, from 1970 on")
+		r.invalid(f, "send RFC 3339 (2026-03-01T10:00:00Z), a date (2026-03-01 or 20260301) or a Unix time, from 1970 on")
 		return time.Time{}
 	}
 	return moment.UTC().Truncate(time.Microsecond)

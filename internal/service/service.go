@@ -152,7 +152,7 @@ func Run(ctx context.Context, config Config, listener net.Listener) error {
 		repeat("replaying in bulk", 100*time.Millisecond, nil, replay.Bulk{Pool: pool, Booker: booker}.Pass)
 		repeat("setting wrong dates apart", 5*time.Second, nil, journal.Trimmer{Pool: pool}.Pass)
 		importer := &imports.Worker{Pool: pool, Cache: rules, Sender: brokers.events, Topic: config.PostTo}
-		importer.Flags, importer.PayoutDays = booker.Flags, config.PayoutDays
+		importer.Flags, importer.PayoutDays, importer.Zone = booker.Flags, config.PayoutDays, routes.Zone.Load
 		repeat("booking imports", time.Second, routes.Imported, importer.Pass)
 		repeat("publishing dead letters", time.Second, outgoing, relay.Pass)
 		if config.PublishTo.Name != "" {

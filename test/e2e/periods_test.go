@@ -65,8 +65,8 @@ func TestAMonthClosesOnlyWhenItsChecklistIsClear(t *testing.T) {
 	run(1, "close 2026-05 --force --note=skip", "close 2026-04 first")
 
 	// The API refuses a manual entry there. The topic takes it, and it counts in April.
-	service.Run(on("2026-03-31", manual("j1", "expenses:audit", 500)), "post", "-").Expect(t, 1, "closed through 2026-03: date it 2026-04-01 or later")
-	service.Run(on("2026-04-01", manual("j1", "expenses:audit", 500)), "post", "-").Expect(t, 0, "applied", "expenses:audit 5.00 USD")
+	service.Run(on("2026-03-31", manual("j1", "expenses:audit", 500)), "post", "-", openAccounts).Expect(t, 1, "closed through 2026-03: date it 2026-04-01 or later")
+	service.Run(on("2026-04-01", manual("j1", "expenses:audit", 500)), "post", "-", openAccounts).Expect(t, 0, "applied", "expenses:audit 5.00 USD")
 	posted := testkit.Get[api.Event](service, "/v1/events/j1")
 	testkit.Equal(t, "a journal", fmt.Sprint(posted.OccurredAt, " ", posted.PostedBy, " ", posted.Memo), "2026-03-31 22:00:00 +0000 UTC local an accrual")
 	w.Publish(on("2026-03-15", manual("j2", "expenses:audit", 40)))
@@ -81,8 +81,8 @@ func TestAMonthClosesOnlyWhenItsChecklistIsClear(t *testing.T) {
 	run(0, "export trial-balance --period 2026-04 --prefix liabilities:m", "balance,opening,period_debits,period_credits liabilities:merchants:m1,USD,0.00,3.00,3.00,1.00,0.00,2.00")
 
 	run(0, "close 2026-04 --force --note=known")
-	service.Run(on("2026-04-01", manual("j1", "expenses:audit", 500)), "post", "-").Expect(t, 0, "applied")
-	service.Run(on("2026-05-01", manual("j1", "expenses:audit", 501)), "post", "-").Expect(t, 1, "conflict")
+	service.Run(on("2026-04-01", manual("j1", "expenses:audit", 500)), "post", "-", openAccounts).Expect(t, 0, "applied")
+	service.Run(on("2026-05-01", manual("j1", "expenses:audit", 501)), "post", "-", openAccounts).Expect(t, 1, "conflict")
 	run(1, "reopen 2026-03 --note=wrong", "which is 2026-04")
 	run(0, "reopen 2026-04 --note=wrong")
 	run(0, "reopen 2026-03 --note=wrong")
@@ -256,4 +256,19 @@ func TestAgeCountsFromWhenThingsOccurred(t *testing.T) {
 		totals = append(totals, fmt.Sprint(total.AgeDays, ": ", total.Unsettled))
 	}
 	testkit.Equal(t, "by age", totals, []string{"3: 5", "1: 7", "0: -30"})
+}
+
+func TestFilesAreReadInTheDaysOfTheBooks(t *testing.T) {
+	w := world(t, 1)
+	w.Publish(on("2026-09-30", capture("e1", 100)))
+	service := w.Serve("--books-time-zone=Europe/Paris")
+	service.Drain()
+	report := testkit.File(t, "payment_id,type,amount,currency,date\npay_e1,capture,1.00,USD,2026-10-01\n")
+	service.Run("", "reconcile", report, "--emit").Expect(t, 0, `"occurred_at":"2026-09-30T22:00:00Z"`)
+
+	// What is posted to the bank on the day after a statement is no part of it.
+	w.Publish(on("2026-10-03", manual("j1", "assets:bank:main", 500)))
+	service.Drain()
+	statement := ":20:S1\n:25:main\n:28C:1\n:60F:C261001USD0,00\n:62F:C261002USD0,00\n"
+	service.Run("", "import", testkit.File(t, statement), "--bank-account=main").Expect(t, 0)
 }

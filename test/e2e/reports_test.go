@@ -269,6 +269,9 @@ func TestAReportingCurrency(t *testing.T) {
 	convert("income", rates).Expect(t, 0, "Net income 3.61", "Gain or loss in conversion 1.50")
 	convert("roll-forward", rates).Expect(t, 0, "equity:conversion opening balance -0.50 equity:conversion revaluation 1.50")
 
+	// The journal leads from one month's converted balance sheet to the next. The sellers' 4,900 JPY have lost 1.47 USD.
+	convert("general-ledger", rates).Expect(t, 0, "equity:conversion 1.50", "liabilities:merchants 103.42", "equity:retained_earnings 0.03")
+
 	saved := "\ufeffRates from the bank\r\n\r\nDate;Currency;Rate\r\n28.02.2026;jpy;0,0067\r\n;;\r\n31.03.2026;JPY;0,0064\r\n31.03.2026; eur ;1,085\r\n"
 	testkit.Equal(t, "as a spreadsheet saved them", convert("balance-sheet", saved).Expect(t, 0).Stdout, sheet.Stdout)
 	for file, cause := range map[string]string{
@@ -278,6 +281,7 @@ func TestAReportingCurrency(t *testing.T) {
 		"currency,rate\nEUR,1,085\n":                   "more cells than the header",
 		"currency,rate\nEUR,-1\n":                      `row 2, column "rate"`,
 		"date,currency,rate\n01/02/2026,EUR,1\n":       "whether the day or the month comes first",
+		"as of,currency,rate\n2026-12-31,EUR,1\n":      "name that column date",
 		"currency,price\nEUR,1\n":                      "the columns currency and rate",
 		"date,currency,rate\n2026-03-01,EUR,1\n,JPY,1": "row 3 has no date",
 	} {
@@ -319,7 +323,7 @@ codes:
   equity: 3000
   revenue: 4000
 `)).Expect(t, 0)
-	summary("xero").Expect(t, 1, "only in its base currency")
+	summary("xero").Expect(t, 1, "only one currency")
 	const memo = "Ledger summary 2026-02-01-to-2026-03-31 in EUR (UTC) through entry 4"
 	for format, want := range map[string]string{
 		"xero":       "*Narration,*Date,Description,*AccountCode,*TaxRate,*Amount\nM,31 Mar 2026,assets:receivable:=cmd,0120,Tax Exempt,100.00\nM,31 Mar 2026,liabilities:merchants,Owed to sellers,Tax Exempt,-96.67\n",
@@ -337,4 +341,12 @@ codes:
 		sum += minor
 	}
 	testkit.Equal(t, "a converted journal balances", sum, int64(0))
+
+	// A journal with a line for an account's own code is stored apart, also for a month that a later close has fixed.
+	service.Run("", "close", "2026-04").Expect(t, 0)
+	report("general-ledger", "--period=2026-03").Expect(t, 0, "0120")
+	service.Run("", "periods").Expect(t, 0, "2026-02 closed with 2026-04")
+	w.Run("verify").Expect(t, 0)
+	w.DB.Do(`ALTER TABLE closed_reports DISABLE TRIGGER ALL; UPDATE closed_reports SET lines = replace(lines, '333', '334') WHERE month = '2026-03'`)
+	w.Run("verify").Expect(t, 3, "the stored general-ledger of 2026-03")
 }

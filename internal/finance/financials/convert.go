@@ -90,14 +90,12 @@ func (r Request) Convert(ctx context.Context, pool *pgxpool.Pool, to *Report, cu
 	c := converter{Converted: &Converted{Currency: currency}, assets: r.Codes.Assets, rates: rates}
 	eve := r.Period.First.AddDate(0, 0, -1).Format(time.DateOnly)
 	var set lineSet
-	leftOver := new(big.Int)
 	for _, line := range to.Items {
 		sum := set.of(line.Account, currency)
-		balance := c.worth(line.Balance, line.Currency, to.Through)
-		sum.Balance.Add(sum.Balance, balance)
+		sum.Balance.Add(sum.Balance, c.worth(line.Balance, line.Currency, to.Through))
 		sum.Debits.Add(sum.Debits, c.worth(line.Debits, line.Currency, to.Through))
 		sum.Credits.Add(sum.Credits, c.worth(line.Credits, line.Currency, to.Through))
-		if leftOver.Add(leftOver, line.signed(balance)); line.Opening != nil {
+		if line.Opening != nil {
 			sum.Opening = new(big.Int).Add(cmp.Or(sum.Opening, new(big.Int)), c.worth(line.Opening, line.Currency, eve))
 		}
 		for _, part := range line.Parts {
@@ -114,6 +112,15 @@ func (r Request) Convert(ctx context.Context, pool *pgxpool.Pool, to *Report, cu
 			line.Balance.Sub(line.Balance, rest)
 		}
 	}
+	if r.Kind.Name == GeneralLedger {
+		if err := c.revalue(ctx, pool, r, &set, to, eve); err != nil {
+			return err
+		}
+	}
+	leftOver := new(big.Int)
+	for _, line := range set.lines {
+		leftOver.Add(leftOver, line.signed(line.Balance))
+	}
 	if leftOver.Sign() != 0 && (r.Kind.Name == BalanceSheet || r.Kind.Name == GeneralLedger) {
 		line := set.of(rounding, currency)
 		line.Balance.Add(line.Balance, leftOver)
@@ -127,6 +134,31 @@ func (r Request) Convert(ctx context.Context, pool *pgxpool.Pool, to *Report, cu
 		return cmp.Or(cmp.Compare(a.Currency, b.Currency), cmp.Compare(a.Date, b.Date))
 	})
 	return cmp.Or(err, c.err)
+}
+
+// revalue adds to a summary journal what the rates have done to the opening balances, so that a general ledger which takes
+// every month's journal has the converted balance sheet. That of earlier revenue and expenses is not the period's income.
+func (c *converter) revalue(ctx context.Context, pool *pgxpool.Pool, r Request, journal *lineSet, of *Report, eve string) error {
+	if r.Period.First.IsZero() {
+		return nil
+	}
+	r.Period = r.Period.Before()
+	openings, err := r.Lines(ctx, pool)
+	var moved lineSet
+	for _, line := range of.Items {
+		moved.of(line.Account, line.Currency).Balance = line.Balance
+	}
+	for _, opening := range openings {
+		account, currency := opening.Account, opening.Currency
+		movement := moved.of(account, currency).Balance
+		change := new(big.Int).Sub(c.worth(new(big.Int).Add(opening.Balance, movement), currency, of.Through), c.worth(movement, currency, of.Through))
+		if change.Sub(change, c.worth(opening.Balance, currency, eve)); isIncome(account) {
+			account = retainedEarnings
+		}
+		line := journal.of(account, c.Currency)
+		line.Balance.Add(line.Balance, line.signed(opening.signed(change)))
+	}
+	return err
 }
 
 // addGain values the account that holds both sides of each change of currency. At the rates of the changes themselves it

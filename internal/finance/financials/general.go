@@ -103,11 +103,11 @@ func (layout Layout) Check(r *Report) error {
 		}
 	}
 	if len(uncoded) > 0 {
-		return refuse("these accounts have no code: %.2000s. Give each one under codes in your rulebook, as in `%s: 1200`, and apply it",
+		return refuse("these accounts have no code: %.2000s. Give each one under codes in your rulebook, as `%s: CODE`, and apply it",
 			strings.Join(uncoded, ", "), uncoded[0])
 	}
 	if currencies = slices.Compact(currencies); layout.oneCurrency && len(currencies) > 1 {
-		return refuse("this product takes journals only in its base currency, and the period has %s: choose a currency, or give rates",
+		return refuse("such a file has only one currency, and the period has %s. Choose a currency, or give rates",
 			strings.Join(currencies, ", "))
 	}
 	return nil

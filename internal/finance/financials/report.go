@@ -11,6 +11,7 @@ import (
 	"math/big"
 	"slices"
 	"strings"
+	"time"
 
 	"ledger/internal/finance/periods"
 	"ledger/internal/ledger"
@@ -54,7 +55,7 @@ func KindOf(name string) (Kind, error) {
 	if at := slices.IndexFunc(Kinds, func(k Kind) bool { return k.Name == spelled }); at >= 0 {
 		return Kinds[at], nil
 	}
-	return Kind{}, refuse("there is no report %q: ask for one of %s", name,
+	return Kind{}, refuse("there is no report %q: ask for one of %s. The journal and the trial balance are exports", name,
 		strings.Join(postgres.Column(Kinds, func(k Kind) string { return k.Name }), ", "))
 }
 
@@ -89,6 +90,7 @@ type Report struct {
 	TimeZone string `json:"time_zone"`
 	Seq      int64  `json:"seq"`
 	Closed   bool   `json:"closed"`
+	AgedTo   string `json:"aged_to,omitzero"` // today, in the ageing of a period that has not ended
 	Figures
 	Converted *Converted `json:"converted,omitzero"`
 }
@@ -134,6 +136,9 @@ func (r Request) Report(lines []*Line, currency string) *Report {
 		Closed: r.Period.Close != nil,
 	}
 	report.From, report.Through = r.Period.Dates()
+	if today := r.Period.Calendar.Today(); r.Kind.Name == Ageing && today.Before(r.Period.Last) {
+		report.AgedTo = today.Format(time.DateOnly)
+	}
 	report.Figures = figuresOf(r.Kind.Name, slices.DeleteFunc(lines, func(l *Line) bool { return currency != "" && l.Currency != currency }))
 	return report
 }

@@ -19,8 +19,8 @@ func isIncome(account string) bool {
 	return strings.HasPrefix(account, "revenue") || strings.HasPrefix(account, "expenses")
 }
 
-// grouping keeps apart the accounts that have a code of their own, where that matters.
-func (r Request) grouping() journal.Grouping {
+// rollingUp keeps apart the accounts that have a code of their own, where that matters.
+func (r Request) rollingUp() journal.Grouping {
 	by := journal.Grouping{Depth: r.Depth, Limit: maxLines + 1}
 	for _, name := range slices.Sorted(maps.Keys(r.Codes.Codes)) {
 		if r.Kind.Name == GeneralLedger && strings.Count(name, ":") >= r.Depth {
@@ -33,7 +33,7 @@ func (r Request) grouping() journal.Grouping {
 var errTooLong = refuse("this report has more than %d lines: give a smaller depth, or export the trial balance", maxLines)
 
 func (r Request) rollUp(ctx context.Context, db postgres.DB, view journal.View, prefix string) ([]*journal.Group, error) {
-	groups, err := journal.RollUp(ctx, db, view, journal.Filter{Prefix: prefix}, r.grouping())
+	groups, err := journal.RollUp(ctx, db, view, journal.Filter{Prefix: prefix}, r.rollingUp())
 	if len(groups) > maxLines {
 		return nil, errTooLong
 	}
@@ -105,9 +105,9 @@ func (r Request) rollForward(ctx context.Context, db postgres.DB) ([]*Line, erro
 		line.Opening, line.Balance = group.Net(), group.Net()
 	}
 	const maxMovements = 10 * maxLines
-	by := r.grouping()
+	by := r.rollingUp()
 	by.Limit = maxMovements + 1
-	movements, err := r.Period.Movements(ctx, db, by)
+	movements, err := r.Period.Movements(ctx, db, by, r.Period.Calendar.Closed())
 	for _, m := range movements {
 		line := set.of(m.Account, m.Currency)
 		line.Opening = cmp.Or(line.Opening, new(big.Int))

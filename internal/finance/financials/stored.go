@@ -29,11 +29,24 @@ func (r Request) key() []any {
 	if r.Period.Close == nil || r.Depth != DefaultDepth || r.Period.Days != month && (!r.Kind.AtEnd || !r.Period.Last.Equal(month.Last)) {
 		return nil
 	}
-	grouping := ""
-	if apart := r.grouping().Apart; apart != nil {
-		grouping = ledger.DigestOf("accounts", []byte(strings.Join(apart, "\n")))
+	return []any{r.Period.Close.ID, month.Month(), r.Kind.Name, r.Grouping()}
+}
+
+// Grouping is a digest of the accounts that the report keeps apart, or empty if there are none.
+func (r Request) Grouping() string {
+	if apart := r.rollingUp().Apart; apart != nil {
+		return ledger.DigestOf("accounts", []byte(strings.Join(apart, "\n")))
 	}
-	return []any{r.Period.Close.ID, month.Month(), r.Kind.Name, grouping}
+	return ""
+}
+
+// Kept names a stored report.
+type Kept struct{ Month, Report, Grouping string }
+
+// ListKept lists the stored reports of the closes in force.
+func ListKept(ctx context.Context, db postgres.DB) ([]*Kept, error) {
+	return postgres.Collect(ctx, db, func(k *Kept) []any { return []any{&k.Month, &k.Report, &k.Grouping} }, `
+		SELECT r.month, report, grouping FROM closed_reports AS r JOIN closes ON id = close_id WHERE reopened_at IS NULL ORDER BY 1, 2, 3`)
 }
 
 // Stored gives the lines that are kept for a closed month. found is false if there are none.

@@ -46,17 +46,24 @@ func (r *Report) Title() string {
 
 // Basis says which entries the report counts.
 func (r *Report) Basis() string {
+	period := strings.NewReplacer("-to-", " to ", "through-", "through ").Replace(r.Period)
 	state := "open, so these figures may change"
 	if r.Closed {
 		state = "closed"
 	}
-	return fmt.Sprintf("Period %s, in %s, through entry %d: %s.", r.Period, r.TimeZone, r.Seq, state)
+	return fmt.Sprintf("Period %s, in %s, through entry %d: %s.", period, r.TimeZone, r.Seq, state)
 }
 
-// Notes say how a report was converted.
+// Notes say how a report was aged or converted.
 func (r *Report) Notes() (notes []string) {
+	if r.AgedTo != "" {
+		notes = append(notes, "Ages are counted to today, "+r.AgedTo+".")
+	}
 	if r.Converted == nil {
-		return nil
+		return notes
+	}
+	if r.Converted.ConversionGain != nil {
+		notes = append(notes, "The gain or loss in conversion is held in equity. It is not a part of net income.")
 	}
 	for _, rate := range r.Converted.Rates {
 		note := fmt.Sprintf("1 %s is worth %s %s from %s", rate.Currency, rate.Rate, r.Converted.Currency, rate.Date)

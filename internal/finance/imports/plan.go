@@ -150,15 +150,15 @@ func (p *planner) save(ctx context.Context) error {
 
 // watched lists the names by which an entry may change the item's verdict. An item that agrees is left alone.
 func (it *item) watched() []string {
-	names := it.watches
-	if it.fault == nil && !it.Accepted {
+	names, writtenOff := it.watches, it.Accepted || it.WrittenOff != 0
+	if it.fault == nil && !writtenOff && it.waitingWriteOff == "" {
 		return names
 	}
 	for id := range it.refused {
 		names = append(names, id)
 	}
 	for id := range it.own {
-		if it.Accepted { // a write-off may be reversed
+		if writtenOff { // a write-off may be reversed
 			names = append(names, id)
 		}
 	}

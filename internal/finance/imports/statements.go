@@ -51,7 +51,7 @@ func (p *planner) checkAccount(ctx context.Context, account, currency string) er
 		}
 	}, `WITH days AS MATERIALIZED (SELECT batch::date AS day, sum(net) AS net FROM import_items
 			WHERE kind = 'line' AND (source, net_currency) = ($1, $2) GROUP BY 1),
-		other AS MATERIALIZED (SELECT (j.occurred_at AT TIME ZONE 'UTC')::date AS day, sum(line.amount) AS net
+		other AS MATERIALIZED (SELECT (j.occurred_at AT TIME ZONE $4)::date AS day, sum(line.amount) AS net
 			FROM pages, unnest(seqs, pages.amounts) AS line (seq, amount), LATERAL (SELECT * FROM journal
 				WHERE seq = line.seq)`+withEvents+`
 			WHERE (pages.account, pages.currency) = ($3, $2) AND e.id NOT LIKE '`+idPrefix+`%' GROUP BY 1)
@@ -59,7 +59,7 @@ func (p *planner) checkAccount(ctx context.Context, account, currency string) er
 			(SELECT coalesce(sum(net), 0) FROM days WHERE day <= closed_on), (SELECT coalesce(sum(net), 0) FROM other
 				WHERE day <= closed_on)
 		FROM bank_statements WHERE (account, currency) = ($1, $2) AND balanced ORDER BY closed_on, item_id`,
-		account, currency, p.bank(account))
+		account, currency, p.bank(account), p.Zone().String())
 	if err != nil || len(statements) == 0 {
 		return err
 	}

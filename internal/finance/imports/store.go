@@ -28,6 +28,8 @@ type Settings struct {
 	Flags ledger.Flags
 	// PayoutDays is how long a payout may take to reach the bank.
 	PayoutDays int
+	// Zone gives that of the books, whose days a bank's are taken to be.
+	Zone func() *time.Location
 }
 
 // Request is a file's name and options. Each may be empty.

@@ -59,7 +59,7 @@ var overdue = `
 		WHERE balanced WINDOW days AS (PARTITION BY account, currency ORDER BY closed_on, item_id)),
 	missing AS MATERIALIZED (
 		SELECT * FROM chained WHERE opening <> left_at AND opened_on >= since AND closed_on > since
-			AND NOT (SELECT accepted FROM import_items WHERE id = item_id))
+			AND NOT (SELECT accepted OR written_off <> 0 FROM import_items WHERE id = item_id))
 	SELECT coalesce((
 		SELECT last::text FROM covered
 		WHERE currency = t.net_currency AND day BETWEEN first AND last - $3::integer AND t.account = $2
@@ -69,7 +69,7 @@ var overdue = `
 				AND NOT EXISTS (SELECT FROM import_items AS named WHERE named.kind = 'transit'
 					AND named.alias = ANY(e.names) AND named.net = e.net AND named.partner_id > 0)))), '')
 	FROM unnest($1::bigint[]) WITH ORDINALITY AS wanted (id, place) JOIN import_items AS t USING (id),
-		LATERAL (SELECT (t.date AT TIME ZONE 'UTC')::date) AS paid (day)
+		LATERAL (SELECT (t.date AT TIME ZONE $4)::date) AS paid (day)
 	ORDER BY place`
 
 func (p *planner) transits(ctx context.Context, payouts []*item) error {
@@ -82,11 +82,11 @@ func (p *planner) transits(ctx context.Context, payouts []*item) error {
 		return err
 	}
 	through, err := postgres.Collect(ctx, p.tx, func(day *string) []any { return []any{day} },
-		overdue, idsOf(payouts), p.inTransit(), p.PayoutDays)
+		overdue, idsOf(payouts), p.inTransit(), p.PayoutDays, p.Zone().String())
 	for i, last := range through {
 		payout, missing := payouts[i], int64(0)
 		if *last != "" {
-			payout.blame(Overdue, "payout %q of %s is in no statement through %s", payout.Reference, day(payout.Date.UTC()), *last)
+			payout.blame(Overdue, "payout %q of %s is in no statement through %s", payout.Reference, day(payout.Date.In(p.Zone())), *last)
 			missing, payout.fault.eventID = -payout.Net, payout.LineID
 		}
 		p.conclude(payout, missing, p.inTransit())

@@ -93,6 +93,11 @@ func (c *Calendar) before(moment time.Time) journal.View {
 	return view
 }
 
+// Closed gives the books as each close has fixed them.
+func (c *Calendar) Closed() []journal.View {
+	return postgres.Column(c.Closes, func(closed *Close) journal.View { return c.before(closed.EndsAt) })
+}
+
 // DateOf gives the day on which an entry counts, and whether it is late.
 func (c *Calendar) DateOf(e *journal.Entry) (day string, late bool) {
 	moment := e.OccurredAt

@@ -114,11 +114,19 @@ func (c *Calendar) Period(days Days) Period {
 	return p
 }
 
-// Months lists those from the first close through this month. Before any close, it lists the last three.
-func (c *Calendar) Months() (months []Period) {
-	first := MonthOf(c.Today()).First.AddDate(0, -2, 0)
+// maxEarlierMonths keeps an entry of 1970 from filling the list of months.
+const maxEarlierMonths = 24
+
+// Months lists those from the first close, or from the journal's first entry, through this month.
+func (c *Calendar) Months(firstEntry time.Time) (months []Period) {
+	first := MonthOf(c.Today()).First.AddDate(0, -1, 0)
 	if len(c.Closes) > 0 {
 		first, _ = time.Parse(monthLayout, c.Closes[0].Month) // it was stored so
+	}
+	for range maxEarlierMonths {
+		if !firstEntry.IsZero() && firstEntry.Before(c.startOf(first)) {
+			first = first.AddDate(0, -1, 0)
+		}
 	}
 	for ; !first.After(c.Today()); first = first.AddDate(0, 1, 0) {
 		months = append(months, c.Period(MonthOf(first)))

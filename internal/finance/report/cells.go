@@ -149,7 +149,7 @@ func (c *cells) money(column, currency string) int64 {
 		places = 0
 	}
 	text, usualMark := c.sheet.number(text)
-	amount, why := parseMoney(text, places, usualMark)
+	amount, why := ParseMoney(text, places, usualMark)
 	if why != "" {
 		c.refuse(column, why)
 	}
@@ -164,8 +164,8 @@ var (
 	signed = regexp.MustCompile(`^(?:\+?([\d.,]*\d)|[-−]([\d.,]*\d)|\(([\d.,]*\d)\)|([\d.,]*\d)[-−])$`)
 )
 
-// parseMoney returns minor units, or says why it cannot.
-func parseMoney(text string, places int, usualMark string) (amount int64, why string) {
+// ParseMoney reads an amount as people write it, into minor units, or says why it cannot.
+func ParseMoney(text string, places int, usualMark string) (amount int64, why string) {
 	const notANumber = "write a number, such as 1234.50"
 	parts := signed.FindStringSubmatch(strings.Map(func(c rune) rune {
 		if unicode.IsSpace(c) || unicode.Is(unicode.Sc, c) || c == '\'' || c == '’' {

@@ -21,6 +21,8 @@ type Rate struct {
 
 var rateSyntax = regexp.MustCompile(`^\d{0,15}(\.\d{1,20})?([eE][-+]?\d\d?)?$`)
 
+var holdsDate = regexp.MustCompile(`^(\d{4}[-/]\d\d?\b|\d\d?[-/. ]\w+[-/. ]\d\d)`).MatchString
+
 // ReadRates reads a file with the columns currency and rate, and perhaps date.
 func ReadRates(file io.Reader) (rates []Rate, err error) {
 	r := &Reader{options: Options{Layout: &Layout{Requires: names{"currency", "rate"}}, TimeZone: "UTC"}, zone: time.UTC}
@@ -52,6 +54,9 @@ func ReadRates(file io.Reader) (rates []Rate, err error) {
 		}
 		if len(values) > len(r.header.names) && strings.Join(values[len(r.header.names):], "") != "" {
 			return nil, refuse("row %d has more cells than the header: write a rate with a decimal point", line)
+		}
+		if at := slices.IndexFunc(values, holdsDate); at >= 0 && r.dateColumns == nil {
+			return nil, refuse("row %d has the date %.40q, in a column that is not read: name that column date", line, values[at])
 		}
 		c := cells{Reader: r, values: values, line: line}
 		rates, days = append(rates, c.rate()), append(days, Row{})

@@ -7,7 +7,6 @@ import (
 
 	"ledger/internal/finance/financials"
 	"ledger/internal/finance/periods"
-	"ledger/internal/ledger"
 )
 
 // closedReports recomputes the stored reports of each close.
@@ -18,23 +17,39 @@ func (r *run) closedReports(ctx context.Context) error {
 	if _, err := r.tx.Exec(ctx, `SAVEPOINT reports; SET LOCAL enable_seqscan = on`); err != nil {
 		return err
 	}
-	for i, closed := range r.calendar.Closes {
-		r.Progress("closed months", int64(i), int64(len(r.calendar.Closes)))
-		days, err := periods.ParseDays(closed.Month, "", "")
-		if err != nil || r.versions[closed.RulesVersion] == nil {
-			return fault("the close of %q names no month, or no version of the rules", closed.Month)
+	kept, err := financials.ListKept(ctx, r.tx)
+	if err != nil {
+		return err
+	}
+	for i, report := range kept {
+		r.Progress("closed months' reports", int64(i), int64(len(kept)))
+		request, made := r.requestFor(report)
+		if !made {
+			return fault("the stored %q of %q is of no closed month, or of no version of the rules", report.Report, report.Month)
 		}
-		for _, kind := range financials.Kinds {
-			if err := r.closedReport(ctx, financials.Request{
-				Kind: kind, Period: r.calendar.Period(days), Rules: r.versions[closed.RulesVersion].rules, Codes: new(ledger.Rulebook),
-				Depth: financials.DefaultDepth,
-			}); err != nil {
-				return err
-			}
+		if err := r.closedReport(ctx, request); err != nil {
+			return err
 		}
 	}
-	_, err := r.tx.Exec(ctx, `ROLLBACK TO reports`)
+	_, err = r.tx.Exec(ctx, `ROLLBACK TO reports`)
 	return err
+}
+
+// requestFor finds the request that a report was stored for. Its codes may be those of any version.
+func (r *run) requestFor(kept *financials.Kept) (_ financials.Request, found bool) {
+	days, daysErr := periods.ParseDays(kept.Month, "", "")
+	kind, kindErr := financials.KindOf(kept.Report)
+	request := financials.Request{Kind: kind, Period: r.calendar.Period(days), Depth: financials.DefaultDepth}
+	if daysErr != nil || kindErr != nil || request.Period.Close == nil || r.versions[request.Period.Close.RulesVersion] == nil {
+		return request, false
+	}
+	request.Rules = r.versions[request.Period.Close.RulesVersion].rules
+	for _, version := range r.versions {
+		if request.Codes = version.rules; request.Grouping() == kept.Grouping {
+			return request, true
+		}
+	}
+	return request, false
 }
 
 func (r *run) closedReport(ctx context.Context, request financials.Request) error {

@@ -13,6 +13,14 @@ import (
 	"ledger/internal/ledger"
 )
 
+// CheckYear refuses the date of a typed entry if it is so far ahead that its year must be a slip.
+func CheckYear(date string) error {
+	if day, err := time.Parse(time.DateOnly, fmt.Sprintf("%.10s", date)); err == nil && day.After(time.Now().AddDate(1, 0, 0)) {
+		return fmt.Errorf("the date %.10s is more than a year ahead: correct it", date)
+	}
+	return nil
+}
+
 // Post publishes an event, and waits until the consumer has read it.
 func (c Client) Post(ctx context.Context, event any, patience time.Duration) (api.Event, error) {
 	accepted, err := Call[api.Accepted](ctx, c, http.MethodPost, Path("events"), nil, event)

@@ -2,6 +2,7 @@
 package approvals
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -29,7 +30,7 @@ func Require(ctx context.Context, tx pgx.Tx, required bool) error {
 	if was, err := Required(ctx, tx); err != nil || was == required {
 		return err
 	}
-	if err := settings.Replace(ctx, tx, setting, strconv.FormatBool(required)); err != nil {
+	if err := cmp.Or(settings.Replace(ctx, tx, setting, strconv.FormatBool(required)), settings.RefuseOlderBinaries(ctx, tx)); err != nil {
 		return err
 	}
 	return history.Append(ctx, tx, history.Step{

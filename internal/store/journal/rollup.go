@@ -3,6 +3,7 @@ package journal
 import (
 	"context"
 	"math/big"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -63,15 +64,19 @@ type Movement struct {
 	Late bool
 }
 
-// Movements sums the entries of a span. It reads them all.
-func (s Span) Movements(ctx context.Context, db postgres.DB, by Grouping) ([]*Movement, error) {
+// Movements sums the entries of a span. It reads them all. An entry is late if the last of the closes before its seq,
+// which are in order, has its time.
+func (s Span) Movements(ctx context.Context, db postgres.DB, by Grouping, closes []View) ([]*Movement, error) {
 	args := s.args()
+	args["closed_seqs"] = postgres.Column(closes, func(v View) int64 { return v.Seq })
+	args["closed_times"] = postgres.Column(closes, func(v View) time.Time { return v.EffectiveAt })
 	by.addTo(args)
 	// Lines are first summed by account, so that each group's name is worked out seldom.
 	return postgres.Collect(ctx, db, func(m *Movement) []any { return append(m.Targets(), &m.Type, &m.Late) }, `
 		SELECT `+group+`, currency, sum(debits), sum(credits), type, late FROM (
-			SELECT account, currency, type, occurred_at < @from AS late, sum(greatest(amount, 0)) AS debits, sum(greatest(-amount, 0)) AS credits
-			FROM (SELECT currency, occurred_at, e.type, unnest(accounts) AS account, unnest(amounts) AS amount
+			SELECT account, currency, type, late, sum(greatest(amount, 0)) AS debits, sum(greatest(-amount, 0)) AS credits
+			FROM (SELECT currency, e.type, unnest(accounts) AS account, unnest(amounts) AS amount,
+					occurred_at <= (@closed_times::timestamptz[])[width_bucket(seq - 1, @closed_seqs::bigint[])] IS TRUE AS late
 				FROM (`+Occurring+` UNION ALL `+lateEntries+`) AS j,
 					LATERAL (SELECT type FROM events WHERE (payment_number, number) = (j.payment_number, j.event_number) LIMIT 1) AS e
 				WHERE seq <= @closing_seq) AS lines

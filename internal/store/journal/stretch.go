@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"ledger/internal/store/postgres"
 )
@@ -68,6 +69,12 @@ func Stretches(ctx context.Context, db postgres.DB, after, through int64) ([]*St
 	return postgres.Collect(ctx, db, func(s *Stretch) []any { return []any{&s.LastSeq, &s.Watermark, &s.Earliest, &s.Latest} },
 		`SELECT last_seq, watermark, lower(disorder), upper(disorder) FROM stretches WHERE last_seq > $1 AND last_seq <= $2
 		ORDER BY last_seq`, after, through)
+}
+
+// FirstTime gives the earliest time among the journal's first entries, or the zero time if it has none.
+func FirstTime(ctx context.Context, db postgres.DB) (first time.Time, err error) {
+	err = db.QueryRow(ctx, `SELECT min(occurred_at) FROM journal WHERE seq <= 256`).Scan((*zeronull.Timestamptz)(&first))
+	return first, err
 }
 
 // inOrderThrough is SQL for the entry at which the watermark of a table of stretches passes @moment. Entries up to here

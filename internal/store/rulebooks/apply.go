@@ -50,7 +50,7 @@ func Apply(ctx context.Context, tx pgx.Tx, change Change) (version *Version, sto
 	if version, err = insert(ctx, tx, change); err != nil {
 		return nil, false, err
 	}
-	if err := stopBuiltInRules(ctx, tx); err != nil {
+	if err := settings.RefuseOlderBinaries(ctx, tx); err != nil {
 		return nil, false, err
 	}
 	return version, true, history.Append(ctx, tx, history.Step{
@@ -148,17 +148,12 @@ func Init(ctx context.Context, tx pgx.Tx, actor string, forSchema1 bool) error {
 	if used || forSchema1 {
 		rules, err = ledger.Schema1()
 	} else {
-		err = stopBuiltInRules(ctx, tx)
+		err = settings.RefuseOlderBinaries(ctx, tx)
 	}
 	if err == nil {
 		_, err = insert(ctx, tx, Change{Rules: rules, Actor: actor})
 	}
 	return err
-}
-
-// stopBuiltInRules has Postgres refuse the bookings of a binary that cannot read stored rules.
-func stopBuiltInRules(ctx context.Context, tx pgx.Tx) error {
-	return settings.Replace(ctx, tx, "schema_also_fits", "")
 }
 
 // Update reads the last version's file again, over this binary's shipped rulebooks, and stores the result if that differs.

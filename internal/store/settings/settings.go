@@ -27,3 +27,8 @@ func Replace(ctx context.Context, db postgres.DB, name, value string) error {
 	_, err := postgres.Write(ctx, db, `INSERT INTO settings VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2`, name, value)
 	return err
 }
+
+// RefuseOlderBinaries has Postgres refuse the bookings of a binary that knows neither stored rules nor approval.
+func RefuseOlderBinaries(ctx context.Context, db postgres.DB) error {
+	return Replace(ctx, db, "schema_also_fits", "")
+}
