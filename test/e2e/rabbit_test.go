@@ -247,7 +247,7 @@ func rabbitEcho(t *testing.T, server *testkit.RabbitMQ) {
 	service := w.serve("--publish-to", shared)
 	testkit.Check(t, w.channel.QueueBind(w.queue, "#", shared, false, nil))
 	w.publish(body(`{"id":"j1","type":"journal.posted","currency":"USD","lines":[{"account":"assets:cash","debit":5},{"account":"equity:opening","credit":5}]}`))
-	service.Until("the echo is a dead letter", func(s api.Status) bool { return s.DlqDepth == 1 })
+	service.Until("the echoes of the entry and of its posting are dead letters", func(s api.Status) bool { return s.DlqDepth == 2 })
 	testkit.Equal(t, "cash", service.Balances()["assets:cash USD"], int64(5))
 }
 
