@@ -31,7 +31,7 @@ func showRolled(p periods.Period, balances []journal.Rolled) []Balance {
 
 // ListBalances implements ServerInterface.
 func (s *Server) ListBalances(w http.ResponseWriter, r *http.Request, params ListBalancesParams) {
-	s.read(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) {
+	s.readBooks(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) {
 		page, err := readPage(params.Limit, params.Cursor)
 		if err != nil {
 			return nil, err
@@ -64,7 +64,7 @@ func knownAccount(ctx context.Context, tx pgx.Tx, account string) error {
 
 // GetAccount implements ServerInterface.
 func (s *Server) GetAccount(w http.ResponseWriter, r *http.Request, account string, params GetAccountParams) {
-	s.read(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) {
+	s.readBooks(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) {
 		period, err := bounds{params.Period, params.From, params.Through, params.At, params.EffectiveAt, params.ThroughSeq}.read(ctx, tx, cursor{})
 		if err != nil {
 			return nil, err
@@ -85,7 +85,7 @@ func (s *Server) GetAccount(w http.ResponseWriter, r *http.Request, account stri
 
 // GetStatement implements ServerInterface.
 func (s *Server) GetStatement(w http.ResponseWriter, r *http.Request, account string, params GetStatementParams) {
-	s.read(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) {
+	s.readBooks(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) {
 		page, err := readPage(params.Limit, params.Cursor)
 		if err != nil {
 			return nil, err
@@ -149,7 +149,7 @@ func showStatementLine(p periods.Period, l journal.StatementLine) StatementLine 
 
 // GetTrialBalance implements ServerInterface.
 func (s *Server) GetTrialBalance(w http.ResponseWriter, r *http.Request, params GetTrialBalanceParams) {
-	s.read(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) {
+	s.readBooks(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) {
 		period, err := bounds{params.Period, params.From, params.Through, params.At, params.EffectiveAt, params.ThroughSeq}.read(ctx, tx, cursor{})
 		if err != nil {
 			return nil, err

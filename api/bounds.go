@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -99,4 +100,21 @@ func dateEntries(calendar *periods.Calendar, entries []Entry) {
 			entries[i].OwnDate = e.OccurredAt.In(calendar.Zone).Format(time.DateOnly)
 		}
 	}
+}
+
+// readBooks is read for a route that takes bounds. With any of them, the replica may answer.
+func (s *Server) readBooks(w http.ResponseWriter, r *http.Request, do func(context.Context, pgx.Tx) (any, error)) {
+	query := r.URL.Query()
+	given := func(name string) bool { return query.Get(name) != "" }
+	if !slices.ContainsFunc([]string{"period", "from", "through", "at", "effective_at", "through_seq"}, given) {
+		s.read(w, r, do)
+		return
+	}
+	answer(w, r, http.StatusOK, func(ctx context.Context) (body any, err error) {
+		err = s.Reads.Snapshots(ctx)(ctx, func(tx pgx.Tx) (err error) {
+			body, err = do(ctx, tx)
+			return err
+		})
+		return body, err
+	})
 }

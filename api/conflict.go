@@ -51,7 +51,7 @@ func referenceRecord(ctx context.Context, tx pgx.Tx, c *ledger.Content) (*dedup.
 	if err != nil || p == nil {
 		return nil, err
 	}
-	records, err := dedup.LoadReferenced(ctx, tx, []dedup.Reference{{PaymentNumber: p.Number, Name: c.Reference}})
+	records, err := dedup.LoadReferenced([]dedup.Reference{{PaymentNumber: p.Number, Name: c.Reference}}).From(ctx, tx)
 	slices.Reverse(records) // a reference that was undone may have been used again
 	return postgres.First(slices.DeleteFunc(records, func(record *dedup.Record) bool {
 		return record.Type != c.Type || record.Outcome != ledger.Applied || record.Reversal != nil

@@ -85,7 +85,6 @@ func (s *Server) GetDifference(w http.ResponseWriter, r *http.Request, id int64)
 
 // actOn runs an operator's action on a difference, and replies with what it has become.
 func (s *Server) actOn(w http.ResponseWriter, r *http.Request, id int64, note string, act func(context.Context, imports.Action) error) {
-	defer s.Imported.Raise()
 	s.change(w, r, http.StatusOK, func(ctx context.Context, tx pgx.Tx) (_ any, err error) {
 		action := imports.Action{Tx: tx, Actor: actor(r), Note: note}
 		if action.Difference, err = findDifference(ctx, tx, id); err != nil {

@@ -36,7 +36,7 @@ var fileFormats = map[string]fileFormat{
 func (s *Server) Export(w http.ResponseWriter, r *http.Request, report string, params ExportParams) {
 	format, known := fileFormats[cmp.Or(strings.ToLower(params.Format), "csv")]
 	write := format.reports[report]
-	books := export.Books{Pool: s.Pool, Account: params.Account, Prefix: params.Prefix, Currency: strings.ToUpper(params.Currency)}
+	books := export.Books{Account: params.Account, Prefix: params.Prefix, Currency: strings.ToUpper(params.Currency)}
 	rules, err := s.Rules.Current(r.Context(), s.Pool)
 	if err != nil {
 		fail(w, r, err)
@@ -59,7 +59,7 @@ func (s *Server) Export(w http.ResponseWriter, r *http.Request, report string, p
 	default:
 		ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
 		defer cancel()
-		err = postgres.Snapshot(ctx, books.Pool, func(tx pgx.Tx) (err error) {
+		err = postgres.Snapshot(ctx, s.Pool, func(tx pgx.Tx) (err error) {
 			books.Period, err = bounds{params.Period, params.From, params.Through, params.At, params.EffectiveAt, params.ThroughSeq}.read(ctx, tx, cursor{})
 			if err == nil && report == "late" {
 				err = needsClose(books.Period)
@@ -74,6 +74,7 @@ func (s *Server) Export(w http.ResponseWriter, r *http.Request, report string, p
 		fail(w, r, err)
 		return
 	}
+	books.Snapshot = s.Reads.Snapshots(r.Context())
 	seq := strconv.FormatInt(books.Period.Closing.Seq, 10)
 	w.Header().Set("Ledger-Seq", seq)
 	attach(w, report+"-"+cmp.Or(books.Period.Name(), seq)+"."+format.extension)

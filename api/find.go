@@ -68,7 +68,7 @@ func showFound(ctx context.Context, tx pgx.Tx, kind *ledger.Kind, all []found) (
 	const atOnce = 50 // a subject with many parts is large
 	shown := map[ledger.Subject]Found{}
 	for some := range slices.Chunk(all, atOnce) {
-		stored, err := totals.Load(ctx, tx, each(some, func(f found) string { return f.subject.StoredID() }))
+		stored, err := totals.Load(each(some, func(f found) string { return f.subject.StoredID() })).From(ctx, tx)
 		if err != nil {
 			return nil, err
 		}

@@ -44,7 +44,7 @@ func (s *Server) ImportFile(w http.ResponseWriter, r *http.Request, params Impor
 				return err
 			})
 		}
-		if s.Imported.Raise(); err == nil {
+		if s.Acted(); err == nil {
 			write(w, status, "application/json", shown)
 		}
 		return err
@@ -176,7 +176,7 @@ func (s *Server) ImportKeptFile(w http.ResponseWriter, r *http.Request, id int64
 			shown, err = s.storeKept(ctx, tx, id, actor(r))
 			return err
 		})
-		if s.Imported.Raise(); err == nil {
+		if s.Acted(); err == nil {
 			write(w, http.StatusAccepted, "application/json", shown)
 		}
 		return err

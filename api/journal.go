@@ -56,7 +56,7 @@ func (s *Server) ListJournal(w http.ResponseWriter, r *http.Request, params List
 
 // ListLateEntries implements ServerInterface.
 func (s *Server) ListLateEntries(w http.ResponseWriter, r *http.Request, params ListLateEntriesParams) {
-	s.read(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) {
+	s.readBooks(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) {
 		page, err := readPage(params.Limit, params.Cursor)
 		if err != nil {
 			return nil, err

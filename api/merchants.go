@@ -147,7 +147,7 @@ func (s *Server) GetMerchantStatement(w http.ResponseWriter, r *http.Request, id
 
 	switch strings.ToLower(params.Format) {
 	case "", "json":
-		s.read(w, r, read)
+		s.readBooks(w, r, read)
 	case "csv":
 		ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
 		defer cancel()
@@ -156,7 +156,9 @@ func (s *Server) GetMerchantStatement(w http.ResponseWriter, r *http.Request, id
 			return
 		}
 		attach(w, strings.TrimSuffix("statement-"+statement.Period.Name(), "-")+".csv")
-		stream(w, r, csvType, func(to io.Writer) error { return export.MerchantCSV(r.Context(), s.Pool, statement, to) })
+		stream(w, r, csvType, func(to io.Writer) error {
+			return export.MerchantCSV(r.Context(), s.Reads.Snapshots(r.Context()), statement, to)
+		})
 	default:
 		fail(w, r, problem(http.StatusBadRequest, "format is %q: give json or csv", params.Format))
 	}

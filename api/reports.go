@@ -77,7 +77,7 @@ func (s *Server) storeReports(ctx context.Context, month string) {
 	for _, kind := range financials.Kinds {
 		request, err := s.reportRequest(ctx, kind.Name, GetReportParams{Period: month})
 		if err == nil {
-			_, err = request.Lines(ctx, s.Pool)
+			_, err = request.Lines(ctx, financials.Database{Pool: s.Pool, Snapshot: s.Reads.Snapshots(ctx)})
 		}
 		if err != nil && ctx.Err() == nil {
 			zerolog.Ctx(ctx).Warn().Err(err).Str("report", kind.Name).Msg("a closed month's report is not stored yet")
@@ -128,13 +128,14 @@ func (s *Server) makeReport(ctx context.Context, name string, params GetReportPa
 			return nil, nil, problem(http.StatusBadRequest, "rates convert all currencies: leave out currency, or else the rates")
 		}
 	}
-	lines, err := request.Lines(ctx, s.Pool)
+	db := financials.Database{Pool: s.Pool, Snapshot: s.Reads.Snapshots(ctx)}
+	lines, err := request.Lines(ctx, db)
 	if err != nil {
 		return nil, nil, err
 	}
 	made := request.Report(lines, currency)
 	if into != nil {
-		err = request.Convert(ctx, s.Pool, made, into.currency, into.rates)
+		err = request.Convert(ctx, db, made, into.currency, into.rates)
 	}
 	if made.Report == financials.GeneralLedger {
 		made.AddCodes(request.Codes)

@@ -22,7 +22,7 @@ import (
 	"ledger/internal/ops/status"
 	"ledger/internal/publish/outbox"
 	"ledger/internal/service/circuit"
-	"ledger/internal/service/loop"
+	"ledger/internal/store/replica"
 	"ledger/internal/store/rulebooks"
 	"ledger/migrations"
 )
@@ -40,7 +40,8 @@ const (
 
 // Server answers the routes of openapi.yaml.
 type Server struct {
-	Pool     *pgxpool.Pool    // for requests; health has that of Status
+	Pool     *pgxpool.Pool // for requests; health has that of Status
+	Reads    *replica.Router
 	Circuit  *circuit.Breaker // of Postgres
 	Rules    *rulebooks.Cache
 	Booker   *book.Booker
@@ -51,9 +52,9 @@ type Server struct {
 	// Events takes what is posted to Topic.
 	Events outbox.Sender
 	Topic  string
-	// PayoutDays is how long a payout may take to reach the bank. Imported is raised when imports have new work.
+	// PayoutDays is how long a payout may take to reach the bank. Acted is called after each request that may have left work.
 	PayoutDays int
-	Imported   loop.Signal
+	Acted      func()
 	Zone       *periods.Zone
 	// Started is closed once the database has passed the startup checks.
 	Started <-chan struct{}
@@ -104,6 +105,9 @@ func (s *Server) observe(next http.Handler) http.Handler {
 		started, recorder := time.Now(), middleware.NewWrapResponseWriter(w, r.ProtoMajor)
 		next.ServeHTTP(recorder, r)
 		s.Metrics.Answered(chi.RouteContext(r.Context()).RoutePattern(), recorder.Status(), time.Since(started))
+		if r.Method != http.MethodGet && r.URL.Path != eventsPath && !isWebhook(r) && recorder.Status() < http.StatusBadRequest {
+			s.Acted()
+		}
 	})
 }
 

@@ -264,6 +264,18 @@ CREATE TABLE signatures (
 );
 CREATE TRIGGER signatures_stand BEFORE UPDATE OR DELETE OR TRUNCATE ON signatures EXECUTE FUNCTION refuse_change();
 
+-- An account's last lines wait in its balance until they are enough for a page.
+ALTER TABLE balances ADD last_seqs bigint[], ADD last_amounts bigint[];
+
+-- All of each statement: its pages, and those lines as one more.
+CREATE VIEW statement_pages AS
+SELECT last_seq, account, currency, debits_forward, credits_forward, seqs, amounts FROM pages
+UNION ALL
+SELECT last_seqs[cardinality(last_seqs)], account, currency,
+    debits - (SELECT sum(greatest(amount, 0)) FROM unnest(last_amounts) AS amount),
+    credits + (SELECT sum(least(amount, 0)) FROM unnest(last_amounts) AS amount), last_seqs, last_amounts
+FROM balances WHERE last_seqs IS NOT NULL;
+
 -- A role that can read the journal can read the new tables, and one that can book can write to them.
 DO $$
 DECLARE
@@ -276,7 +288,10 @@ BEGIN
     LOOP
         EXECUTE format('GRANT %s ON rulebooks, trimmed_stretches, outliers, outlier_totals, lookups, closed_reports, signatures, '
             '%s, %s TO %s', held.privilege_type, changed, emptied, held.role);
-        IF held.privilege_type = 'INSERT' THEN
+        IF held.privilege_type = 'SELECT' THEN
+            EXECUTE format('GRANT SELECT ON statement_pages TO %s', held.role);
+        ELSE
+            EXECUTE format('GRANT UPDATE (last_seqs, last_amounts) ON balances TO %s', held.role);
             EXECUTE format('GRANT UPDATE ON %2$s TO %1$s; GRANT DELETE ON %3$s TO %1$s; GRANT UPDATE (amount) ON upcoming TO %1$s',
                 held.role, changed, emptied);
         END IF;

@@ -23,7 +23,8 @@ var Writes = map[string][]string{
 	"outliers":          {"INSERT"},
 	"outlier_totals":    {"INSERT"},
 	"pages":             {"INSERT"},
-	"balances":          {"INSERT", "UPDATE (debits, credits)"},
+	"balances":          {"INSERT", "UPDATE (debits, credits, last_seqs, last_amounts)"},
+	"statement_pages":   nil,
 	"events":            {"INSERT", "UPDATE (amount, fee, details)"}, // a repair
 	"ignored":           {"INSERT"},
 	"payments":          {"INSERT", "UPDATE"},

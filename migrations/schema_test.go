@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os/exec"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -102,7 +103,9 @@ func TestLedgersInOneDatabaseDoNotShareLocks(t *testing.T) {
 		testkit.Check(t, err)
 	}
 
-	act := func(tx pgx.Tx) error { return history.Append(t.Context(), tx, history.Step{Actor: "ops"}) }
+	act := func(tx pgx.Tx) error {
+		return history.Append(t.Context(), tx, history.Step{At: time.Now(), Actor: "ops"})
+	}
 	testkit.Check(t, pgx.BeginFunc(t.Context(), other, act))
 	testkit.Check(t, pgx.BeginFunc(t.Context(), db.Pool, func(tx pgx.Tx) error {
 		testkit.Check(t, act(tx))

@@ -26,6 +26,18 @@ func (f *databaseFlags) AfterApply() error {
 	return nil
 }
 
+// replicaFlag is for the commands that have long reads.
+type replicaFlag struct {
+	ReadDatabaseURL string `placeholder:"URL" help:"A streaming replica, for reports, exports, past balances and verify."`
+}
+
+func (f replicaFlag) replicaURL(schema schemaFlag) string {
+	if f.ReadDatabaseURL == "" {
+		return ""
+	}
+	return schema.inSchema(f.ReadDatabaseURL)
+}
+
 type schemaFlag struct {
 	DatabaseSchema schemaName `placeholder:"NAME" help:"The schema that holds the ledger's tables; by default the search path decides."`
 }

@@ -120,6 +120,7 @@ func (f serviceFlags) config(amqp rabbitFlags) (service.Config, error) {
 
 type serveCommand struct {
 	databaseFlags
+	replicaFlag
 	brokerFlags
 	serviceFlags
 	rabbitFlags
@@ -135,7 +136,7 @@ func (c serveCommand) Run(ctx context.Context) error {
 		return err
 	}
 	tuneCollector()
-	config.DatabaseURL, config.Consumer.Cluster = c.DatabaseURL, c.cluster()
+	config.DatabaseURL, config.ReplicaURL, config.Consumer.Cluster = c.DatabaseURL, c.replicaURL(c.schemaFlag), c.cluster()
 	if config.Queue == "" {
 		go warnOfSetUp(ctx, config)
 	}

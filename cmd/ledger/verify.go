@@ -17,11 +17,13 @@ import (
 	"ledger/internal/book"
 	"ledger/internal/finance/verify"
 	"ledger/internal/ledger"
+	"ledger/internal/store/replica"
 	"ledger/internal/store/rulebooks"
 )
 
 type verifyCommand struct {
 	databaseFlags
+	replicaFlag
 	Expect       []string `placeholder:"SEQ:HASH" help:"A head that verify printed before, and that you kept elsewhere; may be repeated."`
 	Since        string   `placeholder:"close|SEQ:HASH" help:"Check only what was booked after the last close, or after a head that verify printed before."`
 	KafkaBrokers []string `placeholder:"HOST:PORT" help:"Also read the topic from these brokers, and check that each record has an outcome."`
@@ -70,12 +72,18 @@ func (c verifyCommand) Run(ctx context.Context) error {
 		}
 	}
 
+	reads := replica.Router{Primary: pool}
+	if reads.Replica, err = replica.Open(ctx, c.replicaURL(c.schemaFlag)); err != nil {
+		return usage("%w", err)
+	}
+	defer reads.Close()
+
 	var shown progress
 	verifier := verify.Verifier{
 		Expected: expected, Since: since, SinceClose: c.Since != "" && since == nil, Cluster: c.clusterAt(c.KafkaBrokers), Topics: c.Topic,
 		Settings: book.Settings{Decoder: decoder, Registry: schemas}, Progress: shown.show,
 	}
-	proof, err := verifier.Verify(ctx, pool)
+	proof, err := verifier.Verify(ctx, reads.Snapshots(ctx))
 	shown.clear()
 	found, faulty := errors.AsType[verify.Fault](err)
 	if faulty {

@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"ledger/internal/dedup"
 	"ledger/internal/dlq"
+	"ledger/internal/store/postgres"
 	"ledger/internal/store/rulebooks"
 )
 
@@ -29,7 +29,7 @@ func withoutOutcome(ctx context.Context, tx pgx.Tx, settings Settings, rules *ru
 	if err != nil {
 		return nil, err
 	}
-	l := loader{Snapshot: newSnapshot(settings, current, len(records)), tx: tx, rules: rules, work: new(Work)}
+	l := loader{Snapshot: newSnapshot(settings, current, len(records)), tx: postgres.Within(tx), rules: rules, work: new(Work), readOnly: true}
 	l.skipFollowers = true
 	inputs, err := l.decode(ctx, records)
 	if err != nil {
@@ -38,7 +38,11 @@ func withoutOutcome(ctx context.Context, tx pgx.Tx, settings Settings, rules *ru
 	for i := range inputs {
 		inputs[i].Reread = true
 	}
-	decision, err := l.decide(ctx, Batch{Inputs: inputs}, func() (time.Time, error) { return time.Now(), nil })
+	batch := Batch{Inputs: inputs}
+	if err := l.load(ctx, l.firstGuess(batch)); err != nil {
+		return nil, err
+	}
+	decision, err := l.decide(ctx, batch)
 	if err != nil {
 		return nil, err
 	}

@@ -95,7 +95,7 @@ func (b *Booker) Book(ctx context.Context, work Work) (*Receipt, error) {
 
 // tooSlow reports whether time ran out for something that less work would have made quicker.
 func tooSlow(err error) bool {
-	return postgres.TimedOut(err) && !errors.Is(err, errUnconfirmed) && !errors.Is(err, ErrRegistry)
+	return postgres.TimedOut(err) && !errors.Is(err, postgres.ErrUnconfirmed) && !errors.Is(err, ErrRegistry)
 }
 
 // runWithRetry runs the transaction beside others. If it loses a race, it runs once more by itself, which cannot lose.

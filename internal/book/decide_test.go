@@ -99,9 +99,6 @@ func (s *Snapshot) answer(missing *NotLoaded, whole *Snapshot) {
 	if missing.approvalRequired {
 		s.approvalRequired = new(false)
 	}
-	if missing.anyCorrected {
-		s.anyCorrected = new(false)
-	}
 }
 
 func TestDecideRefusesToReadWhatIsNotLoaded(t *testing.T) {

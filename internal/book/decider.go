@@ -174,12 +174,3 @@ func (d *decider) file(letter *heldLetter, before *dlq.Letter) {
 		}
 	}
 }
-
-// anyCorrected reports whether a correction was ever booked.
-func (d *decider) anyCorrected() bool {
-	if d.snapshot.anyCorrected == nil {
-		d.missing.anyCorrected = !d.snapshot.whole
-		return false
-	}
-	return *d.snapshot.anyCorrected
-}

@@ -6,7 +6,7 @@ import "context"
 // process while its COMMIT waits for a synchronous replica would show a booking that the replica does not have.
 const evictionLock = `hashtext('ledger evicts')`
 
-const commitUnlessEvicted = `SELECT pg_advisory_xact_lock(` + evictionLock + `, pg_backend_pid()); commit`
+const forbidEviction = `SELECT pg_advisory_xact_lock(` + evictionLock + `, pg_backend_pid())`
 
 // evictStalled ends bookings whose process has gone quiet while it holds locks: frozen, or cut off.
 // Postgres's own timeouts miss one that stalls in the middle of a COPY.

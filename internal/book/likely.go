@@ -12,26 +12,64 @@ import (
 	"ledger/internal/store/timers"
 )
 
-// loadLikely loads what deciding a batch usually reads. It is only for speed: Decide says what it left out.
-func (l *loader) loadLikely(ctx context.Context, batch Batch) error {
+// What this file loads is only for speed: Decide says what it left out.
+
+// isSmall reports whether a batch is one of a few records. Round trips then cost more than lookups that find nothing.
+func isSmall(batch Batch) bool {
+	return len(batch.Inputs) <= postgres.FewRows && len(batch.Commands)+len(batch.Alarms) == 0
+}
+
+// firstGuess is what is read together with the offsets. For a small batch, that is nearly all that it needs.
+func (l *loader) firstGuess(batch Batch) *NotLoaded {
+	if !isSmall(batch) {
+		return new(NotLoaded)
+	}
+	inputs := pointersTo(batch.Inputs)
+	wanted := l.likelyFundsAndKeys(inputs)
+	wanted.subjects = l.likelySubjects(inputs).subjects
+	for _, in := range inputs {
+		wanted.letters = append(wanted.letters, dlq.Lookup{By: dlq.ByDigest, Value: in.Digest()})
+		if e := &in.Reading; in.mayBook() && e.Subject.ID != "" {
+			wanted.letters = append(wanted.letters, dlq.Lookup{By: dlq.BySubject, Value: e.Subject.StoredID()})
+		}
+		if l.asksByKey(in, nil) {
+			wanted.letters = append(wanted.letters, dlq.Lookup{By: dlq.ByEventID, Value: in.Reading.ID})
+		}
+	}
+	return wanted
+}
+
+func pointersTo(inputs []Input) []*Input {
+	pointers := make([]*Input, len(inputs))
+	for i := range inputs {
+		pointers[i] = &inputs[i]
+	}
+	return pointers
+}
+
+// loadLikely loads what else deciding a batch usually reads, in steps that each depend on the last.
+func (l *loader) loadLikely(ctx context.Context, batch Batch) (err error) {
 	if len(batch.Alarms) > 0 {
 		return l.loadForAlarms(ctx, batch.Alarms)
 	}
-	inputs, err := l.unbooked(ctx, batch)
-	if err != nil || len(inputs) == 0 {
-		return err
+	inputs, steps := pointersTo(batch.Inputs), []func([]*Input) *NotLoaded{l.likelyReferencesAndLetters}
+	if !isSmall(batch) {
+		steps = slices.Insert(steps, 0, l.likelySubjects, l.likelyFundsAndKeys)
+		inputs, err = l.unbooked(ctx, inputs, batch.Commands)
 	}
-	for _, likely := range []func([]*Input) *NotLoaded{l.likelySubjects, l.likelyFundsAndKeys, l.likelyReferencesAndLetters} {
-		if err := l.load(ctx, likely(inputs)); err != nil {
-			return err
+	for _, likely := range steps {
+		wanted := likely(inputs)
+		wanted.letters = slices.DeleteFunc(wanted.letters, func(lookup dlq.Lookup) bool { return l.asked[lookup] })
+		if err == nil && wanted.count() > 0 {
+			err = l.load(ctx, wanted)
 		}
 	}
-	return nil
+	return err
 }
 
 func (l *loader) loadForAlarms(ctx context.Context, alarms []*timers.Alarm) error {
 	subjects := postgres.Column(alarms, func(alarm *timers.Alarm) ledger.Subject { return alarm.Subject })
-	if err := l.load(ctx, &NotLoaded{subjects: subjects, anyCorrected: true}); err != nil {
+	if err := l.load(ctx, &NotLoaded{subjects: subjects}); err != nil {
 		return err
 	}
 	var wanted NotLoaded
@@ -57,15 +95,14 @@ func (l *loader) wantTimers(wanted *NotLoaded, subject ledger.Subject, by time.T
 
 // unbooked gives the inputs that may need more than their key: the commands' letters, and the records that are not
 // plainly booked. After a rewind nearly all are.
-func (l *loader) unbooked(ctx context.Context, batch Batch) ([]*Input, error) {
+func (l *loader) unbooked(ctx context.Context, inputs []*Input, commands []Command) ([]*Input, error) {
 	var wanted NotLoaded
-	inputs := make([]*Input, len(batch.Inputs))
-	for i := range batch.Inputs {
-		if inputs[i] = &batch.Inputs[i]; inputs[i].Reread {
-			wanted.keys = append(wanted.keys, inputs[i].Reading.Key)
+	for _, in := range inputs {
+		if in.Reread {
+			wanted.keys = append(wanted.keys, in.Reading.Key)
 		}
 	}
-	for _, command := range batch.Commands {
+	for _, command := range commands {
 		wanted.letters = append(wanted.letters, dlq.Lookup{By: dlq.ByID, Value: command.LetterID})
 	}
 	if wanted.count() == 0 {
@@ -81,7 +118,7 @@ func (l *loader) unbooked(ctx context.Context, batch Batch) ([]*Input, error) {
 }
 
 func (l *loader) likelySubjects(inputs []*Input) *NotLoaded {
-	wanted := &NotLoaded{subjects: make([]ledger.Subject, 0, len(inputs)), anyCorrected: len(l.work.Commands) == 0}
+	wanted := &NotLoaded{subjects: make([]ledger.Subject, 0, len(inputs))}
 	for _, in := range inputs {
 		if in.Reading.Subject.ID != "" {
 			wanted.subjects = append(wanted.subjects, in.Reading.Subject)
@@ -141,7 +178,7 @@ func (l *loader) likelyReferencesAndLetters(inputs []*Input) *NotLoaded {
 				ask(dlq.ByContentHash, e.ContentHash())
 			}
 		}
-		if in.Reread || l.anyCorrected != nil && *l.anyCorrected {
+		if in.Reread || l.anyCorrected {
 			ask(dlq.ByDigest, in.Digest())
 		}
 	}

@@ -24,28 +24,30 @@ const (
 	maxRounds      = 20
 )
 
-var errOversized = errors.New("the work is more than one transaction can hold")
+var (
+	errOversized    = errors.New("the work is more than one transaction can hold")
+	errRulesChanged = errors.New("the books have another version of the rules")
+)
 
 // loader fills a snapshot from Postgres, with one query for each kind of thing.
 type loader struct {
 	*Snapshot
 	strategy
-	tx    pgx.Tx
+	tx    *postgres.Pipeline
 	rules *rulebooks.Cache
 	work  *Work
+
+	readOnly bool      // so no numbers can be drawn
+	now      time.Time // by the database's clock, after the last read
 }
 
 // decide loads what a batch is likely to read, and decides. If that reads more, it loads more and decides again.
-func (l *loader) decide(ctx context.Context, batch Batch, clock func() (time.Time, error)) (*Decision, error) {
+func (l *loader) decide(ctx context.Context, batch Batch) (*Decision, error) {
 	if err := l.loadLikely(ctx, batch); err != nil {
 		return nil, err
 	}
 	for round := 1; round <= maxRounds || !l.work.divisible(); round++ {
-		now, err := clock()
-		if err != nil {
-			return nil, err
-		}
-		decision, err := Decide(l.Snapshot, batch, now)
+		decision, err := Decide(l.Snapshot, batch, l.now)
 		missing, incomplete := errors.AsType[*NotLoaded](err)
 		if !incomplete {
 			return decision, err
@@ -71,15 +73,54 @@ func (l *loader) loadMissing(ctx context.Context, missing *NotLoaded) error {
 // load reads subjects and funds before keys. Each query sees what has committed by then, and in this order an event
 // that another transaction books meanwhile is never counted in the totals while its key still seems free.
 func (l *loader) load(ctx context.Context, wanted *NotLoaded) error {
-	for _, step := range []func(context.Context, *NotLoaded) error{
-		l.loadSubjects, l.loadFunds, l.loadKeys, l.loadReferences, l.loadHistories, l.loadStanding, l.loadAccounts,
-		l.loadLetters, l.loadSignatures, l.loadVersions,
-	} {
+	var chosen dlq.Chosen
+	l.queueSubjects(wanted)
+	l.queueFunds(wanted)
+	l.queueKeys(wanted)
+	l.queueReferences(wanted)
+	l.queueHistories(wanted)
+	l.queueLetters(wanted, &chosen)
+	l.queueClock()
+	if err := l.tx.Flush(ctx); err != nil {
+		return err
+	}
+
+	// Few batches need any of these, and each takes a round trip of its own.
+	rare := len(chosen.IDs) + len(wanted.histories) + len(wanted.standing) + len(wanted.accounts) + len(wanted.signatures)
+	l.queueHistories(wanted) // those that the references have asked for
+	if err := l.loadLetters(ctx, chosen); err != nil {
+		return err
+	}
+	for _, step := range []func(context.Context, *NotLoaded) error{l.loadAssumed, l.loadStanding, l.loadAccounts, l.loadSignatures} {
 		if err := step(ctx, wanted); err != nil {
 			return err
 		}
 	}
-	return nil
+	if rare > 0 {
+		l.queueClock()
+	}
+	if err := l.tx.Flush(ctx); err != nil {
+		return err
+	}
+	return l.loadVersions(ctx, wanted)
+}
+
+// queueClock gives a decision its time and its numbers, and checks its rules. Numbers are drawn after the reads, so that
+// a subject's later events have the higher ones. The rules cannot change while the transaction has its lock on head.
+func (l *loader) queueClock() {
+	numbers := `nextval('number_blocks')`
+	if l.readOnly {
+		numbers = `0::bigint`
+	}
+	clock := `SELECT ` + numbers + `, clock_timestamp(), ` + dlq.AnyCorrected + `, * FROM (` + rulebooks.LatestStamp + `) AS rules`
+	l.tx.Queue(clock).QueryRow(func(row pgx.Row) error {
+		var rules rulebooks.Stamp
+		err := row.Scan(&l.lastNumber, &l.now, &l.anyCorrected, &rules.Number, &rules.Digest)
+		if err == nil && !rules.Of(l.Decoder.Rules) {
+			err = errRulesChanged
+		}
+		return err
+	})
 }
 
 // markAbsent notes that some things were looked for. The caller then adds those that it found.
@@ -92,41 +133,48 @@ func markAbsent[K comparable, V any](table map[K]V, keys []K) {
 	}
 }
 
-func (l *loader) loadSubjects(ctx context.Context, wanted *NotLoaded) error {
+func (l *loader) queueSubjects(wanted *NotLoaded) {
 	if markAbsent(l.subjects, wanted.subjects); l.optimistic {
-		return nil
+		return
 	}
-	found, err := totals.Load(ctx, l.tx, postgres.Column(wanted.subjects, ledger.Subject.StoredID))
-	for _, p := range found {
-		if l.subjects[p.Subject] == nil {
-			l.subjects[p.Subject] = p
+	totals.Load(postgres.Column(wanted.subjects, ledger.Subject.StoredID)).Queue(l.tx, func(found []*totals.Stored) {
+		for _, p := range found {
+			if l.subjects[p.Subject] == nil {
+				l.subjects[p.Subject] = p
+			}
 		}
-	}
-	return err
+	})
 }
 
-func (l *loader) loadFunds(ctx context.Context, wanted *NotLoaded) error {
-	funds, err := journal.Balances(ctx, l.tx, wanted.funds)
-	if maps.Copy(l.funds, funds); err != nil || len(funds) == 0 || l.work.Job == nil || !l.work.DryRun {
-		return err
+func (l *loader) queueFunds(wanted *NotLoaded) {
+	journal.Balances(wanted.funds).Queue(l.tx, func(found []*journal.Balance) {
+		for _, balance := range found {
+			l.funds[balance.BalanceKey] = balance
+		}
+	})
+}
+
+// loadAssumed reads what the earlier parts of a dry run posted, since they were rolled back.
+func (l *loader) loadAssumed(ctx context.Context, wanted *NotLoaded) error {
+	if len(wanted.funds) == 0 || l.work.Job == nil || !l.work.DryRun {
+		return nil
 	}
-	// The earlier parts of a dry run were rolled back.
-	posted, err := l.work.Job.PostedSoFar(ctx, l.tx, slices.Collect(maps.Keys(funds)))
+	posted, err := l.work.Job.PostedSoFar(ctx, l.tx, wanted.funds)
 	for _, more := range posted {
 		l.assumed[more.BalanceKey] = more.Net()
 	}
 	return err
 }
 
-func (l *loader) loadKeys(ctx context.Context, wanted *NotLoaded) error {
+func (l *loader) queueKeys(wanted *NotLoaded) {
 	if markAbsent(l.records, wanted.keys); l.optimistic {
-		return nil
+		return
 	}
-	found, err := dedup.Load(ctx, l.tx, postgres.Column(wanted.keys, func(key ledger.Key) string { return key.ID }))
-	for _, record := range found {
-		l.addRecord(record, wanted)
-	}
-	return err
+	dedup.Load(postgres.Column(wanted.keys, func(key ledger.Key) string { return key.ID })).Queue(l.tx, func(found []*dedup.Record) {
+		for _, record := range found {
+			l.addRecord(record, wanted)
+		}
+	})
 }
 
 // addRecord keeps one copy of each record, however it was found, and has its version of the rules loaded.
@@ -153,24 +201,25 @@ func unloaded[K comparable, V any](table map[K]V, keys []K) []K {
 	})
 }
 
-func (l *loader) loadReferences(ctx context.Context, wanted *NotLoaded) error {
-	found, err := dedup.LoadReferenced(ctx, l.tx, unloaded(l.references, wanted.references))
-	for _, record := range found {
-		l.references[record.Movement()] = append(l.references[record.Movement()], l.addRecord(record, wanted))
-		// A repeat is judged beside the undoings of its subject. Loading them now spares deciding the batch twice.
-		if rule := l.Decoder.Rules.Types[record.Type]; rule != nil && rule.Once && rule.CanBeUndone() {
-			wanted.histories = append(wanted.histories, record.PaymentNumber)
+func (l *loader) queueReferences(wanted *NotLoaded) {
+	dedup.LoadReferenced(unloaded(l.references, wanted.references)).Queue(l.tx, func(found []*dedup.Record) {
+		for _, record := range found {
+			l.references[record.Movement()] = append(l.references[record.Movement()], l.addRecord(record, wanted))
+			// A repeat is judged beside the undoings of its subject. Loading them now spares deciding the batch twice.
+			if rule := l.Decoder.Rules.Types[record.Type]; rule != nil && rule.Once && rule.CanBeUndone() {
+				wanted.histories = append(wanted.histories, record.PaymentNumber)
+			}
 		}
-	}
-	return err
+	})
 }
 
-func (l *loader) loadHistories(ctx context.Context, wanted *NotLoaded) error {
-	found, err := dedup.LoadHistories(ctx, l.tx, unloaded(l.histories, wanted.histories))
-	for _, record := range found {
-		l.histories[record.PaymentNumber] = append(l.histories[record.PaymentNumber], l.addRecord(record, wanted))
-	}
-	return err
+func (l *loader) queueHistories(wanted *NotLoaded) {
+	dedup.LoadHistories(unloaded(l.histories, wanted.histories)).Queue(l.tx, func(found []*dedup.Record) {
+		for _, record := range found {
+			l.histories[record.PaymentNumber] = append(l.histories[record.PaymentNumber], l.addRecord(record, wanted))
+		}
+	})
+	wanted.histories = nil
 }
 
 func (l *loader) loadAccounts(ctx context.Context, wanted *NotLoaded) error {
@@ -188,28 +237,22 @@ func (l *loader) loadStanding(ctx context.Context, wanted *NotLoaded) error {
 	return err
 }
 
-func (l *loader) loadLetters(ctx context.Context, wanted *NotLoaded) error {
-	if wanted.anyCorrected {
-		found, err := dlq.AnyCorrected(ctx, l.tx)
-		if l.anyCorrected = &found; err != nil {
-			return err
-		}
-	}
-	lookups := wanted.letters
+func (l *loader) queueLetters(wanted *NotLoaded, into *dlq.Chosen) {
+	lookups := unloaded(l.asked, wanted.letters)
 	for _, lookup := range lookups {
 		l.asked[lookup] = true
 	}
 	if l.skipFollowers {
 		lookups = slices.DeleteFunc(lookups, func(lookup dlq.Lookup) bool { return lookup.By == dlq.BySubject })
 	}
-	ids, bytes, err := dlq.Choose(ctx, l.tx, lookups)
-	if err != nil {
-		return err
-	}
-	if bytes > maxLetterBytes && l.work.divisible() {
+	dlq.Choose(lookups).Queue(l.tx, func(found []*dlq.Chosen) { *into = *found[0] })
+}
+
+func (l *loader) loadLetters(ctx context.Context, chosen dlq.Chosen) error {
+	if chosen.Bytes > maxLetterBytes && l.work.divisible() {
 		return errOversized
 	}
-	letters, err := dlq.Load(ctx, l.tx, slices.DeleteFunc(ids, func(id string) bool { return l.letters[id] != nil }))
+	letters, err := dlq.Load(ctx, l.tx, slices.DeleteFunc(chosen.IDs, func(id string) bool { return l.letters[id] != nil }))
 	for _, letter := range letters {
 		if err := l.fetchSchemas(ctx, &letter.Message); err != nil {
 			return err

@@ -35,7 +35,7 @@ func (d *decider) read(in *Input) Verdict {
 
 	// Other settings or rules may have read these bytes as another event, or as none. A correction may then have booked
 	// them under a key that they did not show. Looking costs a digest, so it is done only where that can be so.
-	if in.Reread || d.anyCorrected() {
+	if in.Reread || d.snapshot.anyCorrected {
 		earlier := d.lettersBy(dlq.ByDigest, in.Digest())
 		if decode.IsPart(&in.Message) {
 			earlier = append(earlier, d.lettersBy(dlq.ByDigest, new(decode.Whole(&in.Message)).Digest())...)

@@ -35,7 +35,7 @@ type Snapshot struct {
 	filed   map[dlq.Lookup][]string // the ids of the loaded letters, in the order of their arrival
 	asked   map[dlq.Lookup]bool     // for these, filed is the answer
 	// anyCorrected says whether a correction was ever booked.
-	anyCorrected *bool
+	anyCorrected bool
 
 	approvalRequired *bool
 	signatures       map[string]approvals.Signatures // by digest
@@ -91,13 +91,13 @@ type NotLoaded struct {
 	letters    []dlq.Lookup
 	signatures []string
 
-	anyCorrected, approvalRequired bool
+	approvalRequired bool
 }
 
 func (n *NotLoaded) count() int {
 	count := len(n.versions) + len(n.subjects) + len(n.funds) + len(n.keys) + len(n.references) + len(n.histories) +
 		len(n.accounts) + len(n.standing) + len(n.letters) + len(n.signatures)
-	if n.anyCorrected || n.approvalRequired {
+	if n.approvalRequired {
 		count++
 	}
 	return count

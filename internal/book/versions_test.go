@@ -11,6 +11,7 @@ import (
 	"ledger/internal/book"
 	"ledger/internal/finance/verify"
 	"ledger/internal/store/lookups"
+	"ledger/internal/store/postgres"
 	"ledger/internal/store/rulebooks"
 	"ledger/test/testkit"
 )
@@ -24,7 +25,7 @@ func (b *books) applyRules(text string) {
 }
 
 func (b *books) verify() error {
-	_, err := (&verify.Verifier{Progress: func(string, int64, int64) {}}).Verify(b.t.Context(), b.Pool)
+	_, err := (&verify.Verifier{Progress: func(string, int64, int64) {}}).Verify(b.t.Context(), postgres.On(b.Pool))
 	return err
 }
 

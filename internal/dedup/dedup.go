@@ -48,10 +48,15 @@ const (
 )
 
 func query(ctx context.Context, db postgres.DB, sql string, args ...any) ([]*Record, error) {
-	rows, err := db.Query(ctx, sql, args...)
-	if err != nil {
-		return nil, err
-	}
+	return read(sql, args...).From(ctx, db)
+}
+
+// Records is a query for records.
+type Records = postgres.Read[[]*Record]
+
+func read(sql string, args ...any) Records { return Records{SQL: sql, Args: args, Scan: scan} }
+
+func scan(rows pgx.Rows) ([]*Record, error) {
 	var (
 		r       Record
 		details []byte
@@ -72,11 +77,11 @@ func query(ctx context.Context, db postgres.DB, sql string, args ...any) ([]*Rec
 }
 
 // Load finds the records of some event ids, under any source. It leaves out their metadata.
-func Load(ctx context.Context, db postgres.DB, ids []string) ([]*Record, error) {
+func Load(ids []string) Records {
 	if len(ids) == 0 {
-		return nil, nil
+		return Records{}
 	}
-	return query(ctx, db, `SELECT `+decidingColumns+` FROM events WHERE id = ANY($1)`, ids)
+	return read(`SELECT `+decidingColumns+` FROM events WHERE id = ANY($1)`, ids)
 }
 
 // latest is SQL that keeps the applied events of a query, and the last duplicates of each of its groups.
@@ -94,11 +99,11 @@ var (
 
 // LoadReferenced finds the applied events and the last duplicates that have one of some references, in the order of
 // their booking. It leaves out their metadata.
-func LoadReferenced(ctx context.Context, db postgres.DB, references []Reference) ([]*Record, error) {
+func LoadReferenced(references []Reference) Records {
 	if len(references) == 0 {
-		return nil, nil
+		return Records{}
 	}
-	return query(ctx, db, selectReferenced,
+	return read(selectReferenced,
 		postgres.Column(references, func(r Reference) int64 { return r.PaymentNumber }),
 		postgres.Column(references, func(r Reference) string { return r.Name }))
 }
@@ -107,11 +112,11 @@ func LoadReferenced(ctx context.Context, db postgres.DB, references []Reference)
 func (r *Record) Movement() Reference { return Reference{r.PaymentNumber, r.Reference} }
 
 // LoadHistories is LoadReferenced for all the events of some subjects.
-func LoadHistories(ctx context.Context, db postgres.DB, paymentNumbers []int64) ([]*Record, error) {
+func LoadHistories(paymentNumbers []int64) Records {
 	if len(paymentNumbers) == 0 {
-		return nil, nil
+		return Records{}
 	}
-	return query(ctx, db, selectHistories, paymentNumbers)
+	return read(selectHistories, paymentNumbers)
 }
 
 // Find gives the record of a key, or nil.
@@ -120,8 +125,8 @@ func Find(ctx context.Context, db postgres.DB, key ledger.Key) (*Record, error) 
 }
 
 // Insert stores new records. If another transaction has taken one of their keys, the unique index refuses.
-func Insert(ctx context.Context, tx pgx.Tx, records []*Record) error {
-	return postgres.CopyRows(ctx, tx, "events", allColumns, records, func(r *Record, row *postgres.Row) {
+func Insert(ctx context.Context, tx postgres.Tx, records []*Record) error {
+	return postgres.Insert(ctx, tx, "events", allColumns, records, func(r *Record, row postgres.Row) {
 		row.Bigint(r.PaymentNumber).Bigint(r.Number).Bigint(r.Offset).Integer(r.PartitionID).Text(r.ID).Text(r.Source).
 			Text(string(r.Outcome)).Integer(r.RulesVersion).Text(r.Type).Text(r.Subject.StoredID()).Boolean(r.Subject.IsPayout()).
 			Text(r.MerchantID).Text(r.Processor).Text(r.Currency).Text(r.Reference).Bigint(r.Amount).Bigint(r.Fee).
@@ -136,15 +141,10 @@ type Repair struct {
 }
 
 // Amend stores those changes, and fails with a race if one is no longer as it was read.
-func Amend(ctx context.Context, tx pgx.Tx, repairs []Repair) error {
-	if len(repairs) == 0 {
-		return nil
-	}
-	var batch pgx.Batch
+func Amend(tx *postgres.Pipeline, repairs []Repair) {
 	for _, r := range repairs {
-		batch.Queue(`UPDATE events SET amount = $2, fee = $3, details = $4
+		tx.Queue(`UPDATE events SET amount = $2, fee = $3, details = $4
 			WHERE payment_number = $8 AND number = $1 AND amount = $5 AND fee = $6 AND details::jsonb IS NOT DISTINCT FROM $7`,
 			r.Number, r.Amount, r.Fee, r.details(), r.Was.Amount, r.Was.Fee, r.Was.details(), r.PaymentNumber).Exec(postgres.RacedUnlessFound)
 	}
-	return tx.SendBatch(ctx, &batch).Close()
 }

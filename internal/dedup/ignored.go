@@ -24,9 +24,8 @@ func InsertIgnored(ctx context.Context, db postgres.DB, events []Ignored) error 
 	for _, e := range events {
 		ids, sources, types = append(ids, e.ID), append(sources, e.Source), append(types, e.Type)
 	}
-	_, err := db.Exec(ctx, `INSERT INTO ignored (id, source, type, decided_at)
+	return postgres.Send(ctx, db, `INSERT INTO ignored (id, source, type, decided_at)
 		SELECT *, now() FROM unnest($1::text[], $2::text[], $3::text[]) ORDER BY 1, 2 ON CONFLICT DO NOTHING`, ids, sources, types)
-	return err
 }
 
 // FindIgnored gives the ignored event that has a key, or nil.

@@ -21,10 +21,14 @@ func Due(ctx context.Context, db postgres.DB, lastTry int, readThrough time.Time
 	return postgres.Column(ids, func(id *string) string { return *id }), err
 }
 
+const anyWaiting = `EXISTS (SELECT FROM letter_totals WHERE state = 'waiting' AND reason <> 'needs_approval' AND count > 0)`
+
+// SoonDue is SQL for whether any letter waits for a retry, or any timer is due within a second.
+const SoonDue = anyWaiting + ` OR ` + timers.FirstAlarm + ` <= now() + interval '1 second'`
+
 // AnyWaiting reports whether any letter waits for a retry or any timer is due, and the time by the database's clock.
 func AnyWaiting(ctx context.Context, db postgres.DB) (found bool, now time.Time, err error) {
-	err = db.QueryRow(ctx, `SELECT EXISTS (SELECT FROM letter_totals WHERE state = 'waiting' AND reason <> 'needs_approval' AND count > 0)
-		OR `+timers.FirstAlarm+` <= now(), now()`).Scan(&found, &now)
+	err = db.QueryRow(ctx, `SELECT `+anyWaiting+` OR `+timers.FirstAlarm+` <= now(), now()`).Scan(&found, &now)
 	return found, now, err
 }
 

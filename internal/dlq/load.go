@@ -39,16 +39,22 @@ func (l *Letter) Lookups() [indexes]Lookup {
 	}
 }
 
-// Choose gives the ids of the letters that answer some lookups, and how many bytes their messages hold.
-func Choose(ctx context.Context, db postgres.DB, lookups []Lookup) (ids []string, bytes int64, err error) {
+// Chosen is some letters' ids, and how many bytes their messages hold.
+type Chosen struct {
+	IDs   []string
+	Bytes int64
+}
+
+// Choose finds the letters that answer some lookups. It gives one row.
+func Choose(lookups []Lookup) (none postgres.Read[[]*Chosen]) {
 	if len(lookups) == 0 {
-		return nil, 0, nil
+		return none
 	}
 	var by [indexes][]string
 	for _, lookup := range lookups {
 		by[lookup.By] = append(by[lookup.By], lookup.Value)
 	}
-	err = db.QueryRow(ctx, `
+	return postgres.Rows(func(c *Chosen) []any { return []any{&c.IDs, &c.Bytes} }, `
 		WITH named AS (
 			SELECT id, size FROM letters WHERE id = ANY($1) OR digest = ANY($2) OR gist = ANY($3) AND gist <> ''),
 		crowds AS (
@@ -61,8 +67,7 @@ func Choose(ctx context.Context, db postgres.DB, lookups []Lookup) (ids []string
 			WINDOW crowd AS (PARTITION BY payment_id ORDER BY arrival))
 		SELECT array_agg(id), coalesce(sum(size), 0)
 		FROM (TABLE named UNION SELECT id, size FROM crowds WHERE place <= $6 AND bytes_before < $7) AS chosen`,
-		by[ByID], by[ByDigest], by[ByContentHash], by[ByEventID], by[BySubject], MaxCrowd, MaxCrowdBytes).Scan(&ids, &bytes)
-	return ids, bytes, err
+		by[ByID], by[ByDigest], by[ByContentHash], by[ByEventID], by[BySubject], MaxCrowd, MaxCrowdBytes)
 }
 
 // Load reads letters with their messages, in the order of their arrival.
@@ -74,8 +79,5 @@ func Load(ctx context.Context, db postgres.DB, ids []string) ([]*Letter, error) 
 	return query(ctx, db, selectMessages+` FROM letters WHERE id = ANY($1) ORDER BY arrival + 0`, ids)
 }
 
-// AnyCorrected reports whether a correction was ever booked.
-func AnyCorrected(ctx context.Context, db postgres.DB) (found bool, err error) {
-	err = db.QueryRow(ctx, `SELECT EXISTS (SELECT FROM letters WHERE corrected)`).Scan(&found)
-	return found, err
-}
+// AnyCorrected is SQL for whether a correction was ever booked.
+const AnyCorrected = `EXISTS (SELECT FROM letters WHERE corrected)`

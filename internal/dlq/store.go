@@ -3,7 +3,6 @@ package dlq
 import (
 	"context"
 	"math/big"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -67,33 +66,32 @@ func query(ctx context.Context, db postgres.DB, sql string, args ...any) ([]*Let
 
 // Save writes letters, and fails with a race if another transaction has written one of them since it was read.
 // The transaction must hold the journal's head, which keeps writers of the totals from deadlocking.
-func Save(ctx context.Context, tx pgx.Tx, letters []*Letter) error {
+func Save(ctx context.Context, tx *postgres.Pipeline, letters []*Letter) error {
 	var fresh []*Letter
-	var batch pgx.Batch
 	for _, l := range letters {
 		if l.Version == 0 {
 			fresh = append(fresh, l)
 			continue
 		}
-		batch.Queue(`UPDATE letters SET version = version + 1, (`+changingColumns+`) =
+		tx.Queue(`UPDATE letters SET version = version + 1, (`+changingColumns+`) =
 			($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25)
 			WHERE id = $26 AND version = $27`, append(l.changingValues(), l.ID, l.Version)...).Exec(postgres.RacedUnlessFound)
 		if l.Redacted {
-			batch.Queue(`UPDATE letters SET (`+messageColumns+`) = (NULL, NULL, NULL, NULL) WHERE id = $1`, l.ID)
+			tx.Queue(`UPDATE letters SET (`+messageColumns+`) = (NULL, NULL, NULL, NULL) WHERE id = $1`, l.ID)
 		}
 	}
-	queueTotals(&batch, letters)
-	if batch.Len() > 0 {
-		if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
-			return err
-		}
-	}
+	queueTotals(tx, letters)
 
-	columns := strings.Split("version, size, "+changingColumns+", "+fixedColumns+", "+messageColumns, ", ")
-	return postgres.Copy(ctx, tx, "letters", columns, fresh, func(l *Letter, row []any) []any {
+	const columns = "version, size, " + changingColumns + ", " + fixedColumns + ", " + messageColumns
+	return postgres.Insert(ctx, tx, "letters", columns, fresh, func(l *Letter, row postgres.Row) {
 		names, values := broker.SplitHeaders(l.Message.Headers)
-		row = append(append(append(row, 1, l.Message.Size()), l.changingValues()...), l.fixed()...)
-		return append(row, l.Message.Key, l.Message.Value, names, values)
+		row.Bigint(1).Integer(int32(l.Message.Size())).Text(string(l.State)).Text(string(l.Reason)).Text(l.Error).Integer(l.Attempts).
+			Boolean(l.Follows).Text(string(l.Resolution)).Boolean(l.Corrected).Boolean(l.Redacted).Time(l.ReceivedAt).Time(l.NextTryAt).
+			Time(l.DeadAt).Time(l.ClosedAt).Text(l.Key.ID).Text(l.Key.Source).Text(l.Type).Text(l.Subject.StoredID()).
+			Boolean(l.Subject.IsPayout()).Text(l.MerchantID).Text(l.Currency).Text(l.Processor).Text(l.ContentHash).Bigint(l.Amount).
+			Texts(l.Accounts).Integer(l.RulesVersion).Time(l.OccurredAt)
+		row.Text(l.ID).Text(l.Digest).Integer(l.PartitionID).Text(l.Topic).Integer(l.Partition).Bigint(l.Offset).Time(l.Message.Time)
+		row.Bytes(l.Message.Key).Bytes(l.Message.Value).ByteStrings(names).ByteStrings(values)
 	})
 }
 
@@ -117,7 +115,7 @@ func (l *Letter) tally() tally {
 	return tally{group{l.State, l.Reason, l.Currency}, 1, max(l.Amount, -l.Amount)}
 }
 
-func queueTotals(batch *pgx.Batch, letters []*Letter) {
+func queueTotals(tx *postgres.Pipeline, letters []*Letter) {
 	type change struct {
 		count  int64
 		amount big.Int
@@ -139,7 +137,7 @@ func queueTotals(batch *pgx.Batch, letters []*Letter) {
 		add(l.tally(), 1)
 	}
 	for g, c := range changes {
-		batch.Queue(`INSERT INTO letter_totals AS t VALUES ($1, $2, $3, $4, $5) ON CONFLICT (state, reason, currency)
+		tx.Queue(`INSERT INTO letter_totals AS t VALUES ($1, $2, $3, $4, $5) ON CONFLICT (state, reason, currency)
 			DO UPDATE SET count = t.count + excluded.count, amount = t.amount + excluded.amount`,
 			g.state, g.reason, g.currency, c.count, journal.Numeric(&c.amount))
 	}

@@ -18,6 +18,7 @@ import (
 	"ledger/internal/console"
 	"ledger/internal/consume"
 	"ledger/internal/dlq"
+	"ledger/internal/dlq/jobs"
 	"ledger/internal/dlq/replay"
 	"ledger/internal/finance/imports"
 	"ledger/internal/finance/periods"
@@ -31,6 +32,7 @@ import (
 	"ledger/internal/store/journal"
 	"ledger/internal/store/lookups"
 	"ledger/internal/store/postgres"
+	"ledger/internal/store/replica"
 	"ledger/internal/store/rulebooks"
 )
 
@@ -39,6 +41,7 @@ const drainTimeout = 10 * time.Second
 // Config is all that one instance needs.
 type Config struct {
 	DatabaseURL     string
+	ReplicaURL      string           // empty for none
 	Consumer        consume.Consumer // without its Pool and Booker
 	Booking         book.Settings
 	Rules           *ledger.Rulebook // nil unless the start names some
@@ -63,6 +66,11 @@ func Run(ctx context.Context, config Config, listener net.Listener) error {
 		return err
 	}
 	defer pools.Close()
+	reads := &replica.Router{Primary: pools.Requests}
+	if reads.Replica, err = replica.Open(ctx, config.ReplicaURL); err != nil {
+		return FlagError{err}
+	}
+	defer reads.Close()
 	database, stopWatching, err := watchDatabase(ctx, config.DatabaseURL)
 	if err != nil {
 		return err
@@ -80,14 +88,17 @@ func Run(ctx context.Context, config Config, listener net.Listener) error {
 		PublishTo: config.PublishTo, Circuits: append(brokers.circuits, database),
 	}
 	var loops loop.Group
-	counters, outgoing := metrics.New(reader, pools, &loops), loop.NewSignal()
+	counters, look := metrics.New(reader, pools, &loops), loop.NewSignal()
+	counters.CountReads(reads)
 	relay := &outbox.Relay{Pool: pool, Table: outbox.OwnTable{Pool: pool}, Sender: brokers.deadLetters, Shrink: dlq.Truncate}
 	counters.CountStuck(relay.Stuck)
 	rules := &rulebooks.Cache{Assumed: config.Rules}
+	publishing := &chore{doing: "publishing downstream", needed: downstream.Behind(config.PublishTo), pause: 100 * time.Millisecond}
 	committed := func(receipt *book.Receipt) {
 		counters.Booked(receipt)
-		if len(receipt.Died) > 0 {
-			outgoing.Raise()
+		publishing.nudged.Store(true)
+		if len(receipt.Died)+receipt.Outcomes[ledger.Waiting] > 0 {
+			look.Raise()
 			logDeaths(ctx, receipt.Died)
 		}
 	}
@@ -102,9 +113,9 @@ func Run(ctx context.Context, config Config, listener net.Listener) error {
 	defer stop(nil)
 	started := make(chan struct{})
 	routes := api.Server{
-		Pool: pools.Requests, Circuit: database, Rules: rules, Booker: bookerOn(pools.Requests), Status: reader, Metrics: counters,
+		Pool: pools.Requests, Reads: reads, Circuit: database, Rules: rules, Booker: bookerOn(pools.Requests), Status: reader, Metrics: counters,
 		Tokens: config.Tokens, Webhooks: config.Webhooks, Events: brokers.events, Topic: config.PostTo,
-		PayoutDays: config.PayoutDays, Imported: loop.NewSignal(), Zone: zone, Started: started, Stopping: ctx.Done(),
+		PayoutDays: config.PayoutDays, Acted: look.Raise, Zone: zone, Started: started, Stopping: ctx.Done(),
 	}
 	requests, dropRequests := context.WithCancel(context.WithoutCancel(ctx))
 	defer dropRequests()
@@ -140,27 +151,32 @@ func Run(ctx context.Context, config Config, listener net.Listener) error {
 			run, retrier.Progress = queue.Run, progress
 		}
 		tasks.Go(func() { stop(consumeWhileWritable(ctx, pools, run)) })
-		repeat := func(doing string, pause time.Duration, wake loop.Signal, pass loop.Pass) {
-			loops.Go(ctx, doing, pause, wake, whileClosed(database, pass))
-		}
-		repeat("watching how far the broker is read", retrier.Pause(), nil, retrier.Watch)
-		repeat("retrying", retrier.Pause(), nil, retrier.Pass)
+
 		timers := replay.Timers{Pool: pool, Booker: booker, Progress: retrier.Progress, Topic: source}
-		repeat("running timers", retrier.Pause(), nil, timers.Pass)
-		repeat("indexing earlier events", time.Second, nil, (&lookups.Filler{Pool: pool, Rules: rules}).Pass)
-		repeat("reading the rules", time.Second, nil, watchRules(pool, rules))
-		repeat("replaying in bulk", 100*time.Millisecond, nil, replay.Bulk{Pool: pool, Booker: booker}.Pass)
-		repeat("setting wrong dates apart", 5*time.Second, nil, journal.Trimmer{Pool: pool}.Pass)
 		importer := &imports.Worker{Pool: pool, Cache: rules, Sender: brokers.events, Topic: config.PostTo}
-		importer.Flags, importer.PayoutDays, importer.Zone = booker.Flags, config.PayoutDays, routes.Zone.Load
-		repeat("booking imports", time.Second, routes.Imported, importer.Pass)
-		repeat("publishing dead letters", time.Second, outgoing, relay.Pass)
-		if config.PublishTo.Name != "" {
-			publisher := &downstream.Publisher{
-				Pool: pool, To: config.PublishTo, Sender: brokers.downstream, ShowEntry: api.EntryJSON, ShowAction: api.StepJSON,
-			}
-			repeat("publishing downstream", 100*time.Millisecond, nil, publisher.Pass)
+		importer.Flags, importer.PayoutDays, importer.Zone = booker.Flags, config.PayoutDays, zone.Load
+		chores := []*chore{
+			{doing: "watching how far the broker is read", needed: dlq.SoonDue, pause: retrier.Pause(), pass: retrier.Watch},
+			{doing: "retrying", needed: dlq.SoonDue, pause: retrier.Pause(), pass: retrier.Pass},
+			{doing: "running timers", needed: dlq.SoonDue, pause: retrier.Pause(), pass: timers.Pass},
+			{doing: "indexing earlier events", needed: "true", pause: time.Second, pass: (&lookups.Filler{Pool: pool, Rules: rules}).Pass},
+			{doing: "replaying in bulk", needed: jobs.AnyRunning, pause: 100 * time.Millisecond, pass: replay.Bulk{Pool: pool, Booker: booker}.Pass},
+			{doing: "setting wrong dates apart", needed: journal.AnyUntrimmed, pause: 5 * time.Second, pass: journal.Trimmer{Pool: pool}.Pass},
+			{doing: "booking imports", needed: imports.AnyWork, pause: time.Second, pass: importer.Pass},
+			{doing: "publishing dead letters", needed: outbox.AnyUnsent, pause: 100 * time.Millisecond, pass: relay.Pass},
 		}
+		if config.PublishTo.Name != "" {
+			publishing.pass = (&downstream.Publisher{
+				Pool: pool, To: config.PublishTo, Sender: brokers.downstream, ShowEntry: api.EntryJSON, ShowAction: api.StepJSON,
+			}).Pass
+			chores = append(chores, publishing)
+		}
+		for _, c := range chores {
+			c.wake = loop.NewSignal()
+			loops.Go(ctx, c.doing, c.pause, c.wake, whileClosed(database, c.passIfNeeded))
+		}
+		watching := &lookout{pool: pool, rules: rules, chores: chores}
+		loops.Go(ctx, "looking for work", min(2*retrier.Pause(), postgres.IdlePause), look, whileClosed(database, watching.pass))
 	}
 
 	<-ctx.Done()

@@ -130,19 +130,3 @@ func checkRules(ctx context.Context, pool *pgxpool.Pool, cache *rulebooks.Cache,
 	}
 	return nil
 }
-
-// watchRules gives a loop's pass that keeps a cache fresh for the API, and logs each new version. Booking does not
-// depend on it: each transaction checks the version itself.
-func watchRules(pool *pgxpool.Pool, cache *rulebooks.Cache) func(context.Context) (bool, error) {
-	var logged int32
-	return func(ctx context.Context) (bool, error) {
-		ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-		defer cancel()
-		rules, err := cache.Current(ctx, pool)
-		if err == nil && rules.Version != logged {
-			logged = rules.Version
-			zerolog.Ctx(ctx).Info().Int32("version", rules.Version).Str("name", rules.Name).Msg("rules in force")
-		}
-		return false, err
-	}
-}

@@ -106,20 +106,20 @@ func (l *Link) carry(from, to net.Conn, direction Direction, era int) {
 		delete(l.open, from)
 		delete(l.open, to)
 	})
-	posting, buffer := false, make([]byte, 64<<10)
+	booking, buffer := false, make([]byte, 64<<10)
 	for {
 		n, err := from.Read(buffer)
 		l.awaitPassage(from, direction, era) // the end of a connection is held back too
 		if err != nil {
 			return
 		}
-		if direction == ToServer {
-			commits := bytes.HasSuffix(buffer[:n], []byte("commit\x00"))
-			if commits && posting && l.CutCommits.Load() > 0 {
+		if direction == ToClient { // Postgres reports each change of the application's name
+			commits := bytes.Contains(buffer[:n], []byte("COMMIT\x00"))
+			if commits && booking && l.CutCommits.Load() > 0 {
 				l.CutCommits.Add(-1)
-				_ = from.Close() // first, so that the answer cannot slip through
+				return
 			}
-			posting = !commits && (posting || bytes.Contains(buffer[:n], []byte("COPY journal")))
+			booking = !commits && (booking || bytes.Contains(buffer[:n], []byte("ledger booking")))
 		}
 		if _, err := to.Write(buffer[:n]); err != nil {
 			return

@@ -70,15 +70,11 @@ type Span struct {
 // would skip them, so the partition must resume from the stored offset.
 var ErrResume = errors.New("the database is behind the consumer")
 
-// Advance locks the spans' partitions and moves their offsets. It returns how far each had been read before.
-func Advance(ctx context.Context, tx pgx.Tx, spans []Span) (map[int32]int64, error) {
-	if len(spans) == 0 {
-		return nil, nil
-	}
-	read := make(map[int32]int64, len(spans))
-	var batch pgx.Batch
+// Advance locks the spans' partitions and moves their offsets. Once tx is flushed, read has how far each had been read before.
+func Advance(tx *postgres.Pipeline, spans []Span) (read map[int32]int64) {
+	read = make(map[int32]int64, len(spans))
 	for _, span := range slices.SortedFunc(slices.Values(spans), func(a, b Span) int { return cmp.Compare(a.PartitionID, b.PartitionID) }) {
-		batch.Queue(`
+		tx.Queue(`
 			WITH stored AS MATERIALIZED (
 				SELECT next_offset FROM partitions WHERE id = $1 AND lineage = $2 AND next_offset >= $3 FOR UPDATE),
 			moved AS (
@@ -93,5 +89,5 @@ func Advance(ctx context.Context, tx pgx.Tx, spans []Span) (map[int32]int64, err
 			return err
 		})
 	}
-	return read, tx.SendBatch(ctx, &batch).Close()
+	return read
 }

@@ -29,6 +29,9 @@ type Part struct {
 	positions map[string]int64
 }
 
+// AnyRunning is SQL for whether a job is not finished.
+const AnyRunning = `EXISTS (SELECT FROM replays WHERE state = 'running')`
+
 // Claim takes the next part of a job that is due, or gives nil.
 func Claim(ctx context.Context, pool *pgxpool.Pool, maxLetters, maxBytes int) (*Part, error) {
 	const due = `FROM replays WHERE state = 'running' AND next_at <= now()`
@@ -70,7 +73,7 @@ func (p *Part) items(ctx context.Context, db postgres.DB, maxLetters, maxBytes i
 }
 
 // PostedSoFar gives what the job's earlier parts posted to some balances. A dry run adds that to the funds it reads.
-func (p *Part) PostedSoFar(ctx context.Context, tx pgx.Tx, keys []ledger.BalanceKey) ([]*journal.Balance, error) {
+func (p *Part) PostedSoFar(ctx context.Context, tx postgres.DB, keys []ledger.BalanceKey) ([]*journal.Balance, error) {
 	return postgres.Collect(ctx, tx, (*journal.Balance).Targets, `SELECT account, currency, debits, credits
 		FROM unnest($2::text[], $3::text[]) AS wanted (account, currency) JOIN replay_changes USING (account, currency)
 		WHERE replay_id = $1`, p.ID,
@@ -79,7 +82,7 @@ func (p *Part) PostedSoFar(ctx context.Context, tx pgx.Tx, keys []ledger.Balance
 }
 
 // Record stores what came of some of the job's letters. For a real replay it shares the booking's transaction.
-func (p *Part) Record(ctx context.Context, tx pgx.Tx, letters []*dlq.Letter, changes []journal.Change) error {
+func (p *Part) Record(ctx context.Context, tx postgres.DB, letters []*dlq.Letter, changes []journal.Change) error {
 	// The pause keeps the job to its rate, and leaves the journal to the consumer for at least half of the time.
 	took := time.Since(p.started)
 	pause := max(time.Duration(len(letters))*time.Second/time.Duration(p.Rate)-took, took)

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"ledger/internal/finance/periods"
 	"ledger/internal/ledger"
@@ -19,7 +18,7 @@ const pageSize = 1000
 
 // Books are the part of the ledger that a file shows.
 type Books struct {
-	Pool     *pgxpool.Pool
+	Snapshot postgres.Snapshots
 	Period   periods.Period // without days, it is only a view, and the files have no opening balance
 	Assets   ledger.Assets
 	Account  string // of a statement
@@ -32,11 +31,11 @@ type pageReader[T any] func(tx pgx.Tx, last T) (page []T, more bool, err error)
 
 // pages yields a list's items. The journal up to a given seq never changes, so each page uses its own transaction, and a
 // slow reader holds no connection.
-func pages[T any](ctx context.Context, pool *pgxpool.Pool, first T, read pageReader[T]) iter.Seq2[T, error] {
+func pages[T any](ctx context.Context, snapshot postgres.Snapshots, first T, read pageReader[T]) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		for last, more := first, true; more; {
 			var page []T
-			if err := postgres.Snapshot(ctx, pool, func(tx pgx.Tx) (err error) {
+			if err := snapshot(ctx, func(tx pgx.Tx) (err error) {
 				page, more, err = read(tx, last)
 				return err
 			}); err != nil {
@@ -53,8 +52,8 @@ func pages[T any](ctx context.Context, pool *pgxpool.Pool, first T, read pageRea
 }
 
 // each calls write for every item of a list.
-func each[T any](ctx context.Context, pool *pgxpool.Pool, first T, read pageReader[T], write func(T) error) error {
-	for item, err := range pages(ctx, pool, first, read) {
+func each[T any](ctx context.Context, snapshot postgres.Snapshots, first T, read pageReader[T], write func(T) error) error {
+	for item, err := range pages(ctx, snapshot, first, read) {
 		if err == nil {
 			err = write(item)
 		}
@@ -68,7 +67,7 @@ func each[T any](ctx context.Context, pool *pgxpool.Pool, first T, read pageRead
 func (b Books) inCurrency(e *journal.Entry) bool { return b.Currency == "" || b.Currency == e.Currency }
 
 func (b Books) eachEntry(ctx context.Context, write func(*journal.Entry) error) error {
-	return each(ctx, b.Pool, new(journal.Entry), func(tx pgx.Tx, last *journal.Entry) ([]*journal.Entry, bool, error) {
+	return each(ctx, b.Snapshot, new(journal.Entry), func(tx pgx.Tx, last *journal.Entry) ([]*journal.Entry, bool, error) {
 		past, err := b.Period.Skip(ctx, tx, last.Seq)
 		if err != nil {
 			return nil, false, err
@@ -87,7 +86,7 @@ func (b Books) eachEntry(ctx context.Context, write func(*journal.Entry) error) 
 // eachLate visits the entries that were booked after the period's close, and occurred by its end.
 func (b Books) eachLate(ctx context.Context, write func(*journal.Entry) error) error {
 	closed := b.Period.Closing
-	return each(ctx, b.Pool, &journal.Entry{Seq: closed.Seq}, func(tx pgx.Tx, last *journal.Entry) ([]*journal.Entry, bool, error) {
+	return each(ctx, b.Snapshot, &journal.Entry{Seq: closed.Seq}, func(tx pgx.Tx, last *journal.Entry) ([]*journal.Entry, bool, error) {
 		return journal.Late(ctx, tx, closed.EffectiveAt, last.Seq, pageSize)
 	}, func(e *journal.Entry) error {
 		if !b.inCurrency(e) {
@@ -107,7 +106,7 @@ func (b Books) eachLine(ctx context.Context, write func(journal.StatementLine) e
 	}
 	key, running := ledger.BalanceKey{Account: b.Account, Currency: b.Currency}, journal.RunningOf(opening)
 	start := journal.StatementLine{Entry: new(journal.Entry)}
-	return each(ctx, b.Pool, start, func(tx pgx.Tx, last journal.StatementLine) ([]journal.StatementLine, bool, error) {
+	return each(ctx, b.Snapshot, start, func(tx pgx.Tx, last journal.StatementLine) ([]journal.StatementLine, bool, error) {
 		return b.Period.Statement(ctx, tx, key, journal.Place{Seq: last.Seq, Nth: last.Nth}, running, pageSize)
 	}, write)
 }
@@ -121,7 +120,7 @@ func (b Books) eachOpening(ctx context.Context, write func(*journal.Balance) err
 	if b.Period.Opening.Seq == 0 {
 		return nil
 	}
-	return each(ctx, b.Pool, new(journal.Balance), func(tx pgx.Tx, last *journal.Balance) ([]*journal.Balance, bool, error) {
+	return each(ctx, b.Snapshot, new(journal.Balance), func(tx pgx.Tx, last *journal.Balance) ([]*journal.Balance, bool, error) {
 		balances, err := journal.List(ctx, tx, b.Period.Opening, b.filterAfter(last.BalanceKey), pageSize)
 		return balances, len(balances) == pageSize, err
 	}, write)
@@ -130,7 +129,7 @@ func (b Books) eachOpening(ctx context.Context, write func(*journal.Balance) err
 func (b Books) eachBalance(ctx context.Context, write func(journal.Rolled) error) error {
 	b.Period.Closing.IsHead = false // booking continues between pages
 	start := journal.Rolled{Balance: new(journal.Balance)}
-	return each(ctx, b.Pool, start, func(tx pgx.Tx, last journal.Rolled) ([]journal.Rolled, bool, error) {
+	return each(ctx, b.Snapshot, start, func(tx pgx.Tx, last journal.Rolled) ([]journal.Rolled, bool, error) {
 		balances, err := b.Period.Balances(ctx, tx, b.filterAfter(last.BalanceKey), pageSize)
 		return balances, len(balances) == pageSize, err
 	}, write)

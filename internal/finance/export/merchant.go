@@ -7,7 +7,6 @@ import (
 	"math/big"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"ledger/internal/finance/merchants"
 	"ledger/internal/store/journal"
@@ -16,9 +15,9 @@ import (
 
 // MerchantCSV writes a merchant's statement: its opening balances, its lines with the balance after each, and its
 // closing balances.
-func MerchantCSV(ctx context.Context, pool *pgxpool.Pool, s merchants.Statement, to io.Writer) error {
+func MerchantCSV(ctx context.Context, snapshot postgres.Snapshots, s merchants.Statement, to io.Writer) error {
 	var balances []merchants.PeriodBalance
-	if err := postgres.Snapshot(ctx, pool, func(tx pgx.Tx) (err error) {
+	if err := snapshot(ctx, func(tx pgx.Tx) (err error) {
 		balances, err = s.Balances(ctx, tx)
 		return err
 	}); err != nil {
@@ -39,7 +38,7 @@ func MerchantCSV(ctx context.Context, pool *pgxpool.Pool, s merchants.Statement,
 		lines, err := s.Page(ctx, tx, last.Seq, pageSize)
 		return lines, len(lines) > 0, err
 	}
-	for l, pageErr := range pages(ctx, pool, merchants.Line{Entry: new(journal.Entry)}, read) {
+	for l, pageErr := range pages(ctx, snapshot, merchants.Line{Entry: new(journal.Entry)}, read) {
 		if err = cmp.Or(err, pageErr); err != nil {
 			return err
 		}

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgxpool"
-
 	"ledger/internal/finance/report"
 	"ledger/internal/ledger"
 )
@@ -81,7 +79,7 @@ func (c *converter) worth(amount *big.Int, currency, day string) *big.Int {
 }
 
 // Convert adds the reporting currency to a report.
-func (r Request) Convert(ctx context.Context, pool *pgxpool.Pool, to *Report, currency string, rates []report.Rate) error {
+func (r Request) Convert(ctx context.Context, db Database, to *Report, currency string, rates []report.Rate) error {
 	for _, rate := range rates {
 		if rate.Currency == currency && rate.Value.Cmp(big.NewRat(1, 1)) != 0 {
 			return refuse("the file says that 1 %s is worth %s, so its rates are not in %[1]s", currency, rate.Text)
@@ -113,7 +111,7 @@ func (r Request) Convert(ctx context.Context, pool *pgxpool.Pool, to *Report, cu
 		}
 	}
 	if r.Kind.Name == GeneralLedger {
-		if err := c.revalue(ctx, pool, r, &set, to, eve); err != nil {
+		if err := c.revalue(ctx, db, r, &set, to, eve); err != nil {
 			return err
 		}
 	}
@@ -129,7 +127,7 @@ func (r Request) Convert(ctx context.Context, pool *pgxpool.Pool, to *Report, cu
 		set.lines = netted(set.lines)
 	}
 	c.Figures, to.Converted = figuresOf(r.Kind.Name, set.lines), c.Converted
-	err := c.addGain(ctx, pool, r, to.Through, eve)
+	err := c.addGain(ctx, db, r, to.Through, eve)
 	slices.SortFunc(c.Rates, func(a, b UsedRate) int {
 		return cmp.Or(cmp.Compare(a.Currency, b.Currency), cmp.Compare(a.Date, b.Date))
 	})
@@ -138,12 +136,12 @@ func (r Request) Convert(ctx context.Context, pool *pgxpool.Pool, to *Report, cu
 
 // revalue adds to a summary journal what the rates have done to the opening balances, so that a general ledger which takes
 // every month's journal has the converted balance sheet. That of earlier revenue and expenses is not the period's income.
-func (c *converter) revalue(ctx context.Context, pool *pgxpool.Pool, r Request, journal *lineSet, of *Report, eve string) error {
+func (c *converter) revalue(ctx context.Context, db Database, r Request, journal *lineSet, of *Report, eve string) error {
 	if r.Period.First.IsZero() {
 		return nil
 	}
 	r.Period = r.Period.Before()
-	openings, err := r.Lines(ctx, pool)
+	openings, err := r.Lines(ctx, db)
 	var moved lineSet
 	for _, line := range of.Items {
 		moved.of(line.Account, line.Currency).Balance = line.Balance
@@ -163,7 +161,7 @@ func (c *converter) revalue(ctx context.Context, pool *pgxpool.Pool, r Request, 
 
 // addGain values the account that holds both sides of each change of currency. At the rates of the changes themselves it
 // is worth nothing, so whatever it is worth now was gained or lost.
-func (c *converter) addGain(ctx context.Context, pool *pgxpool.Pool, r Request, last, eve string) error {
+func (c *converter) addGain(ctx context.Context, db Database, r Request, last, eve string) error {
 	account := r.Rules.Accounts["conversion"]
 	if account == nil || !r.Kind.RollsUp {
 		return nil
@@ -172,7 +170,7 @@ func (c *converter) addGain(ctx context.Context, pool *pgxpool.Pool, r Request, 
 	r.Kind, r.Depth = Kinds[0], max(DefaultDepth, strings.Count(account.Parent(), ":")+1)
 	c.ConversionGain = new(big.Int)
 	add := func(day string, sign int64) error {
-		lines, err := r.Lines(ctx, pool)
+		lines, err := r.Lines(ctx, db)
 		for _, line := range lines {
 			if line.Account == account.Parent() {
 				c.ConversionGain.Add(c.ConversionGain, new(big.Int).Mul(c.worth(line.Balance, line.Currency, day), big.NewInt(sign)))

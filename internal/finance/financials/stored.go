@@ -65,13 +65,19 @@ func (r Request) Stored(ctx context.Context, db postgres.DB) (lines []*Line, fou
 	return lines, true, err
 }
 
+// Database is where reports are stored, and where they are computed.
+type Database struct {
+	Pool     *pgxpool.Pool
+	Snapshot postgres.Snapshots
+}
+
 // Lines gives a report's lines. Those of a closed month are stored by whoever computes them first.
-func (r Request) Lines(ctx context.Context, pool *pgxpool.Pool) ([]*Line, error) {
-	lines, found, err := r.Stored(ctx, pool)
+func (r Request) Lines(ctx context.Context, db Database) ([]*Line, error) {
+	lines, found, err := r.Stored(ctx, db.Pool)
 	if found || err != nil {
 		return lines, err
 	}
-	if err := postgres.Snapshot(ctx, pool, func(tx pgx.Tx) (err error) {
+	if err := db.Snapshot(ctx, func(tx pgx.Tx) (err error) {
 		lines, err = r.Compute(ctx, tx)
 		return err
 	}); err != nil || r.key() == nil {
@@ -81,10 +87,10 @@ func (r Request) Lines(ctx context.Context, pool *pgxpool.Pool) ([]*Line, error)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := postgres.Write(ctx, pool, `INSERT INTO closed_reports VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
+	if _, err := postgres.Write(ctx, db.Pool, `INSERT INTO closed_reports VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
 		append(r.key(), string(text))...); err != nil {
 		return nil, err
 	}
-	lines, _, err = r.Stored(ctx, pool)
+	lines, _, err = r.Stored(ctx, db.Pool)
 	return lines, err
 }

@@ -97,8 +97,8 @@ func storeEvents(ctx context.Context, tx pgx.Tx, events []outgoing, author strin
 	if err := approvals.Sign(ctx, tx, signatures...); err != nil {
 		return err
 	}
-	return postgres.CopyRows(ctx, tx, "import_events", "item_id, event_id, key, value", events,
-		func(e outgoing, to *postgres.Row) {
+	return postgres.Insert(ctx, tx, "import_events", "item_id, event_id, key, value", events,
+		func(e outgoing, to postgres.Row) {
 			to.Bigint(e.itemID).Text(e.eventID).Bytes(e.Key).Bytes(e.Value)
 		})
 }

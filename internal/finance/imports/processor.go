@@ -36,9 +36,9 @@ func (t told) of(it *item, eventType string) *dedup.Record {
 }
 
 func (p *planner) loadTold(ctx context.Context, items []*item) (told, error) {
-	processors, err := totals.Load(ctx, p.tx, slices.Compact(postgres.Column(items, func(it *item) string {
+	processors, err := totals.Load(slices.Compact(postgres.Column(items, func(it *item) string {
 		return ledger.Subject{Kind: "processor", ID: it.Source}.StoredID()
-	})))
+	}))).From(ctx, p.tx)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +50,7 @@ func (p *planner) loadTold(ctx context.Context, items []*item) (told, error) {
 			}
 		}
 	}
-	records, err := dedup.LoadReferenced(ctx, p.tx, references)
+	records, err := dedup.LoadReferenced(references).From(ctx, p.tx)
 	found := told{}
 	for _, e := range records {
 		if key := [2]string{e.Subject.ID, e.Reference}; stands(e) {

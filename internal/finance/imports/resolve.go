@@ -154,7 +154,7 @@ func (a Action) Match(ctx context.Context, key ledger.Key) error {
 
 // findEvent needs a source only if several events have the id.
 func (a Action) findEvent(ctx context.Context, key ledger.Key) (*dedup.Record, error) {
-	records, err := dedup.Load(ctx, a.Tx, []string{key.ID})
+	records, err := dedup.Load([]string{key.ID}).From(ctx, a.Tx)
 	records = slices.DeleteFunc(records, func(e *dedup.Record) bool {
 		return !stands(e) || key.Source != "" &&
 			e.Source != key.Source

@@ -43,8 +43,8 @@ type stagedRow struct {
 }
 
 func (u *upload) copy(ctx context.Context, rows []stagedRow) error {
-	return postgres.CopyRows(ctx, u.tx, "staged", "key, day_first_key, day_first, "+rowColumns, rows,
-		func(r stagedRow, to *postgres.Row) {
+	return postgres.Insert(ctx, u.tx, "staged", "key, day_first_key, day_first, "+rowColumns, rows,
+		func(r stagedRow, to postgres.Row) {
 			to.Bytes(r.key).Bytes(r.dayFirstKey).Time(r.DayFirst).Text(string(r.Kind)).Text(r.source).Bigint(r.Line).Time(r.Date).
 				Text(r.Currency).Bigint(r.Amount).Text(r.NetCurrency).Bigint(r.Gross).Bigint(r.Fee).Bigint(r.Net).Text(r.Account).
 				Text(r.Batch).Text(r.Reference).Text(r.Alias).Text(r.LineID).Text(r.Word).Text(r.Text).

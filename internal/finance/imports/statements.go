@@ -52,7 +52,7 @@ func (p *planner) checkAccount(ctx context.Context, account, currency string) er
 	}, `WITH days AS MATERIALIZED (SELECT batch::date AS day, sum(net) AS net FROM import_items
 			WHERE kind = 'line' AND (source, net_currency) = ($1, $2) GROUP BY 1),
 		other AS MATERIALIZED (SELECT (j.occurred_at AT TIME ZONE $4)::date AS day, sum(line.amount) AS net
-			FROM pages, unnest(seqs, pages.amounts) AS line (seq, amount), LATERAL (SELECT * FROM journal
+			FROM statement_pages AS pages, unnest(seqs, pages.amounts) AS line (seq, amount), LATERAL (SELECT * FROM journal
 				WHERE seq = line.seq)`+withEvents+`
 			WHERE (pages.account, pages.currency) = ($3, $2) AND e.id NOT LIKE '`+idPrefix+`%' GROUP BY 1)
 		SELECT item_id, number, to_char(opened_on, 'YYYY-MM-DD'), to_char(closed_on, 'YYYY-MM-DD'), opening, entries, closing,

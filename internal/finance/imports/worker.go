@@ -35,13 +35,14 @@ type Worker struct {
 	progressed time.Time
 }
 
+// AnyWork is SQL for whether a Worker has any.
+const AnyWork = `coalesce(` + followed + ` < (SELECT seq FROM head), false) OR (SELECT min(item_id) FROM import_events) IS NOT NULL
+	OR (SELECT item_id FROM import_queue ORDER BY sums_up, item_id LIMIT 1) IS NOT NULL`
+
 // Pass does a page of each step, and reports whether there is more to do at once.
 func (w *Worker) Pass(ctx context.Context) (more bool, err error) {
 	var due bool
-	if err := w.Pool.QueryRow(ctx, `SELECT coalesce(`+followed+` < seq, false)
-		OR (SELECT min(item_id) FROM import_events) IS NOT NULL
-		OR (SELECT item_id FROM import_queue ORDER BY sums_up, item_id LIMIT 1) IS NOT NULL
-			FROM head`).Scan(&due); err != nil || !due {
+	if err := w.Pool.QueryRow(ctx, `SELECT `+AnyWork).Scan(&due); err != nil || !due {
 		return false, err
 	}
 	var underWay int64

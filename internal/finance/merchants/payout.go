@@ -57,7 +57,7 @@ func (m *Merchant) CoverOf(ctx context.Context, db postgres.DB, payoutID string,
 func (m *Merchant) available() string { return m.Rules.Merchant().Name(m.ID) }
 
 // takingOf finds the posting with which a payout last began to take money, and reports whether it still has some.
-func takingOf(postings []*journal.Posting) (taking *journal.Posting, stands bool) {
+func takingOf(postings []*journal.Posted) (taking *journal.Posted, stands bool) {
 	var taken int64
 	for _, posting := range postings {
 		if taken <= 0 && posting.Amount > 0 {
@@ -79,7 +79,7 @@ func (c *Cover) payoutBefore(ctx context.Context, db postgres.DB) (seq int64, er
 				continue
 			}
 			postings, err := journal.PostingsOf(ctx, db, entry.PaymentNumber, c.available())
-			taking, stands := takingOf(slices.DeleteFunc(postings, func(p *journal.Posting) bool { return p.Seq >= c.Seq }))
+			taking, stands := takingOf(slices.DeleteFunc(postings, func(p *journal.Posted) bool { return p.Seq >= c.Seq }))
 			if err != nil || stands && taking.Seq == entry.Seq {
 				return entry.Seq, err
 			}

@@ -157,7 +157,7 @@ func eventsBehind(ctx context.Context, db postgres.DB, entries []*journal.Entry)
 		keys[entry.Seq] = entry.Key
 	}
 	keyOf := func(e *journal.Entry) ledger.Key { return keys[cmp.Or(e.Reverses, e.Seq)] }
-	records, err := dedup.Load(ctx, db, postgres.Column(entries, func(e *journal.Entry) string { return keyOf(e).ID }))
+	records, err := dedup.Load(postgres.Column(entries, func(e *journal.Entry) string { return keyOf(e).ID })).From(ctx, db)
 	byKey, events := map[ledger.Key]*dedup.Record{}, map[int64]*dedup.Record{}
 	for _, record := range records {
 		byKey[record.Key] = record

@@ -42,7 +42,7 @@ func LoadBooks(ctx context.Context, tx pgx.Tx, subjects []ledger.Subject, rules 
 	for _, subject := range subjects[:count] {
 		all[subject] = &Books{reversed: map[string]bool{}}
 	}
-	stored, err := totals.Load(ctx, tx, ids[:count])
+	stored, err := totals.Load(ids[:count]).From(ctx, tx)
 	if err != nil {
 		return nil, err
 	}

@@ -29,7 +29,7 @@ const (
 	findingColumns = rowColumns + ", date, payment_id, result, note, event_number, event_id, booked_currency, booked_amount, letter_id, settlement"
 )
 
-func writeRow(r *report.Row, row *postgres.Row) *postgres.Row {
+func writeRow(r *report.Row, row postgres.Row) postgres.Row {
 	return row.Bigint(r.Line).Text(r.Type).Text(r.Reference).Text(r.Currency).Bigint(r.Amount).Text(r.NetCurrency).Bigint(r.Net).Time(r.Date)
 }
 
@@ -52,9 +52,9 @@ func stage(ctx context.Context, tx pgx.Tx, file *report.Reader) (count int64, er
 			}
 		}
 		count += int64(len(rows))
-		if err := postgres.CopyRows(ctx, tx, "reported",
+		if err := postgres.Insert(ctx, tx, "reported",
 			rowColumns+", date, day_first, alias, line_id, of_payment, fee, payment_ids", rows,
-			func(r *report.Row, row *postgres.Row) {
+			func(r *report.Row, row postgres.Row) {
 				writeRow(r, row).Time(r.DayFirst).Text(r.Alias).Text(r.LineID).Boolean(r.OfPayment).Bigint(r.Fee).Texts(r.PaymentIDs)
 			}); err != nil {
 			return 0, err
@@ -101,7 +101,7 @@ func fetchSorted(ctx context.Context, tx pgx.Tx) ([]*Finding, error) {
 }
 
 func store(ctx context.Context, tx pgx.Tx, findings []*Finding) error {
-	return postgres.CopyRows(ctx, tx, "findings", findingColumns, findings, func(f *Finding, row *postgres.Row) {
+	return postgres.Insert(ctx, tx, "findings", findingColumns, findings, func(f *Finding, row postgres.Row) {
 		writeRow(&f.Row, row).Text(f.PaymentID).Text(string(f.Result)).Text(f.Note).Bigint(f.EventNumber).Text(f.EventID).
 			Text(f.BookedCurrency).Bigint(f.BookedAmount).Text(f.LetterID).Bytes(f.Settlement)
 	})

@@ -168,7 +168,7 @@ func (r *run) checkUpcoming(ctx context.Context, upcoming *timers.Checksum) erro
 // booksOf gives some events' payments and entries, by their numbers.
 func (r *run) booksOf(ctx context.Context, records []*dedup.Record) (map[int64]*totals.Stored, map[int64][]*journal.Entry, error) {
 	payments, entries := map[int64]*totals.Stored{}, map[int64][]*journal.Entry{}
-	stored, err := totals.Load(ctx, r.tx, postgres.Column(records, func(e *dedup.Record) string { return e.Subject.StoredID() }))
+	stored, err := totals.Load(postgres.Column(records, func(e *dedup.Record) string { return e.Subject.StoredID() })).From(ctx, r.tx)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -13,21 +13,21 @@ var sums = []string{
 	`SELECT format('the statement of %L differs from entry %s', account, seq) FROM (
 		SELECT seq, account, currency, amount, 1 AS side FROM entries
 		UNION ALL
-		SELECT seq, account, currency, amount, -1 FROM pages, unnest(seqs, amounts) AS line (seq, amount)) AS lines
+		SELECT seq, account, currency, amount, -1 FROM statement_pages, unnest(seqs, amounts) AS line (seq, amount)) AS lines
 	GROUP BY seq, account, currency, amount HAVING sum(side) <> 0 ORDER BY seq`,
 
 	// Each page's opening totals equal the sum of the pages before it.
 	`SELECT format('the running balance of %L in %s is wrong from entry %s on', account, currency, seqs[1]) FROM (
 		SELECT *, sum(debits) OVER statement - debits AS debits_before, sum(credits) OVER statement - credits AS credits_before,
 			lag(last_seq, 1, 0::bigint) OVER statement AS seq_before
-		FROM pages, ` + pageTotals + ` WINDOW statement AS (PARTITION BY account, currency ORDER BY last_seq)) AS checked
+		FROM statement_pages, ` + pageTotals + ` WINDOW statement AS (PARTITION BY account, currency ORDER BY last_seq)) AS checked
 	WHERE (debits_forward, credits_forward, last_seq, seqs) <> (debits_before, credits_before, in_order[cardinality(in_order)], in_order)
 		OR seqs[1] <= seq_before`,
 
 	`SELECT format('the balance of %L in %s has debits of %s and credits of %s, but its entries have %s and %s (in minor units)', account, currency,
 		coalesce(b.debits, 0), coalesce(b.credits, 0), coalesce(p.debits, 0), coalesce(p.credits, 0))
 	FROM balances AS b FULL JOIN (SELECT account, currency, sum(debits) AS debits, sum(credits) AS credits
-		FROM pages, ` + pageTotals + ` GROUP BY account, currency) AS p USING (account, currency)
+		FROM statement_pages, ` + pageTotals + ` GROUP BY account, currency) AS p USING (account, currency)
 	WHERE (b.debits, b.credits) IS DISTINCT FROM (p.debits, p.credits)`,
 
 	// Trimmed stretches follow one another from the first entry, and each holds a watermark that never goes back.
@@ -86,8 +86,8 @@ var recentSums = []string{
 }
 
 const recentPages = `(SELECT p.*, b.debits AS last_debits, b.credits AS last_credits FROM balances AS b, LATERAL (
-	(SELECT * FROM pages WHERE (account, currency) = (b.account, b.currency) AND last_seq <= $1 ORDER BY last_seq DESC LIMIT 1)
-	UNION ALL SELECT * FROM pages WHERE (account, currency) = (b.account, b.currency) AND last_seq > $1) AS p) AS recent`
+	(SELECT * FROM statement_pages WHERE (account, currency) = (b.account, b.currency) AND last_seq <= $1 ORDER BY last_seq DESC LIMIT 1)
+	UNION ALL SELECT * FROM statement_pages WHERE (account, currency) = (b.account, b.currency) AND last_seq > $1) AS p) AS recent`
 
 const pageTotals = `LATERAL (SELECT coalesce(sum(amount) FILTER (WHERE amount > 0), 0) AS debits,
 	coalesce(-sum(amount) FILTER (WHERE amount < 0), 0) AS credits, array_agg(seq ORDER BY seq) AS in_order

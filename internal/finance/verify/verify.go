@@ -7,7 +7,6 @@ import (
 	"fmt"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"ledger/internal/book"
 	"ledger/internal/broker/kafka"
@@ -68,10 +67,10 @@ type run struct {
 }
 
 // Verify returns a Fault if the books have one, and any other error if it could not tell.
-func (v *Verifier) Verify(ctx context.Context, pool *pgxpool.Pool) (Proof, error) {
-	r := run{Verifier: v}
-	err := postgres.Snapshot(ctx, pool, func(tx pgx.Tx) (err error) {
-		r.tx = tx
+func (v *Verifier) Verify(ctx context.Context, snapshot postgres.Snapshots) (Proof, error) {
+	var r run
+	err := snapshot(ctx, func(tx pgx.Tx) (err error) {
+		r = run{Verifier: v, tx: tx}
 		// Avoid a full table scan for each page, whatever the table statistics say.
 		if _, err := tx.Exec(ctx, `SET LOCAL enable_seqscan = off; SET LOCAL plan_cache_mode = force_generic_plan`); err != nil {
 			return err

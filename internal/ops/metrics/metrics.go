@@ -18,6 +18,7 @@ import (
 	"ledger/internal/ops/status"
 	"ledger/internal/service/loop"
 	"ledger/internal/store/postgres"
+	"ledger/internal/store/replica"
 )
 
 // Metrics are those of one instance.
@@ -69,6 +70,16 @@ func New(reader status.Reader, pools postgres.Pools, loops *loop.Group) *Metrics
 		m.deaths.WithLabelValues(string(reason))
 	}
 	return m
+}
+
+// CountReads reports where the reads went that the replica may take.
+func (m *Metrics) CountReads(router *replica.Router) {
+	for server, count := range map[string]*atomic.Int64{"replica": &router.Served, "primary": &router.FellBack} {
+		promauto.With(m.registry).NewCounterFunc(prometheus.CounterOpts{
+			Name: "ledger_replica_reads_total", Help: "Reads that the replica may take, by the server that they went to.",
+			ConstLabels: prometheus.Labels{"server": server},
+		}, func() float64 { return float64(count.Load()) })
+	}
 }
 
 // Handler serves the metrics.

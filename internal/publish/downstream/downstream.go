@@ -49,6 +49,12 @@ func readCursor(ctx context.Context, db postgres.DB, to Destination) (c cursor, 
 	return c, err
 }
 
+// Behind is SQL for whether a destination lacks any entry or action.
+func Behind(to Destination) string {
+	return fmt.Sprintf(`SELECT coalesce(max(seq), 0) < (SELECT seq FROM head) OR coalesce(max(history_id), 0) <
+		(SELECT max(id) FROM history WHERE actor <> '') FROM destinations WHERE name = convert_from(decode('%x', 'hex'), 'UTF8')`, to.String())
+}
+
 // Backlog counts the entries and actions that a destination has not acknowledged, and returns the time of the oldest.
 func Backlog(ctx context.Context, db postgres.DB, to Destination) (count int64, oldest time.Time, err error) {
 	c, err := readCursor(ctx, db, to)

@@ -23,13 +23,16 @@ type Message struct {
 }
 
 // Add stores messages in our own table, to be sent once the transaction has committed.
-func Add(ctx context.Context, tx pgx.Tx, messages []Message) error {
-	columns := []string{"topic", "size", "key", "value", "header_names", "header_values"}
-	return postgres.Copy(ctx, tx, "outbox", columns, messages, func(m Message, row []any) []any {
+func Add(ctx context.Context, tx postgres.Tx, messages []Message) error {
+	const columns = "topic, size, key, value, header_names, header_values"
+	return postgres.Insert(ctx, tx, "outbox", columns, messages, func(m Message, row postgres.Row) {
 		names, values := broker.SplitHeaders(m.Headers)
-		return append(row, m.Topic, m.Size(), m.Key, m.Value, names, values)
+		row.Text(m.Topic).Integer(int32(m.Size())).Bytes(m.Key).Bytes(m.Value).ByteStrings(names).ByteStrings(values)
 	})
 }
+
+// AnyUnsent is SQL for whether our own table has a message.
+const AnyUnsent = `(SELECT min(id) FROM outbox) IS NOT NULL`
 
 // Depth counts the messages of our own table that are not sent yet, and returns the time of the oldest.
 func Depth(ctx context.Context, db postgres.DB) (count int64, oldest time.Time, err error) {

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	databasePause = time.Second // short, because booking waits for it
-	pingSpacing   = 500 * time.Millisecond
+	databasePause = time.Second            // short, because booking waits for it
+	pingSpacing   = 500 * time.Millisecond // after one that has failed
 	pingTimeout   = 3 * time.Second
 )
 
@@ -35,12 +35,16 @@ func tooManyConnections(err error) bool { return postgres.Code(err) == "53300" }
 func (b *Breaker) Watch(ctx context.Context, pool *pgxpool.Pool) {
 	for {
 		pinging, cancel := context.WithTimeout(ctx, pingTimeout)
-		_ = b.Do(ctx, func(err error) bool { return !tooManyConnections(err) }, func() error { return pool.Ping(pinging) }) // the breaker keeps the result
+		err := b.Do(ctx, func(err error) bool { return !tooManyConnections(err) }, func() error { return pool.Ping(pinging) })
 		cancel()
+		pause := postgres.IdlePause
+		if err != nil {
+			pause = pingSpacing
+		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(pingSpacing):
+		case <-time.After(pause):
 		}
 	}
 }

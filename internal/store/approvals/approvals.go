@@ -66,11 +66,10 @@ func Sign(ctx context.Context, db postgres.DB, signatures ...Signature) error {
 	if len(signatures) == 0 {
 		return nil
 	}
-	_, err := postgres.Write(ctx, db, `INSERT INTO signatures SELECT * FROM unnest($1::text[], $2::text[], $3::text[]) ON CONFLICT DO NOTHING`,
+	return postgres.Send(ctx, db, `INSERT INTO signatures SELECT * FROM unnest($1::text[], $2::text[], $3::text[]) ON CONFLICT DO NOTHING`,
 		postgres.Column(signatures, func(s Signature) string { return s.Digest }),
 		postgres.Column(signatures, func(s Signature) string { return string(s.Role) }),
 		postgres.Column(signatures, func(s Signature) string { return s.Actor }))
-	return err
 }
 
 // Load finds the signatures of some digests.

@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"ledger/internal/ledger"
@@ -75,14 +73,15 @@ func (s *Step) targets() []any {
 const operatorLock = `hashtextextended('ledger operators act', 0)` + locks.InThisLedger
 
 // Append stores steps.
-func Append(ctx context.Context, tx pgx.Tx, steps ...Step) error {
+func Append(ctx context.Context, tx postgres.Tx, steps ...Step) error {
 	if slices.ContainsFunc(steps, func(s Step) bool { return s.Actor != "" }) {
-		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock_shared(`+operatorLock+`)`); err != nil {
+		if err := postgres.Send(ctx, tx, `SELECT pg_advisory_xact_lock_shared(`+operatorLock+`)`); err != nil {
 			return err
 		}
 	}
-	return postgres.Copy(ctx, tx, "history", strings.Split(columns, ", "), steps, func(s Step, row []any) []any {
-		return append(row, s.At, string(s.Action), s.Target, s.Actor, s.Note, string(s.Outcome), string(s.Reason), s.Error, s.Correction)
+	return postgres.Insert(ctx, tx, "history", columns, steps, func(s Step, row postgres.Row) {
+		row.Time(s.At).Text(string(s.Action)).Text(s.Target).Text(s.Actor).Text(s.Note).Text(string(s.Outcome)).Text(string(s.Reason)).
+			Text(s.Error).Bytes(s.Correction)
 	})
 }
 
@@ -128,6 +127,5 @@ func Erase(ctx context.Context, db postgres.DB, targets []string) error {
 	if len(targets) == 0 {
 		return nil
 	}
-	_, err := db.Exec(ctx, `UPDATE history SET error = '', correction = NULL WHERE target = ANY($1)`, targets)
-	return err
+	return postgres.Send(ctx, db, `UPDATE history SET error = '', correction = NULL WHERE target = ANY($1)`, targets)
 }

@@ -16,7 +16,7 @@ type Walk struct {
 
 // Next gives a page of the entries that lie further on. It may be short, and only an empty one is the end.
 func (w Walk) Next(ctx context.Context, db postgres.DB, limit int) ([]*Entry, error) {
-	const ofKey = `SELECT last_seq, seqs FROM pages WHERE (account, currency) = (b.account, b.currency) AND `
+	const ofKey = `SELECT last_seq, seqs FROM statement_pages WHERE (account, currency) = (b.account, b.currency) AND `
 	pages, beyond := ofKey+`last_seq > $3 ORDER BY last_seq LIMIT $4`, `seq > $3 ORDER BY seq`
 	if w.NewestFirst {
 		pages = `(` + ofKey + `last_seq >= $3 ORDER BY last_seq LIMIT 1)
@@ -54,12 +54,12 @@ func FirstSeqs(ctx context.Context, db postgres.DB, subjectNumbers []int64, acco
 	return seqs, err
 }
 
-// Posting is what one entry posted to an account. A debit is positive.
-type Posting struct{ Seq, Amount int64 }
+// Posted is what one entry posted to an account. A debit is positive.
+type Posted struct{ Seq, Amount int64 }
 
 // PostingsOf lists what a subject's entries have posted to an account, in order.
-func PostingsOf(ctx context.Context, db postgres.DB, subjectNumber int64, account string) ([]*Posting, error) {
-	return postgres.Collect(ctx, db, func(p *Posting) []any { return []any{&p.Seq, &p.Amount} }, `
+func PostingsOf(ctx context.Context, db postgres.DB, subjectNumber int64, account string) ([]*Posted, error) {
+	return postgres.Collect(ctx, db, func(p *Posted) []any { return []any{&p.Seq, &p.Amount} }, `
 		SELECT seq, sum(amount)::bigint FROM (SELECT $1::bigint) AS p (number), LATERAL `+SubjectEntries+` AS j,
 			unnest(accounts, amounts) AS line (account, amount)
 		WHERE account = $2 GROUP BY seq ORDER BY seq`, subjectNumber, account)

@@ -30,14 +30,16 @@ type Filter struct {
 }
 
 // totalsThrough is SQL for the totals of a row b of balances through some entry. The first page that ends after that
-// entry holds the answer. If there is none, nothing has changed since.
+// entry holds the answer. If there is none, only the lines that wait in b can be later.
 func totalsThrough(seq string) string {
-	return `SELECT coalesce(debits_forward + part.debits, b.debits) AS debits, coalesce(credits_forward + part.credits, b.credits) AS credits
+	return `SELECT coalesce(debits_forward + part.debits, b.debits - part.debits) AS debits,
+			coalesce(credits_forward + part.credits, b.credits - part.credits) AS credits
 		FROM (SELECT) AS always
 		LEFT JOIN (SELECT * FROM pages AS p WHERE (p.account, p.currency) = (b.account, b.currency) AND last_seq > ` + seq + `
 			ORDER BY last_seq LIMIT 1) AS page ON true,
 		LATERAL (SELECT coalesce(sum(amount) FILTER (WHERE amount > 0), 0) AS debits, coalesce(-sum(amount) FILTER (WHERE amount < 0), 0) AS credits
-			FROM unnest(seqs, amounts) AS line (seq, amount) WHERE seq <= ` + seq + `) AS part`
+			FROM unnest(coalesce(seqs, b.last_seqs), coalesce(amounts, b.last_amounts)) AS line (seq, amount)
+			WHERE (seq <= ` + seq + `) = (seqs IS NOT NULL)) AS part`
 }
 
 // balances is SQL for the rows b that a filter matches, with their totals t in the view.
@@ -86,4 +88,30 @@ func Trial(ctx context.Context, db postgres.DB, view View) ([]*Balance, error) {
 	}
 	return postgres.Collect(ctx, db, (*Balance).Targets,
 		`SELECT '', b.currency, sum(t.debits), sum(t.credits) FROM `+balances+` GROUP BY b.currency ORDER BY b.currency`, args)
+}
+
+// ofKeys is SQL for the rows of the keys $1 and $2, with NULLs for a key that was never used.
+const ofKeys = ` FROM unnest($1::text[], $2::text[]) AS wanted (account, currency) LEFT JOIN balances USING (account, currency)`
+
+func keyArgs(keys []ledger.BalanceKey) []any {
+	return []any{
+		postgres.Column(keys, func(key ledger.BalanceKey) string { return key.Account }),
+		postgres.Column(keys, func(key ledger.BalanceKey) string { return key.Currency }),
+	}
+}
+
+// Balances reads the current balance of each key, which is zero for one that was never used.
+func Balances(keys []ledger.BalanceKey) (none postgres.Read[[]*Balance]) {
+	if len(keys) == 0 {
+		return none
+	}
+	return postgres.Rows((*Balance).Targets, `SELECT account, currency, coalesce(debits, 0), coalesce(credits, 0)`+ofKeys, keyArgs(keys)...)
+}
+
+// Existing lists those of some accounts that anything was ever posted to.
+func Existing(ctx context.Context, db postgres.DB, accounts []string) (found []string, err error) {
+	if len(accounts) > 0 {
+		err = db.QueryRow(ctx, `SELECT array_agg(DISTINCT account) FROM balances WHERE account = ANY($1)`, accounts).Scan(&found)
+	}
+	return found, err
 }

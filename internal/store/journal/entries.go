@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"ledger/internal/store/paging"
@@ -86,6 +87,22 @@ func Standing(ctx context.Context, db postgres.DB, numbers []int64) (map[int64][
 func Has(ctx context.Context, db postgres.DB, seq, seal int64) (has bool, err error) {
 	err = db.QueryRow(ctx, `SELECT $1 = 0::bigint OR EXISTS (SELECT FROM journal WHERE seq = $1 AND seal = $2)`, seq, seal).Scan(&has)
 	return has, err
+}
+
+// Head is the end of the journal.
+type Head struct {
+	Seq      int64
+	BookedAt time.Time
+	Hash     []byte
+	Stretch  Stretch
+}
+
+func scanHead(row pgx.Row) (head Head, err error) {
+	s := &head.Stretch
+	err = row.Scan(&head.Seq, &head.BookedAt, &head.Hash,
+		(*zeronull.Timestamptz)(&s.Earliest), (*zeronull.Timestamptz)(&s.Latest), (*zeronull.Timestamptz)(&s.Watermark))
+	s.LastSeq = head.Seq
+	return head, err
 }
 
 // ReadHead returns the journal's last entry.

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"ledger/internal/store/journal"
+	"ledger/internal/store/postgres"
 	"ledger/test/testkit"
 )
 
@@ -30,12 +31,14 @@ func post(t *testing.T, db *testkit.Database, count int, dateOf func(i int) time
 			Accounts: []string{"assets:receivable", fmt.Sprint("liabilities:m", i%11)}, Amounts: []int64{amount, -amount},
 		}
 	}
-	testkit.Check(t, pgx.BeginFunc(t.Context(), db.Pool, func(tx pgx.Tx) error {
-		head, err := journal.Lock(t.Context(), tx)
-		testkit.Check(t, err)
-		_, err = journal.Post(t.Context(), tx, head, entries)
-		return err
-	}))
+	tx, err := postgres.Begin(t.Context(), db.Pool)
+	testkit.Check(t, err)
+	defer tx.End(t.Context())
+	posting := journal.Lock(tx, entries, nil)
+	testkit.Check(t, tx.Flush(t.Context()))
+	_, err = posting.Post(t.Context(), tx)
+	testkit.Check(t, err)
+	testkit.Check(t, tx.Commit(t.Context(), `SELECT`))
 }
 
 func trimAll(t *testing.T, db *testkit.Database) {

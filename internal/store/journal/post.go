@@ -2,62 +2,120 @@ package journal
 
 import (
 	"context"
-	"time"
+	"math/big"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
-	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"ledger/internal/ledger"
 	"ledger/internal/store/postgres"
 )
 
-// Head is the end of the journal.
-type Head struct {
-	Seq      int64
-	BookedAt time.Time
-	Hash     []byte
-	Stretch  Stretch
-}
-
-func scanHead(row pgx.Row) (head Head, err error) {
-	s := &head.Stretch
-	err = row.Scan(&head.Seq, &head.BookedAt, &head.Hash,
-		(*zeronull.Timestamptz)(&s.Earliest), (*zeronull.Timestamptz)(&s.Latest), (*zeronull.Timestamptz)(&s.Watermark))
-	s.LastSeq = head.Seq
-	return head, err
-}
-
-// Lock locks the head until the transaction ends. BookedAt is the time for new entries: it is read under the lock, so it
-// never decreases along the journal.
-func Lock(ctx context.Context, tx pgx.Tx) (Head, error) {
-	return scanHead(tx.QueryRow(ctx, `WITH locked AS MATERIALIZED (SELECT * FROM head FOR UPDATE)
-		SELECT seq, greatest(booked_at, clock_timestamp()), hash, earliest, latest, watermark FROM locked`))
-}
-
-// pageLines keeps a page within what Postgres stores in the row itself.
-const pageLines = 100
-
-// page is a block of consecutive lines on one statement. The lines of one entry never span two pages.
+// A page is a block of consecutive lines on one account's statement. The lines of one entry never span two pages.
+//
+// An account's last few lines wait in its row of balances, which each posting rewrites anyway. Otherwise an event that
+// is booked alone would cost a page for each of its lines. The view statement_pages shows them as a last page.
 type page struct {
 	forward *Balance
 	seqs    []int64
 	amounts []int64
 }
 
+const (
+	maxPageLength = 100 // keeps a page within what Postgres stores in the row itself
+	minPageLength = 16  // more would make each posting write more to the log than the pages save
+)
+
+// account is a row of balances, as a posting changes it.
+type account struct {
+	Balance
+	pages []page // the first begins with the lines that were waiting in the row
+}
+
+func (a *account) targets() []any {
+	a.pages = make([]page, 1)
+	return append(a.Targets(), &a.pages[0].seqs, &a.pages[0].amounts)
+}
+
+// Posting is some entries on their way into the journal.
+type Posting struct {
+	// WholePages leaves no line in balances. It is for books that the binary of schema 1 may still use.
+	WholePages bool
+
+	head     Head
+	entries  []*Entry
+	accounts map[ledger.BalanceKey]*account
+}
+
+// Lock has tx lock the head until it ends, and then read the balances of some entries and of some other keys.
+// The time for new entries is read under the lock, so it never decreases along the journal.
+func Lock(tx *postgres.Pipeline, entries []*Entry, keys []ledger.BalanceKey) *Posting {
+	p := &Posting{entries: entries, accounts: map[ledger.BalanceKey]*account{}}
+	tx.Queue(`WITH locked AS MATERIALIZED (SELECT * FROM head FOR UPDATE)
+		SELECT seq, greatest(booked_at, clock_timestamp()), hash, earliest, latest, watermark FROM locked`).
+		QueryRow(func(row pgx.Row) (err error) {
+			p.head, err = scanHead(row)
+			return err
+		})
+	for _, e := range entries {
+		for _, name := range e.Accounts {
+			key := ledger.BalanceKey{Account: name, Currency: e.Currency}
+			if _, listed := p.accounts[key]; !listed {
+				p.accounts[key], keys = nil, append(keys, key)
+			}
+		}
+	}
+	if len(keys) > 0 {
+		const columns = `account, currency, coalesce(debits, 0), coalesce(credits, 0), last_seqs, last_amounts`
+		postgres.Rows((*account).targets, `SELECT `+columns+ofKeys, keyArgs(keys)...).Queue(tx, func(found []*account) {
+			for _, a := range found {
+				p.accounts[a.BalanceKey] = a
+			}
+		})
+	}
+	return p
+}
+
+// Net is a balance as it was read under the lock.
+func (p *Posting) Net(key ledger.BalanceKey) *big.Int { return p.accounts[key].Net() }
+
 // Change is what a posting did to one balance.
 type Change struct{ Before, After *Balance }
 
-// Post numbers entries and writes them after head, which the transaction must have locked.
-// Each account is updated once, however many of the entries touch it.
-func Post(ctx context.Context, tx pgx.Tx, head Head, entries []*Entry) ([]Change, error) {
-	if len(entries) == 0 {
+// Post numbers the entries and writes them, once tx has been flushed. Each account is updated once, however many of
+// the entries touch it.
+func (p *Posting) Post(ctx context.Context, tx *postgres.Pipeline) ([]Change, error) {
+	if len(p.entries) == 0 {
 		return nil, nil
 	}
-	var keys []ledger.BalanceKey
-	var filled []Stretch
-	statements := map[ledger.BalanceKey]*[]page{}
-	for _, e := range entries {
+	touched, filled := p.number()
+	var full, waiting []page
+	changes := make([]Change, len(touched))
+	for i, a := range touched {
+		changes[i] = Change{&a.Balance, a.carryForward(p.entries[0].Seq)}
+		var rest page
+		if last := a.pages[len(a.pages)-1]; len(last.seqs) < minPageLength && !p.WholePages {
+			rest, a.pages = last, a.pages[:len(a.pages)-1]
+		}
+		full, waiting = append(full, a.pages...), append(waiting, rest)
+	}
+
+	if err := insertEntries(ctx, tx, p.entries); err != nil {
+		return nil, err
+	}
+	if err := insertPages(ctx, tx, full); err != nil {
+		return nil, err
+	}
+	queueStretches(tx, filled)
+	queueBalances(tx, p.head, changes, waiting)
+	return changes, nil
+}
+
+// number chains the entries to the head, and adds their lines to the pages of their accounts.
+func (p *Posting) number() (touched []*account, filled []Stretch) {
+	head, first := &p.head, p.head.Seq+1
+	for _, e := range p.entries {
 		head.Seq++
 		e.Seq, e.BookedAt = head.Seq, head.BookedAt
 		if e.Mirrors != nil {
@@ -69,101 +127,79 @@ func Post(ctx context.Context, tx pgx.Tx, head Head, entries []*Entry) ([]Change
 			filled = append(filled, head.Stretch)
 		}
 
-		for i, account := range e.Accounts {
-			key := ledger.BalanceKey{Account: account, Currency: e.Currency}
-			statement := statements[key]
-			if statement == nil {
-				statement = &[]page{{}}
-				statements[key], keys = statement, append(keys, key)
-			}
-			last := &(*statement)[len(*statement)-1]
-			if n := len(last.seqs); n >= pageLines && last.seqs[n-1] != e.Seq {
-				*statement = append(*statement, page{seqs: make([]int64, 0, pageLines), amounts: make([]int64, 0, pageLines)})
-				last = &(*statement)[len(*statement)-1]
+		for i, name := range e.Accounts {
+			a := p.accounts[ledger.BalanceKey{Account: name, Currency: e.Currency}]
+			last := &a.pages[len(a.pages)-1]
+			switch n := len(last.seqs); {
+			case n == 0 || last.seqs[n-1] < first:
+				touched = append(touched, a)
+			case n >= maxPageLength && last.seqs[n-1] != e.Seq:
+				a.pages = append(a.pages, page{seqs: make([]int64, 0, maxPageLength), amounts: make([]int64, 0, maxPageLength)})
+				last = &a.pages[len(a.pages)-1]
 			}
 			last.seqs, last.amounts = append(last.seqs, e.Seq), append(last.amounts, e.Amounts[i])
 		}
 	}
+	return touched, filled
+}
 
-	before, err := Balances(ctx, tx, keys)
-	if err != nil {
-		return nil, err
+// carryForward gives each page the totals before it, and returns those after the last. The stored balance already
+// counts the lines before the entry first.
+func (a *account) carryForward(first int64) *Balance {
+	var counted Balance
+	older, _ := slices.BinarySearch(a.pages[0].seqs, first)
+	for _, amount := range a.pages[0].amounts[:older] {
+		counted.Add(amount)
 	}
-	var pages []page
-	changes := make([]Change, len(keys))
-	for i, key := range keys {
-		running := before[key].Clone()
-		for _, p := range *statements[key] {
-			p.forward = running.Clone()
-			for _, amount := range p.amounts {
-				running.Add(amount)
-			}
-			pages = append(pages, p)
+	running := &Balance{BalanceKey: a.BalanceKey}
+	running.Debits.Sub(&a.Debits, &counted.Debits)
+	running.Credits.Sub(&a.Credits, &counted.Credits)
+	for i := range a.pages {
+		a.pages[i].forward = running.Clone()
+		for _, amount := range a.pages[i].amounts {
+			running.Add(amount)
 		}
-		changes[i] = Change{before[key], running}
 	}
-
-	if err := insertEntries(ctx, tx, entries); err != nil {
-		return nil, err
-	}
-	if err := insertPages(ctx, tx, pages); err != nil {
-		return nil, err
-	}
-	var batch pgx.Batch
-	queueStretches(&batch, filled)
-	queueBalances(&batch, head, changes)
-	return changes, tx.SendBatch(ctx, &batch).Close()
+	return running
 }
 
-// Balances returns the current balance of each key, which is zero for one that was never used.
-func Balances(ctx context.Context, db postgres.DB, keys []ledger.BalanceKey) (map[ledger.BalanceKey]*Balance, error) {
-	balances := make(map[ledger.BalanceKey]*Balance, len(keys))
-	if len(keys) == 0 {
-		return balances, nil
-	}
-	found, err := postgres.Collect(ctx, db, (*Balance).Targets, `
-		SELECT account, currency, coalesce(debits, 0), coalesce(credits, 0)
-		FROM unnest($1::text[], $2::text[]) AS wanted (account, currency) LEFT JOIN balances USING (account, currency)`,
-		postgres.Column(keys, func(p ledger.BalanceKey) string { return p.Account }),
-		postgres.Column(keys, func(p ledger.BalanceKey) string { return p.Currency }))
-	for _, balance := range found {
-		balances[balance.BalanceKey] = balance
-	}
-	return balances, err
-}
-
-// Existing lists those of some accounts that anything was ever posted to.
-func Existing(ctx context.Context, db postgres.DB, accounts []string) (found []string, err error) {
-	if len(accounts) > 0 {
-		err = db.QueryRow(ctx, `SELECT array_agg(DISTINCT account) FROM balances WHERE account = ANY($1)`, accounts).Scan(&found)
-	}
-	return found, err
-}
-
-func insertEntries(ctx context.Context, tx pgx.Tx, entries []*Entry) error {
+func insertEntries(ctx context.Context, tx postgres.Tx, entries []*Entry) error {
 	const columns = "seq, payment_number, event_number, booked_at, occurred_at, seal, reverses, currency, accounts, amounts"
-	return postgres.CopyRows(ctx, tx, "journal", columns, entries, func(e *Entry, row *postgres.Row) {
+	return postgres.Insert(ctx, tx, "journal", columns, entries, func(e *Entry, row postgres.Row) {
 		row.Bigint(e.Seq).Bigint(e.PaymentNumber).Bigint(e.EventNumber).Time(e.BookedAt).Time(e.OccurredAt).Bigint(e.Seal).
 			BigintOrNull(e.Reverses).Text(e.Currency).Texts(e.Accounts).Bigints(e.Amounts)
 	})
 }
 
-func insertPages(ctx context.Context, tx pgx.Tx, pages []page) error {
+func insertPages(ctx context.Context, tx postgres.Tx, pages []page) error {
 	const columns = "account, currency, last_seq, debits_forward, credits_forward, seqs, amounts"
-	return postgres.CopyRows(ctx, tx, "pages", columns, pages, func(p page, row *postgres.Row) {
+	return postgres.Insert(ctx, tx, "pages", columns, pages, func(p page, row postgres.Row) {
 		row.Text(p.forward.Account).Text(p.forward.Currency).Bigint(p.seqs[len(p.seqs)-1]).
 			Numeric(Numeric(&p.forward.Debits)).Numeric(Numeric(&p.forward.Credits)).Bigints(p.seqs).Bigints(p.amounts)
 	})
 }
 
-func queueBalances(batch *pgx.Batch, head Head, changes []Change) {
-	batch.Queue(`
+// queueBalances sends the waiting lines of all accounts as one array, of which each account has a slice.
+func queueBalances(tx *postgres.Pipeline, head Head, changes []Change, waiting []page) {
+	var seqs, amounts []int64
+	var starts, ends []int32
+	for _, p := range waiting {
+		starts = append(starts, int32(len(seqs)+1))
+		seqs, amounts = append(seqs, p.seqs...), append(amounts, p.amounts...)
+		ends = append(ends, int32(len(seqs)))
+	}
+	tx.Queue(`
 		WITH moved AS (UPDATE head SET seq = $1, booked_at = $2, hash = $3, earliest = $4, latest = $5, watermark = $6)
-		INSERT INTO balances SELECT * FROM unnest($7::text[], $8::text[], $9::numeric[], $10::numeric[])
-		ON CONFLICT (account, currency) DO UPDATE SET debits = excluded.debits, credits = excluded.credits`,
+		INSERT INTO balances
+		SELECT account, currency, debits, credits, nullif(($13::bigint[])[first:last], '{}'), nullif(($14::bigint[])[first:last], '{}')
+		FROM unnest($7::text[], $8::text[], $9::numeric[], $10::numeric[], $11::integer[], $12::integer[])
+			AS n (account, currency, debits, credits, first, last)
+		ON CONFLICT (account, currency) DO UPDATE SET (debits, credits, last_seqs, last_amounts) =
+			(excluded.debits, excluded.credits, excluded.last_seqs, excluded.last_amounts)`,
 		head.Seq, head.BookedAt, head.Hash, head.Stretch.Earliest, head.Stretch.Latest, head.Stretch.Watermark,
 		postgres.Column(changes, func(c Change) string { return c.After.Account }),
 		postgres.Column(changes, func(c Change) string { return c.After.Currency }),
 		postgres.Column(changes, func(c Change) pgtype.Numeric { return Numeric(&c.After.Debits) }),
-		postgres.Column(changes, func(c Change) pgtype.Numeric { return Numeric(&c.After.Credits) }))
+		postgres.Column(changes, func(c Change) pgtype.Numeric { return Numeric(&c.After.Credits) }),
+		starts, ends, seqs, amounts)
 }

@@ -71,7 +71,7 @@ func Statement(
 // pagesFrom reads the stored pages that hold an account's next lines. In each currency those are the page that the
 // place is on, and then further pages until they hold enough lines.
 func pagesFrom(ctx context.Context, db postgres.DB, key ledger.BalanceKey, from Place, lines int) ([]*page, error) {
-	const ofKey = `SELECT * FROM pages WHERE (account, currency) = (w.account, w.currency) AND `
+	const ofKey = `SELECT * FROM statement_pages WHERE (account, currency) = (w.account, w.currency) AND `
 	first, next := ofKey+`last_seq >= $3 ORDER BY last_seq LIMIT 1`, ofKey+`last_seq > w.last_seq ORDER BY last_seq LIMIT 1`
 	nearest := `seqs[1]`
 	if from.NewestFirst {

@@ -57,10 +57,10 @@ func later(a, b time.Time) time.Time {
 	return a
 }
 
-func queueStretches(batch *pgx.Batch, stretches []Stretch) {
+func queueStretches(tx *postgres.Pipeline, stretches []Stretch) {
 	for _, s := range stretches {
 		from, to := s.Disorder()
-		batch.Queue(`INSERT INTO stretches VALUES ($1, $2, tstzrange($3, $4, '[]'))`, s.LastSeq, s.Watermark, from, to)
+		tx.Queue(`INSERT INTO stretches VALUES ($1, $2, tstzrange($3, $4, '[]'))`, s.LastSeq, s.Watermark, from, to)
 	}
 }
 

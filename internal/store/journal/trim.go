@@ -34,12 +34,15 @@ const (
 // what an older binary has booked. Every instance may run one.
 type Trimmer struct{ Pool *pgxpool.Pool }
 
+// AnyUntrimmed is SQL for whether a Trimmer has work.
+const AnyUntrimmed = `EXISTS (SELECT FROM stretches WHERE last_seq = ` + trimmedThrough + ` + 256)`
+
 // Pass trims the next stretches, and reports whether there may be more.
 func (t Trimmer) Pass(ctx context.Context) (more bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, postgres.SilenceLimit)
 	defer cancel()
 	var behind bool
-	err = t.Pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM stretches WHERE last_seq = `+trimmedThrough+` + 256)`).Scan(&behind)
+	err = t.Pool.QueryRow(ctx, `SELECT `+AnyUntrimmed).Scan(&behind)
 	if err != nil || !behind {
 		return false, err
 	}

@@ -69,13 +69,12 @@ func Add(ctx context.Context, db postgres.DB, rows []Row) error {
 	if len(rows) == 0 {
 		return nil
 	}
-	_, err := db.Exec(ctx, `INSERT INTO lookups (value, name, number, payment_id, payout)
+	return postgres.Send(ctx, db, `INSERT INTO lookups (value, name, number, payment_id, payout)
 		SELECT * FROM unnest($1::text[], $2::text[], $3::bigint[], $4::text[], $5::bool[]) ON CONFLICT DO NOTHING`,
 		postgres.Column(rows, func(r Row) string { return r.Value }), postgres.Column(rows, func(r Row) string { return r.Name }),
 		postgres.Column(rows, func(r Row) int64 { return r.Number }),
 		postgres.Column(rows, func(r Row) string { return r.Subject.StoredID() }),
 		postgres.Column(rows, func(r Row) bool { return r.Subject.IsPayout() }))
-	return err
 }
 
 // Find lists the subjects of a kind that have a value, the newest first, from those numbered below before.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -24,6 +23,8 @@ type guard struct {
 	release    context.CancelFunc
 }
 
+const commit = "commit" // as pgx spells it
+
 var errCommitting = errors.New("a COMMIT is never canceled")
 
 func installGuard(config *pgx.ConnConfig, limit time.Duration) {
@@ -38,22 +39,42 @@ func installGuard(config *pgx.ConnConfig, limit time.Duration) {
 	}
 }
 
-// TraceQueryStart implements pgx.QueryTracer. pgx spells its COMMIT in lower case, and so must a CommitQuery.
-func (g *guard) TraceQueryStart(ctx context.Context, _ *pgx.Conn, query pgx.TraceQueryStartData) context.Context {
-	g.committing.Store(strings.HasSuffix(query.SQL, "commit"))
+func (g *guard) start(ctx context.Context, lastSQL string) context.Context {
+	g.committing.Store(lastSQL == commit)
 	if deadline, limited := ctx.Deadline(); g.limit > 0 && (!limited || time.Until(deadline) > g.limit) {
 		ctx, g.release = context.WithTimeout(ctx, g.limit)
 	}
 	return ctx
 }
 
-// TraceQueryEnd implements pgx.QueryTracer.
-func (g *guard) TraceQueryEnd(context.Context, *pgx.Conn, pgx.TraceQueryEndData) {
+func (g *guard) end() {
 	if g.release != nil {
 		g.release()
 		g.release = nil
 	}
 }
+
+// TraceQueryStart implements pgx.QueryTracer.
+func (g *guard) TraceQueryStart(ctx context.Context, _ *pgx.Conn, query pgx.TraceQueryStartData) context.Context {
+	return g.start(ctx, query.SQL)
+}
+
+// TraceQueryEnd implements pgx.QueryTracer.
+func (g *guard) TraceQueryEnd(context.Context, *pgx.Conn, pgx.TraceQueryEndData) { g.end() }
+
+// TraceBatchStart implements pgx.BatchTracer.
+func (g *guard) TraceBatchStart(ctx context.Context, _ *pgx.Conn, sent pgx.TraceBatchStartData) context.Context {
+	if queries := sent.Batch.QueuedQueries; len(queries) > 0 {
+		return g.start(ctx, queries[len(queries)-1].SQL)
+	}
+	return ctx
+}
+
+// TraceBatchQuery implements pgx.BatchTracer.
+func (g *guard) TraceBatchQuery(context.Context, *pgx.Conn, pgx.TraceBatchQueryData) {}
+
+// TraceBatchEnd implements pgx.BatchTracer.
+func (g *guard) TraceBatchEnd(context.Context, *pgx.Conn, pgx.TraceBatchEndData) { g.end() }
 
 // Write runs one statement that changes something, always inside a transaction. The COMMIT of a bare statement cannot be
 // told from its work, and would be canceled with it.

@@ -12,6 +12,9 @@ const (
 	requestConns = 8
 	healthConns  = 4
 
+	// IdlePause is for a poll. After a second, the pool would add a ping to each one.
+	IdlePause = 900 * time.Millisecond
+
 	// SilenceLimit is how long background work waits for an answer before it takes the connection to be dead.
 	SilenceLimit = 30 * time.Second
 )

@@ -22,6 +22,12 @@ type DB interface {
 	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
 }
 
+// Tx is a transaction: pgx's own, or a Pipeline.
+type Tx interface {
+	DB
+	Conn() *pgx.Conn
+}
+
 const (
 	spareConns     = 8
 	connectTimeout = 5 * time.Second
@@ -79,28 +85,17 @@ func Snapshot(ctx context.Context, pool *pgxpool.Pool, read func(pgx.Tx) error) 
 	return pgx.BeginTxFunc(ctx, pool, options, read)
 }
 
-// Collect runs a query and scans each row into a new T, at the places that targets names.
-func Collect[T any](ctx context.Context, db DB, targets func(*T) []any, sql string, args ...any) ([]*T, error) {
-	rows, err := db.Query(ctx, sql, args...)
-	if err != nil {
-		return nil, err
-	}
-	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (*T, error) {
-		item := new(T)
-		return item, row.Scan(targets(item)...)
-	})
+// Snapshots runs each function that it is given on one consistent view of some database.
+type Snapshots func(ctx context.Context, read func(pgx.Tx) error) error
+
+// On gives the Snapshots of a pool.
+func On(pool *pgxpool.Pool) Snapshots {
+	return func(ctx context.Context, read func(pgx.Tx) error) error { return Snapshot(ctx, pool, read) }
 }
 
-// Copy inserts a row for each item, by COPY. values appends an item's columns to the slice that it is given.
-func Copy[T any](ctx context.Context, tx pgx.Tx, table string, columns []string, items []T, values func(T, []any) []any) error {
-	if len(items) == 0 {
-		return nil
-	}
-	row := make([]any, 0, len(columns))
-	_, err := tx.CopyFrom(ctx, pgx.Identifier{table}, columns, pgx.CopyFromSlice(len(items), func(i int) ([]any, error) {
-		return values(items[i], row), nil
-	}))
-	return err
+// Collect runs a query and scans each row into a new T, at the places that targets names.
+func Collect[T any](ctx context.Context, db DB, targets func(*T) []any, sql string, args ...any) ([]*T, error) {
+	return Rows(targets, sql, args...).From(ctx, db)
 }
 
 // Column takes one value from each item, to be sent as an array and unnested.

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"ledger/internal/ledger"
@@ -31,8 +30,8 @@ func (a *Alarm) targets() []any {
 }
 
 // Set stores new alarms.
-func Set(ctx context.Context, tx pgx.Tx, alarms []*Alarm) error {
-	return postgres.CopyRows(ctx, tx, "alarms", columns, alarms, func(a *Alarm, row *postgres.Row) {
+func Set(ctx context.Context, tx postgres.Tx, alarms []*Alarm) error {
+	return postgres.Insert(ctx, tx, "alarms", columns, alarms, func(a *Alarm, row postgres.Row) {
 		row.Time(a.RunAt).Bigint(a.Number).Time(a.Due).Text(a.Subject.StoredID()).Boolean(a.Subject.IsPayout())
 	})
 }
@@ -44,7 +43,7 @@ func Due(ctx context.Context, db postgres.DB, readThrough time.Time, limit int) 
 }
 
 // Take deletes alarms, and gives those that no other transaction has taken.
-func Take(ctx context.Context, tx pgx.Tx, alarms []*Alarm) ([]*Alarm, error) {
+func Take(ctx context.Context, tx postgres.Tx, alarms []*Alarm) ([]*Alarm, error) {
 	if len(alarms) == 0 {
 		return nil, nil
 	}

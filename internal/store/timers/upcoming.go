@@ -40,12 +40,12 @@ func (t Tally) Add(outflows []ledger.Outflow, sign int64) {
 }
 
 // Save updates the table. Many batches want the same rows, so it belongs under the head's lock.
-func (t Tally) Save(ctx context.Context, tx pgx.Tx) error {
+func (t Tally) Save(tx *postgres.Pipeline) {
 	if len(t) == 0 {
-		return nil
+		return
 	}
 	days := slices.Collect(maps.Keys(t))
-	_, err := tx.Exec(ctx, `
+	tx.Queue(`
 		MERGE INTO upcoming AS u
 		USING unnest($1::text[], $2::text[], $3::text[], $4::timestamptz[], $5::numeric[]) AS n (owner, role, currency, day, amount)
 		ON (u.owner, u.role, u.currency, u.day) = (n.owner, n.role, n.currency, n.day)
@@ -57,7 +57,6 @@ func (t Tally) Save(ctx context.Context, tx pgx.Tx) error {
 		postgres.Column(days, func(d Day) string { return d.Currency }),
 		postgres.Column(days, func(d Day) time.Time { return time.Unix(d.Start, 0) }),
 		postgres.Column(days, func(d Day) pgtype.Numeric { return journal.Numeric(t[d]) }))
-	return err
 }
 
 // Upcoming is what timers will take out of an account on one day.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"ledger/internal/ledger"
@@ -30,24 +31,32 @@ type Stored struct {
 const StoredBytes = `500 + 4 * coalesce(octet_length(more), 0)`
 
 // Load finds the subjects that have some stored ids. A payment and a payout can share one.
-func Load(ctx context.Context, db postgres.DB, storedIDs []string) ([]*Stored, error) {
+func Load(storedIDs []string) (none postgres.Read[[]*Stored]) {
 	if len(storedIDs) == 0 {
-		return nil, nil
+		return none
 	}
-	return query(ctx, db, `WHERE id = ANY($1)`, storedIDs)
+	return read(`WHERE id = ANY($1)`, storedIDs)
 }
 
 func query(ctx context.Context, db postgres.DB, clauses string, args ...any) ([]*Stored, error) {
-	rows, err := postgres.Collect(ctx, db, (*row).targets, `SELECT `+columns+` FROM payments `+clauses, args...)
-	for _, r := range rows {
-		err = cmp.Or(err, r.finish())
-	}
-	return postgres.Column(rows, func(r *row) *Stored { return r.Stored }), err
+	return read(clauses, args...).From(ctx, db)
+}
+
+func read(clauses string, args ...any) postgres.Read[[]*Stored] {
+	return postgres.Read[[]*Stored]{SQL: `SELECT ` + columns + ` FROM payments ` + clauses, Args: args, Scan: func(rows pgx.Rows) ([]*Stored, error) {
+		return pgx.CollectRows(rows, func(found pgx.CollectableRow) (*Stored, error) {
+			var r row
+			if err := found.Scan(r.targets()...); err != nil {
+				return nil, err
+			}
+			return r.Stored, r.finish()
+		})
+	}}
 }
 
 // Find gives one subject, or nil.
 func Find(ctx context.Context, db postgres.DB, subject ledger.Subject) (*Stored, error) {
-	found, err := Load(ctx, db, []string{subject.StoredID()})
+	found, err := Load([]string{subject.StoredID()}).From(ctx, db)
 	if at := slices.IndexFunc(found, func(p *Stored) bool { return p.Subject == subject }); at >= 0 {
 		return found[at], err
 	}
@@ -55,7 +64,7 @@ func Find(ctx context.Context, db postgres.DB, subject ledger.Subject) (*Stored,
 }
 
 // Save writes subjects, and fails with a race if another transaction has written one of them since it was read.
-func Save(ctx context.Context, tx pgx.Tx, subjects []*Stored) error {
+func Save(ctx context.Context, tx *postgres.Pipeline, subjects []*Stored) error {
 	// Two transactions that want the same subjects meet at the first, rather than deadlock.
 	slices.SortFunc(subjects, func(a, b *Stored) int { return cmp.Compare(a.Subject.ID, b.Subject.ID) })
 	var fresh []*Stored
@@ -67,10 +76,8 @@ func Save(ctx context.Context, tx pgx.Tx, subjects []*Stored) error {
 			known = append(known, rowOf(p))
 		}
 	}
-	if err := update(ctx, tx, known); err != nil {
-		return err
-	}
-	return postgres.CopyRows(ctx, tx, "payments", columns, fresh, func(p *Stored, to *postgres.Row) {
+	update(tx, known)
+	return postgres.Insert(ctx, tx, "payments", columns, fresh, func(p *Stored, to postgres.Row) {
 		r := rowOf(p)
 		to.Text(p.Subject.StoredID()).Boolean(p.Subject.IsPayout()).Bigint(p.Number).Bigint(1).Text(p.MerchantID).Text(p.Currency).
 			Text(p.Processor).Boolean(p.MoneyMoved).Time(p.UnsettledSince).Time(r.movedAt).Bytes(r.more)
@@ -80,9 +87,9 @@ func Save(ctx context.Context, tx pgx.Tx, subjects []*Stored) error {
 	})
 }
 
-func update(ctx context.Context, tx pgx.Tx, subjects []row) error {
+func update(tx *postgres.Pipeline, subjects []row) {
 	if len(subjects) == 0 {
-		return nil
+		return
 	}
 	args := []any{
 		postgres.Column(subjects, func(p row) string { return p.Subject.StoredID() }),
@@ -99,7 +106,7 @@ func update(ctx context.Context, tx pgx.Tx, subjects []row) error {
 	for i := range columnTotals {
 		args = append(args, postgres.Column(subjects, func(p row) int64 { return p.totals[i] }))
 	}
-	tag, err := tx.Exec(ctx, `
+	tx.Queue(`
 		UPDATE payments AS p SET
 			version = p.version + 1, merchant_id = n.merchant_id, currency = n.currency, processor = n.processor,
 			money_moved = n.money_moved, unsettled_since = n.unsettled_since, more = nullif(n.more, ''), moved_at = n.moved_at,
@@ -112,9 +119,10 @@ func update(ctx context.Context, tx pgx.Tx, subjects []row) error {
 			$9::text[], $10::timestamptz[], $11::bigint[], $12::bigint[], $13::bigint[], $14::bigint[], $15::bigint[],
 			$16::bigint[], $17::bigint[], $18::bigint[], $19::bigint[], $20::bigint[], $21::bigint[], $22::bigint[])
 			AS n (id, payout, version, merchant_id, currency, processor, money_moved, unsettled_since, more, moved_at, `+totalColumns+`)
-		WHERE (p.id, p.payout, p.version) = (n.id, n.payout, n.version)`, args...)
-	if err == nil && tag.RowsAffected() != int64(len(subjects)) {
-		return postgres.ErrRaced
-	}
-	return err
+		WHERE (p.id, p.payout, p.version) = (n.id, n.payout, n.version)`, args...).Exec(func(tag pgconn.CommandTag) error {
+		if tag.RowsAffected() != int64(len(subjects)) {
+			return postgres.ErrRaced
+		}
+		return nil
+	})
 }

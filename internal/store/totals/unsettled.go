@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"ledger/internal/ledger"
@@ -89,12 +88,12 @@ func TallyOf(payments []*Stored) Tally {
 }
 
 // Save updates the totals. Every batch wants the same few rows, so it belongs under the head's lock.
-func (t Tally) Save(ctx context.Context, tx pgx.Tx) error {
+func (t Tally) Save(tx *postgres.Pipeline) {
 	if len(t) == 0 {
-		return nil
+		return
 	}
 	buckets := slices.Collect(maps.Keys(t))
-	_, err := tx.Exec(ctx, `
+	tx.Queue(`
 		MERGE INTO unsettled_totals AS t
 		USING unnest($1::timestamptz[], $2::text[], $3::text[], $4::bigint[], $5::numeric[]) AS n (hour, processor, currency, count, amount)
 		ON (t.hour, t.processor, t.currency) = (n.hour, n.processor, n.currency)
@@ -106,7 +105,6 @@ func (t Tally) Save(ctx context.Context, tx pgx.Tx) error {
 		postgres.Column(buckets, func(b bucket) string { return b.currency }),
 		postgres.Column(buckets, func(b bucket) int64 { return t[b].Count }),
 		postgres.Column(buckets, func(b bucket) pgtype.Numeric { return journal.Numeric(&t[b].Amount) }))
-	return err
 }
 
 // UnsettledTotal is the unsettled payments of one age, processor and currency.
