@@ -96,12 +96,12 @@ func TestAnEventThatPostgresRefusesStandsAlone(t *testing.T) {
 
 func TestAnOutageBlamesNoEvent(t *testing.T) {
 	b := newBooks(t)
-	b.Do(`ALTER TABLE pages RENAME TO gone`)
+	b.Do(`ALTER TABLE journal RENAME TO gone`)
 	if err := b.read(b.queue(`e1 captured 70`), 1); err == nil || postgres.Blame(err) != postgres.Outage {
 		t.Errorf("with a table missing: %v", err)
 	}
 	testkit.Equal(t, "rows left behind", b.Count("letters")+b.Count("events")+b.Count("partitions WHERE next_offset > 0"), 0)
-	b.Do(`ALTER TABLE gone RENAME TO pages`)
+	b.Do(`ALTER TABLE gone RENAME TO journal`)
 	b.rewind()
 	b.expect(70)
 }

@@ -93,7 +93,7 @@ func BenchmarkGrowth(b *testing.B) {
 // BenchmarkRewind books a topic, and then reads all of it again.
 func BenchmarkRewind(b *testing.B) {
 	l := newBacklog(b, durablePostgres(b), traffic.Mix{}, *rewound)
-	booking, _, _ := l.drain(1)
+	booking := l.drain(1).rate
 	var rates []float64
 	for range *rounds {
 		l.Run("rewind", "--since=7d", "--group", l.DB.Name).Expect(b, 0)

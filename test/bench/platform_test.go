@@ -38,11 +38,11 @@ func BenchmarkOrders(b *testing.B) {
 	for round := range *rounds {
 		for i := range runs {
 			run := &runs[i]
-			rate, memory, bytes := run.backlog.drain(1, run.flags...)
+			d := run.backlog.drain(1, run.flags...)
 			testkit.Equal(b, "entries", run.backlog.DB.Count("journal"), *orders)
 			run.backlog.drop(b)
-			run.rates, run.memory, run.bytes = append(run.rates, rate), max(run.memory, memory), bytes
-			run.ratios = append(run.ratios, rate/runs[0].rates[round])
+			run.rates, run.memory, run.bytes = append(run.rates, d.rate), max(run.memory, d.memory), d.stored
+			run.ratios = append(run.ratios, d.rate/runs[0].rates[round])
 		}
 	}
 	fmt.Printf("\n%-28s %9s %11s %9s %8s\n", "", "events/s", "of captures", "resident", "B/event")

@@ -45,20 +45,33 @@ func (l *backlog) awaitBooked(offsets int) {
 	}
 }
 
+// drained is what a backlog cost.
+type drained struct {
+	rate        float64
+	memory      int     // MiB, of the largest instance
+	stored, wal float64 // bytes for each event
+}
+
 // drain times an empty ledger from the start of its processes until the last offset has committed.
-func (l *backlog) drain(instances int, args ...string) (rate float64, memory int, bytesPerEvent float64) {
-	l.DB = testkit.EmptyDatabase(l.T, l.server)
-	l.Run("migrate").Expect(l.T, 0) // which also builds the binary before the clock starts
+func (l *backlog) drain(instances int, args ...string) (d drained) {
+	l.migrateAnew()
 	l.DB.Do(`CHECKPOINT`)
-	empty, started := databaseSize(l.DB), time.Now()
+	empty, logged, started := databaseSize(l.DB), walSize(l.DB), time.Now()
 	running := l.serve(instances, args...)
 	l.awaitBooked(l.size)
-	rate = float64(l.size) / time.Since(started).Seconds()
+	d.rate = float64(l.size) / time.Since(started).Seconds()
 	for _, instance := range running {
-		memory = max(memory, instance.PeakMemory())
+		d.memory = max(d.memory, instance.PeakMemory())
 		instance.Stop()
 	}
-	return rate, memory, (databaseSize(l.DB) - empty) / float64(l.size)
+	d.stored, d.wal = (databaseSize(l.DB)-empty)/float64(l.size), (walSize(l.DB)-logged)/float64(l.size)
+	return d
+}
+
+// migrateAnew gives the topic an empty ledger. That also builds the binary, before any clock starts.
+func (l *backlog) migrateAnew() {
+	l.DB = testkit.EmptyDatabase(l.T, l.server)
+	l.Run("migrate").Expect(l.T, 0)
 }
 
 // drop removes the ledger, so that vacuuming it does not weigh on the next run.
@@ -69,6 +82,10 @@ func (l *backlog) drop(b *testing.B) {
 
 func databaseSize(db *testkit.Database) float64 {
 	return testkit.Value[float64](db, `SELECT pg_database_size(current_database())`)
+}
+
+func walSize(db *testkit.Database) float64 {
+	return testkit.Value[float64](db, `SELECT pg_current_wal_lsn() - '0/0'`)
 }
 
 func BenchmarkThroughput(b *testing.B) {
@@ -90,9 +107,9 @@ func BenchmarkThroughput(b *testing.B) {
 		rate, _ := baseline(b, server, 4)
 		rates["baseline"], rates["floor"] = append(rates["baseline"], rate), append(rates["floor"], floor(b, server))
 		for _, run := range runs {
-			rate, memory, size := run.backlog.drain(run.instances)
+			d := run.backlog.drain(run.instances)
 			run.backlog.drop(b)
-			rates[run.name], notes[run.name] = append(rates[run.name], rate), fmt.Sprintf("%4d MiB %5.0f", memory, size)
+			rates[run.name], notes[run.name] = append(rates[run.name], d.rate), fmt.Sprintf("%4d MiB %5.0f", d.memory, d.stored)
 		}
 	}
 
@@ -109,11 +126,4 @@ func BenchmarkThroughput(b *testing.B) {
 		fmt.Printf("%-30s %9.0f %10.1f %7.0f%% %10.0f%% %s\n", name, median(rates[name]), against(name, "baseline"),
 			100*against(name, "floor"), 100*against(name, "captures"), notes[name])
 	}
-}
-
-// BenchmarkSingly gives each capture its own transaction, as a quiet topic does. That takes the most room.
-func BenchmarkSingly(b *testing.B) {
-	l := newBacklog(b, durablePostgres(b), traffic.Mix{}, 30_000)
-	rate, _, size := l.drain(1, "--batch-size=1")
-	fmt.Printf("\n%.0f events/s, %.0f bytes per capture\n", rate, size)
 }

@@ -56,11 +56,11 @@ func BenchmarkWebhooks(b *testing.B) {
 	for round := range *rounds {
 		for i := range runs {
 			run := &runs[i]
-			rate, memory, _ := run.backlog.drain(1, run.flags...)
+			d := run.backlog.drain(1, run.flags...)
 			testkit.Equal(b, "entries", run.backlog.DB.Count("journal"), *webhooks)
 			run.backlog.drop(b)
-			run.rates, run.memory = append(run.rates, rate), max(run.memory, memory)
-			run.ratios = append(run.ratios, rate/runs[0].rates[round])
+			run.rates, run.memory = append(run.rates, d.rate), max(run.memory, d.memory)
+			run.ratios = append(run.ratios, d.rate/runs[0].rates[round])
 		}
 	}
 	fmt.Printf("\n%-28s %9s %8s %9s\n", "", "events/s", "of ours", "resident")

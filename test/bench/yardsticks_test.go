@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -107,8 +108,8 @@ func floor(b *testing.B, server *local.Postgres) float64 {
 	return connections * batches * batchSize / time.Since(started).Seconds()
 }
 
-func median[T float64 | time.Duration](values []T) T { return percentile(values, 50) }
+func median[T cmp.Ordered](values []T) T { return percentile(values, 50) }
 
-func percentile[T float64 | time.Duration](values []T, percent int) T {
+func percentile[T cmp.Ordered](values []T, percent int) T {
 	return slices.Sorted(slices.Values(values))[len(values)*percent/100]
 }

@@ -36,6 +36,11 @@ type Link struct {
 // NewLink listens on a free port until the test ends.
 func NewLink(t testing.TB, target int) *Link {
 	t.Helper()
+	return listen(t, target, func(server net.Conn) net.Conn { return server })
+}
+
+func listen(t testing.TB, target int, wrap func(server net.Conn) net.Conn) *Link {
+	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	Check(t, err)
 	l := &Link{Port: listener.Addr().(*net.TCPAddr).Port, open: map[net.Conn]bool{}}
@@ -51,7 +56,7 @@ func NewLink(t testing.TB, target int) *Link {
 			if err != nil {
 				return
 			}
-			go l.connect(client)
+			go l.connect(client, wrap)
 		}
 	}()
 	return l
@@ -88,12 +93,13 @@ func (l *Link) Cut() {
 	})
 }
 
-func (l *Link) connect(client net.Conn) {
+func (l *Link) connect(client net.Conn, wrap func(net.Conn) net.Conn) {
 	server, err := net.Dial("tcp", fmt.Sprint("127.0.0.1:", l.Target.Load()))
 	if err != nil {
 		_ = client.Close()
 		return
 	}
+	server = wrap(server)
 	var era int
 	l.change(func() { era, l.open[client], l.open[server] = l.era, true, true })
 	go l.carry(server, client, ToClient, era)

@@ -22,7 +22,7 @@ import (
 	"ledger/test/testkit/traffic"
 )
 
-var binary = sync.OnceValues(func() (string, error) {
+var built = sync.OnceValues(func() (string, error) {
 	path := filepath.Join(shared.dir, "ledger")
 	args := []string{"build", "-o", path}
 	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
@@ -45,7 +45,7 @@ func commandOf(t testing.TB, path string, args ...string) *exec.Cmd {
 	t.Helper()
 	if path == "" {
 		var err error
-		path, err = binary()
+		path, err = built()
 		Check(t, err)
 	}
 	command := exec.Command(path, args...)

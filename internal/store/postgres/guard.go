@@ -39,7 +39,10 @@ func installGuard(config *pgx.ConnConfig, limit time.Duration) {
 	}
 }
 
-func (g *guard) start(ctx context.Context, lastSQL string) context.Context {
+func (g *guard) start(ctx context.Context, conn *pgx.Conn, lastSQL string) context.Context {
+	if conn.IsClosed() { // nothing more is sent, and pgx may be about to cancel the statement before
+		return ctx
+	}
 	g.committing.Store(lastSQL == commit)
 	if deadline, limited := ctx.Deadline(); g.limit > 0 && (!limited || time.Until(deadline) > g.limit) {
 		ctx, g.release = context.WithTimeout(ctx, g.limit)
@@ -55,17 +58,17 @@ func (g *guard) end() {
 }
 
 // TraceQueryStart implements pgx.QueryTracer.
-func (g *guard) TraceQueryStart(ctx context.Context, _ *pgx.Conn, query pgx.TraceQueryStartData) context.Context {
-	return g.start(ctx, query.SQL)
+func (g *guard) TraceQueryStart(ctx context.Context, conn *pgx.Conn, query pgx.TraceQueryStartData) context.Context {
+	return g.start(ctx, conn, query.SQL)
 }
 
 // TraceQueryEnd implements pgx.QueryTracer.
 func (g *guard) TraceQueryEnd(context.Context, *pgx.Conn, pgx.TraceQueryEndData) { g.end() }
 
 // TraceBatchStart implements pgx.BatchTracer.
-func (g *guard) TraceBatchStart(ctx context.Context, _ *pgx.Conn, sent pgx.TraceBatchStartData) context.Context {
+func (g *guard) TraceBatchStart(ctx context.Context, conn *pgx.Conn, sent pgx.TraceBatchStartData) context.Context {
 	if queries := sent.Batch.QueuedQueries; len(queries) > 0 {
-		return g.start(ctx, queries[len(queries)-1].SQL)
+		return g.start(ctx, conn, queries[len(queries)-1].SQL)
 	}
 	return ctx
 }
