@@ -47,7 +47,7 @@ type Booker struct {
 
 // strategy is how one try at the transaction reads and locks.
 type strategy struct {
-	optimistic    bool // keys and subjects are taken to be new, and are not looked up
+	optimistic    novelty // what is taken to be new, and is not looked up
 	lock          lockMode
 	skipFollowers bool // waiting letters are not looked up by their subject, so none follows the event in
 }
@@ -63,9 +63,12 @@ const (
 // Book does work, as if each record or command had a transaction of its own. After an error some of it may have been
 // committed; it is always safe to book the same work again.
 func (b *Booker) Book(ctx context.Context, work Work) (*Receipt, error) {
+	how := strategy{lock: shared}
 	// No index would catch a key that an event had under the simple mapping, so those must be looked up.
-	optimistic := b.optimism.holdsFor(&work) && !b.Decoder.Mapping.MixesForms()
-	receipt, err := b.runWithRetry(ctx, work, strategy{lock: shared, optimistic: optimistic})
+	if !b.Decoder.Mapping.MixesForms() {
+		how.optimistic = b.optimism.expect(&work)
+	}
+	receipt, err := b.runWithRetry(ctx, work, how)
 	if work.divisible() && ctx.Err() == nil && tooSlow(err) {
 		zerolog.Ctx(ctx).Warn().Err(err).Int("size", work.size()).Msg("a batch timed out, and is halved")
 	} else if err == nil || postgres.Blame(err) != postgres.Data && !errors.Is(err, errOversized) {
@@ -116,8 +119,8 @@ func (b *Booker) runWithRetry(ctx context.Context, work Work, how strategy) (*Re
 			if _, err := b.Rules.Current(ctx, b.Pool); err != nil {
 				return nil, err
 			}
-		case how.optimistic && postgres.Blame(err) != postgres.Outage:
-			how.optimistic = false
+		case how.optimistic != novelty{} && postgres.Blame(err) != postgres.Outage:
+			how.optimistic = novelty{}
 		case postgres.Blame(err) == postgres.Race && how.lock == shared:
 			how.lock = exclusive
 		case postgres.LockTimedOut(err):

@@ -80,13 +80,15 @@ func Decide(snapshot *Snapshot, batch Batch, now time.Time) (*Decision, error) {
 	}
 	d.setAlarms()
 	d.redate()
+	d.skipInserted()
 	switch {
 	case d.mustSplit:
 		return nil, errOversized
-	case d.missing.count() > 0:
-		return nil, &d.missing
 	case d.number >= snapshot.lastNumber+numberBlock:
 		return nil, errors.New("one transaction cannot book a million events")
+	case d.missing.count() > 0:
+		d.missing.ifAbsent = d.Decision
+		return nil, &d.missing
 	}
 	return d.Decision, nil
 }

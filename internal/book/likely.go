@@ -118,6 +118,9 @@ func (l *loader) unbooked(ctx context.Context, inputs []*Input, commands []Comma
 }
 
 func (l *loader) likelySubjects(inputs []*Input) *NotLoaded {
+	if l.assumeNew.subjects {
+		return new(NotLoaded)
+	}
 	wanted := &NotLoaded{subjects: make([]ledger.Subject, 0, len(inputs))}
 	for _, in := range inputs {
 		if in.Reading.Subject.ID != "" {
@@ -128,10 +131,10 @@ func (l *loader) likelySubjects(inputs []*Input) *NotLoaded {
 }
 
 func (l *loader) likelyFundsAndKeys(inputs []*Input) *NotLoaded {
-	wanted := &NotLoaded{keys: make([]ledger.Key, 0, len(inputs))}
+	wanted := new(NotLoaded)
 	for _, in := range inputs {
 		e := &in.Reading
-		if e.ID != "" {
+		if e.ID != "" && !l.assumeNew.keys {
 			wanted.keys = append(wanted.keys, e.Key)
 		}
 		if in.mayBook() && e.Rule.ReadsFunds() {

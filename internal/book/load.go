@@ -39,9 +39,12 @@ type loader struct {
 
 	readOnly bool      // so no numbers can be drawn
 	now      time.Time // by the database's clock, after the last read
+	found    int       // the subjects, records and letters that have been read
+	allNew   novelty   // no key or subject that was looked up has been found
 }
 
-// decide loads what a batch is likely to read, and decides. If that reads more, it loads more and decides again.
+// decide loads what a batch is likely to read, and decides. If that reads more, it loads more.
+// It decides again unless that found nothing.
 func (l *loader) decide(ctx context.Context, batch Batch) (*Decision, error) {
 	if err := l.loadLikely(ctx, batch); err != nil {
 		return nil, err
@@ -52,8 +55,12 @@ func (l *loader) decide(ctx context.Context, batch Batch) (*Decision, error) {
 		if !incomplete {
 			return decision, err
 		}
+		found, mayStand := l.found, missing.mayAllBeAbsent()
 		if err := l.loadMissing(ctx, missing); err != nil {
 			return nil, err
+		}
+		if mayStand && l.found == found {
+			return missing.ifAbsent, nil
 		}
 	}
 	return nil, errOversized
@@ -124,22 +131,23 @@ func (l *loader) queueClock() {
 }
 
 // markAbsent notes that some things were looked for. The caller then adds those that it found.
-func markAbsent[K comparable, V any](table map[K]V, keys []K) {
+func markAbsent[K comparable, V any](table *map[K]V, keys []K) {
+	if len(*table) == 0 {
+		*table = make(map[K]V, len(keys))
+	}
 	var absent V
 	for _, key := range keys {
-		if _, loaded := table[key]; !loaded {
-			table[key] = absent
+		if _, loaded := (*table)[key]; !loaded {
+			(*table)[key] = absent
 		}
 	}
 }
 
 func (l *loader) queueSubjects(wanted *NotLoaded) {
-	if markAbsent(l.subjects, wanted.subjects); l.optimistic {
-		return
-	}
+	markAbsent(&l.subjects, wanted.subjects)
 	totals.Load(postgres.Column(wanted.subjects, ledger.Subject.StoredID)).Queue(l.tx, func(found []*totals.Stored) {
 		for _, p := range found {
-			if l.subjects[p.Subject] == nil {
+			if l.found, l.allNew.subjects = l.found+1, false; l.subjects[p.Subject] == nil {
 				l.subjects[p.Subject] = p
 			}
 		}
@@ -167,18 +175,18 @@ func (l *loader) loadAssumed(ctx context.Context, wanted *NotLoaded) error {
 }
 
 func (l *loader) queueKeys(wanted *NotLoaded) {
-	if markAbsent(l.records, wanted.keys); l.optimistic {
-		return
-	}
+	markAbsent(&l.records, wanted.keys)
 	dedup.Load(postgres.Column(wanted.keys, func(key ledger.Key) string { return key.ID })).Queue(l.tx, func(found []*dedup.Record) {
 		for _, record := range found {
 			l.addRecord(record, wanted)
+			l.allNew.keys = false
 		}
 	})
 }
 
 // addRecord keeps one copy of each record, however it was found, and has its version of the rules loaded.
 func (l *loader) addRecord(record *dedup.Record, wanted *NotLoaded) *dedup.Record {
+	l.found++
 	if l.versions[record.RulesVersion] == nil {
 		wanted.versions = append(wanted.versions, record.RulesVersion)
 	}
@@ -231,7 +239,7 @@ func (l *loader) loadAccounts(ctx context.Context, wanted *NotLoaded) error {
 }
 
 func (l *loader) loadStanding(ctx context.Context, wanted *NotLoaded) error {
-	markAbsent(l.standing, wanted.standing)
+	markAbsent(&l.standing, wanted.standing)
 	standing, err := journal.Standing(ctx, l.tx, wanted.standing)
 	maps.Copy(l.standing, standing)
 	return err
@@ -258,6 +266,7 @@ func (l *loader) loadLetters(ctx context.Context, chosen dlq.Chosen) error {
 			return err
 		}
 		l.addLetter(letter)
+		l.found++
 	}
 	return err
 }

@@ -4,35 +4,53 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"ledger/internal/store/totals"
+	"ledger/internal/ledger"
 )
 
-// optimism spares a backlog of new payments the two lookups that would find nothing.
+// optimism spares a backlog the lookups that would find nothing.
 //
-// After a few large batches in which every key and subject was new, the next one assumes the same. That is safe when
-// every record then takes a key, because a unique index checks each key and subject that is inserted.
-// If one was not new, the batch is decided again with its lookups, and the count starts over.
-type optimism struct{ batches atomic.Int32 }
+// After a few large batches in which every key was new, the next one assumes the same; and likewise for subjects.
+// That is safe for those that it inserts, because a unique index checks them. Any others are still looked up.
+// If one was not new, the batch is decided again with all its lookups, and the count starts over.
+type optimism struct{ keys, subjects streak }
+
+// novelty says of a batch whether all its keys are new, and whether all its subjects are.
+type novelty struct{ keys, subjects bool }
 
 const (
 	optimisticAfter   = 3
 	optimisticRecords = 1000 // smaller batches say little about the next, and have little to gain
 )
 
-func (o *optimism) holdsFor(work *Work) bool {
-	return len(work.Records) >= optimisticRecords && o.batches.Load() >= optimisticAfter
+func (o *optimism) expect(work *Work) novelty {
+	large := len(work.Records) >= optimisticRecords
+	return novelty{large && o.keys.Load() >= optimisticAfter, large && o.subjects.Load() >= optimisticAfter}
 }
 
-// note counts a batch. It reports whether each of its records took a key, and none met a stored subject.
-func (o *optimism) note(d *Decision, records int) (allNew bool) {
-	allNew = len(d.Letters) == 0 && len(d.Records) == records &&
-		!slices.ContainsFunc(d.Subjects, func(p *totals.Stored) bool { return p.Version > 0 })
+func (o *optimism) note(found novelty, records int) {
+	o.keys.note(found.keys, records)
+	o.subjects.note(found.subjects, records)
+}
+
+// streak counts batches in a row.
+type streak struct{ atomic.Int32 }
+
+func (s *streak) note(allNew bool, records int) {
 	switch {
 	case records == 0:
 	case !allNew:
-		o.batches.Store(0)
-	case records >= optimisticRecords && o.batches.Load() < optimisticAfter:
-		o.batches.Add(1)
+		s.Store(0)
+	case records >= optimisticRecords && s.Load() < optimisticAfter:
+		s.Add(1)
 	}
-	return allNew
+}
+
+// skipInserted takes from what is missing all that is assumed to be new, and that the decision inserts.
+func (d *decider) skipInserted() {
+	if d.snapshot.assumeNew.keys {
+		d.missing.keys = slices.DeleteFunc(d.missing.keys, func(key ledger.Key) bool { return d.records[key] != nil })
+	}
+	if d.snapshot.assumeNew.subjects {
+		d.missing.subjects = slices.DeleteFunc(d.missing.subjects, func(s ledger.Subject) bool { return d.subjects[s].written })
+	}
 }

@@ -20,6 +20,7 @@ type Snapshot struct {
 	Settings         // Decoder.Rules is the version in force
 	lastNumber int64 // events and subjects are numbered upward from here
 	whole      bool  // there are no books beyond it, so what has no entry does not exist
+	assumeNew  novelty
 
 	versions   map[int32]*ledger.Rulebook
 	subjects   map[ledger.Subject]*totals.Stored
@@ -46,10 +47,10 @@ func newSnapshot(settings Settings, rules *ledger.Rulebook, size int) *Snapshot 
 	return &Snapshot{
 		Settings:   settings, // a copy, whose decoder gathers the schemas of this work
 		versions:   map[int32]*ledger.Rulebook{rules.Version: rules},
-		subjects:   make(map[ledger.Subject]*totals.Stored, size),
+		subjects:   map[ledger.Subject]*totals.Stored{},
 		funds:      map[ledger.BalanceKey]*journal.Balance{},
 		assumed:    map[ledger.BalanceKey]*big.Int{},
-		records:    make(map[ledger.Key]*dedup.Record, size),
+		records:    map[ledger.Key]*dedup.Record{},
 		accounts:   map[string]bool{},
 		references: map[dedup.Reference][]*dedup.Record{},
 		histories:  map[int64][]*dedup.Record{},
@@ -92,6 +93,9 @@ type NotLoaded struct {
 	signatures []string
 
 	approvalRequired bool
+
+	// ifAbsent is the decision, should the books have none of these things.
+	ifAbsent *Decision
 }
 
 func (n *NotLoaded) count() int {
@@ -101,6 +105,11 @@ func (n *NotLoaded) count() int {
 		count++
 	}
 	return count
+}
+
+// mayAllBeAbsent reports whether only such things are missing as the books often lack.
+func (n *NotLoaded) mayAllBeAbsent() bool {
+	return n.count() == len(n.subjects)+len(n.keys)+len(n.references)+len(n.histories)+len(n.letters)
 }
 
 func (n *NotLoaded) Error() string { return fmt.Sprintf("%d reads found nothing loaded", n.count()) }

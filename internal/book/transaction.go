@@ -62,7 +62,8 @@ func (b *Booker) transact(ctx context.Context, work Work, how strategy) (*Receip
 	if batch.Alarms, err = timers.Take(ctx, tx, work.Alarms); err != nil {
 		return nil, err
 	}
-	loader := loader{Snapshot: snapshot, strategy: how, tx: tx, rules: b.Rules, work: &work}
+	snapshot.assumeNew = how.optimistic
+	loader := loader{Snapshot: snapshot, strategy: how, tx: tx, rules: b.Rules, work: &work, allNew: novelty{true, true}}
 	if err := loader.load(ctx, loader.firstGuess(batch)); err != nil {
 		return nil, err
 	}
@@ -73,10 +74,7 @@ func (b *Booker) transact(ctx context.Context, work Work, how strategy) (*Receip
 	if err != nil {
 		return nil, err
 	}
-	if allNew := b.optimism.note(decision, len(inputs)); how.optimistic && !allNew {
-		return nil, postgres.ErrRaced
-	}
-
+	b.optimism.note(loader.allNew, len(inputs))
 	b.weight.note(decision, work.size())
 	receipt := &decision.Receipt
 	if receipt.Changes, err = write(ctx, tx, snapshot.Decoder.Rules, decision); err != nil {

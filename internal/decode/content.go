@@ -27,7 +27,7 @@ func (r *reader) readContent(e *ledger.Event, rule *ledger.Type, m *broker.Messa
 			r.invalid(subject, "send it in the body or as the record's key")
 		}
 	}
-	r.readFields(rule.Fields, &e.Fields, func(in string) string {
+	currencyOf := func(in string) string {
 		if in == "" {
 			return cmp.Or(e.Currency, inheritedCurrency)
 		}
@@ -38,7 +38,8 @@ func (r *reader) readContent(e *ledger.Event, rule *ledger.Type, m *broker.Messa
 			r.invalid(field(in), r.currencyAdvice())
 		}
 		return e.Text(in)
-	})
+	}
+	r.readFields(rule.Fields, &e.Fields, currencyOf, func(list *ledger.Field) { r.readList(list, &e.Fields, currencyOf) })
 	if rule.Field(string(lines)) != nil {
 		r.readLines(e)
 	}
@@ -64,7 +65,8 @@ func (r *reader) memo() string {
 }
 
 // readFields reads those of an event or of an item in a list. Amounts come last, since they need their currency.
-func (r *reader) readFields(declared []*ledger.Field, into *ledger.Fields, currencyOf func(in string) string) {
+// An item has no lists. Passing readList in, and not calling it, keeps the reader off the heap.
+func (r *reader) readFields(declared []*ledger.Field, into *ledger.Fields, currencyOf func(in string) string, readList func(*ledger.Field)) {
 	for _, d := range declared {
 		if !d.Optional || d.SameAs != "" || d.Only != "" || r.has(field(d.Name)) {
 			r.readPlain(d, into)
@@ -73,7 +75,7 @@ func (r *reader) readFields(declared []*ledger.Field, into *ledger.Fields, curre
 	for _, d := range declared {
 		switch f := field(d.Name); {
 		case d.Type == ledger.ListField:
-			r.readList(d, into, currencyOf)
+			readList(d)
 		case d.Type == ledger.MoneyField && r.has(f):
 			into.SetInt(d.Name, r.money(f, currencyOf(d.In)))
 		}
@@ -82,8 +84,10 @@ func (r *reader) readFields(declared []*ledger.Field, into *ledger.Fields, curre
 		if d.IfZero != "" && r.has(field(d.IfZero)) && into.Int(d.IfZero) == 0 {
 			into.Set(d.Name, true)
 		}
+		if d.Type != ledger.MoneyField || d.Signed {
+			continue
+		}
 		switch amount := into.Int(d.Name); {
-		case d.Type != ledger.MoneyField || d.Signed:
 		case d.OrZero && !r.has(field(d.Name)):
 			r.invalid(field(d.Name), d.Advice("send a positive amount, or 0 if no money is involved"))
 		case amount <= 0 && !d.Optional && !d.OrZero:
@@ -152,7 +156,7 @@ func (r *reader) readList(d *ledger.Field, into *ledger.Fields, currencyOf func(
 			}
 			return item.Text(name)
 		}
-		if part.readFields(d.Items, &item, itemCurrency); part.refusal != nil {
+		if part.readFields(d.Items, &item, itemCurrency, nil); part.refusal != nil {
 			r.refuse(part.refusal.Reason, "%s, item %d: %s", d.Name, i+1, part.refusal.Message)
 			return
 		}

@@ -184,7 +184,8 @@ func (r *reader) key(fallback ledger.Key) ledger.Key {
 func (r *reader) eventType() string {
 	var ours, foreign string
 	for _, f := range [...]field{cloudEventType, typeHeader, bodyType} {
-		for _, value := range [...]jsontext.Value{r.get(f).value, r.get(f).rival} {
+		given := r.get(f)
+		for _, value := range [...]jsontext.Value{given.value, given.rival} {
 			if value == nil {
 				continue
 			}

@@ -106,9 +106,11 @@ func (fs *fields) at(i int) *stated {
 }
 
 func (fs *fields) find(f field) *stated {
-	for i := range fs.count {
-		if s := fs.at(i); s.field == f && s.value != nil {
-			return s
+	for _, list := range [...][]stated{fs.few[:fs.count-len(fs.more)], fs.more} {
+		for i := range list {
+			if list[i].field == f && list[i].value != nil {
+				return &list[i]
+			}
 		}
 	}
 	return nil

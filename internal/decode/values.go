@@ -68,11 +68,12 @@ func printable(text []byte) bool {
 
 // value is a field's raw JSON, unless the message gives it twice and differently.
 func (r *reader) value(f field) jsontext.Value {
-	if rival := r.get(f).rival; rival != nil {
-		r.refuse(ledger.Invalid, "%s is given twice, as %s and as %s: send it once", f, show(r.get(f).value), show(rival))
+	given := r.get(f)
+	if given.rival != nil {
+		r.refuse(ledger.Invalid, "%s is given twice, as %s and as %s: send it once", f, show(given.value), show(given.rival))
 		return nil
 	}
-	return r.get(f).value
+	return given.value
 }
 
 // id reads an identifier, which may have been sent as a whole number.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sync"
 )
 
 // Flags are the settings of the command line that a rulebook can read.
@@ -38,15 +39,20 @@ type Booking struct {
 // The checks run in this order: invalid, mismatch, out_of_order, exceeds, insufficient_funds.
 func (t *Type) Decide(before State, e *Event, flags Flags, books Books) (Booking, *Refusal) {
 	s := t.run(deciding, before, e, flags, books)
+	defer scopes.Put(s)
 	if s.refusal != nil {
 		return Booking{}, s.refusal
 	}
 	return s.Booking, nil
 }
 
+// scopes are large, and a backlog needs one for each event.
+var scopes = sync.Pool{New: func() any { return new(scope) }}
+
 // run takes an event through some steps, until one refuses it.
 func (t *Type) run(steps []func(*scope), before State, e *Event, flags Flags, books Books) *scope {
-	s := &scope{rule: t, Booking: Booking{Content: t.Complete(e.Content, &before.Fields), State: before}}
+	s := scopes.Get().(*scope)
+	*s = scope{rule: t, Booking: Booking{Content: t.Complete(e.Content, &before.Fields), State: before}}
 	s.before, s.event, s.ifShort, s.flags, s.books = before.Totals, e, e.IfShort, flags, books
 	for i := 0; i < len(steps) && s.refusal == nil; i++ {
 		steps[i](s)

@@ -9,7 +9,7 @@ import (
 	"ledger/internal/decode/rawjson"
 	"ledger/internal/ledger"
 
-	"github.com/confluentinc/confluent-avro-go/v2"
+	avro "github.com/confluentinc/confluent-avro-go/v2"
 )
 
 var limited = avro.WithReaderConfig(avro.Config{MaxByteSliceSize: ledger.MaxBytes}.Freeze())

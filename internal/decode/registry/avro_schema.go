@@ -1,7 +1,7 @@
 package registry
 
 import (
-	"github.com/confluentinc/confluent-avro-go/v2"
+	avro "github.com/confluentinc/confluent-avro-go/v2"
 	"github.com/go-json-experiment/json"
 
 	"ledger/internal/decode"

@@ -66,11 +66,10 @@ type Balance struct {
 
 // Add posts one line.
 func (b *Balance) Add(amount int64) {
-	var magnitude big.Int
 	if amount > 0 {
-		b.Debits.Add(&b.Debits, magnitude.SetInt64(amount))
+		b.Debits.Add(&b.Debits, big.NewInt(amount))
 	} else {
-		b.Credits.Add(&b.Credits, magnitude.SetInt64(-amount))
+		b.Credits.Add(&b.Credits, big.NewInt(-amount))
 	}
 }
 

@@ -46,6 +46,7 @@ type Posting struct {
 	head     Head
 	entries  []*Entry
 	accounts map[ledger.BalanceKey]*account
+	lines    []*account // of each line of the entries
 }
 
 // Lock has tx lock the head until it ends, and then read the balances of some entries and of some other keys.
@@ -58,19 +59,26 @@ func Lock(tx *postgres.Pipeline, entries []*Entry, keys []ledger.BalanceKey) *Po
 			p.head, err = scanHead(row)
 			return err
 		})
+	for _, key := range keys {
+		p.accounts[key] = new(account)
+	}
+	p.lines = make([]*account, 0, 3*len(entries))
 	for _, e := range entries {
 		for _, name := range e.Accounts {
 			key := ledger.BalanceKey{Account: name, Currency: e.Currency}
-			if _, listed := p.accounts[key]; !listed {
-				p.accounts[key], keys = nil, append(keys, key)
+			a := p.accounts[key]
+			if a == nil {
+				a = new(account)
+				p.accounts[key], keys = a, append(keys, key)
 			}
+			p.lines = append(p.lines, a)
 		}
 	}
 	if len(keys) > 0 {
 		const columns = `account, currency, coalesce(debits, 0), coalesce(credits, 0), last_seqs, last_amounts`
 		postgres.Rows((*account).targets, `SELECT `+columns+ofKeys, keyArgs(keys)...).Queue(tx, func(found []*account) {
 			for _, a := range found {
-				p.accounts[a.BalanceKey] = a
+				*p.accounts[a.BalanceKey] = *a
 			}
 		})
 	}
@@ -114,7 +122,7 @@ func (p *Posting) Post(ctx context.Context, tx *postgres.Pipeline) ([]Change, er
 
 // number chains the entries to the head, and adds their lines to the pages of their accounts.
 func (p *Posting) number() (touched []*account, filled []Stretch) {
-	head, first := &p.head, p.head.Seq+1
+	head, first, lines := &p.head, p.head.Seq+1, p.lines
 	for _, e := range p.entries {
 		head.Seq++
 		e.Seq, e.BookedAt = head.Seq, head.BookedAt
@@ -127,8 +135,7 @@ func (p *Posting) number() (touched []*account, filled []Stretch) {
 			filled = append(filled, head.Stretch)
 		}
 
-		for i, name := range e.Accounts {
-			a := p.accounts[ledger.BalanceKey{Account: name, Currency: e.Currency}]
+		for i, a := range lines[:len(e.Accounts)] {
 			last := &a.pages[len(a.pages)-1]
 			switch n := len(last.seqs); {
 			case n == 0 || last.seqs[n-1] < first:
@@ -139,6 +146,7 @@ func (p *Posting) number() (touched []*account, filled []Stretch) {
 			}
 			last.seqs, last.amounts = append(last.seqs, e.Seq), append(last.amounts, e.Amounts[i])
 		}
+		lines = lines[len(e.Accounts):]
 	}
 	return touched, filled
 }
