@@ -56,7 +56,7 @@ type heldLetter struct {
 
 func newDecider(snapshot *Snapshot, batch Batch, now time.Time) *decider {
 	size := len(batch.Inputs)
-	return &decider{
+	d := &decider{
 		Decision: &Decision{
 			Receipt: Receipt{Outcomes: map[ledger.Outcome]int{}}, Verdicts: make([]Verdict, 0, size),
 			Subjects: make([]*totals.Stored, 0, size), Records: make([]*dedup.Record, 0, size),
@@ -70,6 +70,10 @@ func newDecider(snapshot *Snapshot, batch Batch, now time.Time) *decider {
 		letters:  map[string]*heldLetter{},
 		filed:    map[dlq.Lookup][]string{},
 	}
+	if snapshot.assumeNew.keys {
+		d.missing.keys, d.missing.subjects = make([]ledger.Key, 0, size), make([]ledger.Subject, 0, size)
+	}
+	return d
 }
 
 func (d *decider) nextNumber() int64 {

@@ -118,7 +118,7 @@ func (n *NotLoaded) Error() string { return fmt.Sprintf("%d reads found nothing 
 // value and notes the key. Deciding then goes on, only to find out what else is missing.
 func lookUp[K comparable, V any](s *Snapshot, table map[K]V, key K, missing *[]K) V {
 	value, loaded := table[key]
-	if !loaded && !s.whole {
+	if last := len(*missing) - 1; !loaded && !s.whole && (last < 0 || (*missing)[last] != key) {
 		*missing = append(*missing, key)
 	}
 	return value

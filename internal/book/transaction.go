@@ -99,13 +99,13 @@ func (b *Booker) transact(ctx context.Context, work Work, how strategy) (*Receip
 
 // write stores a decision, and gives the balances that it changed. Its last statements may still be queued.
 func write(ctx context.Context, tx *postgres.Pipeline, rules *ledger.Rulebook, d *Decision) ([]journal.Change, error) {
+	unsettled := totals.TallyOf(d.Subjects)
 	// Most of the cost is in these indexes, so they are written while other transactions still run.
 	// Once a pipeline has failed it sends nothing more, so each error here is the first one.
 	err := cmp.Or(totals.Save(ctx, tx, d.Subjects), dedup.Insert(ctx, tx, d.Records))
 	dedup.Amend(tx, d.Repairs)
 	err = cmp.Or(err, dedup.InsertIgnored(ctx, tx, d.Ignored), timers.Set(ctx, tx, d.Alarms),
 		lookups.Add(ctx, tx, lookups.Of(rules, d.Records)), approvals.Sign(ctx, tx, d.Signatures...))
-	unsettled := totals.TallyOf(d.Subjects)
 	if err != nil || len(d.Entries)+len(d.Steps)+len(d.Funds)+len(unsettled)+len(d.Upcoming) == 0 {
 		return nil, err
 	}

@@ -103,8 +103,9 @@ func (fs *fields) absorb(object *fields, isEnvelope bool) {
 			continue
 		}
 		rank := cmp.Or(ranks[s.field], s.field)
-		fs.set(rank, s.value)
-		fs.set(rank, s.rival)
+		if fs.set(rank, s.value); s.rival != nil {
+			fs.set(rank, s.rival)
+		}
 	}
 }
 

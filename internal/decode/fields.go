@@ -106,25 +106,31 @@ func (fs *fields) at(i int) *stated {
 }
 
 func (fs *fields) find(f field) *stated {
-	for _, list := range [...][]stated{fs.few[:fs.count-len(fs.more)], fs.more} {
-		for i := range list {
-			if list[i].field == f && list[i].value != nil {
-				return &list[i]
-			}
+	few := fs.few[:fs.count-len(fs.more)]
+	for i := range few {
+		if few[i].field == f {
+			return &few[i]
+		}
+	}
+	for i := range fs.more {
+		if fs.more[i].field == f {
+			return &fs.more[i]
 		}
 	}
 	return nil
 }
 
-// get gives what is stated of a field, which may be nothing.
-func (fs *fields) get(f field) stated {
+var nothing stated
+
+// get gives what is stated of a field, which may be nothing. It must not be changed.
+func (fs *fields) get(f field) *stated {
 	if s := fs.find(f); s != nil {
-		return *s
+		return s
 	}
-	return stated{}
+	return &nothing
 }
 
-func (fs *fields) has(f field) bool { return fs.find(f) != nil }
+func (fs *fields) has(f field) bool { return fs.get(f).value != nil }
 
 // set notes a value. Null and the empty string say nothing.
 func (fs *fields) set(f field, value jsontext.Value) {
