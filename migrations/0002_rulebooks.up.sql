@@ -58,17 +58,17 @@ CREATE TRIGGER outliers_stand BEFORE UPDATE OR DELETE OR TRUNCATE ON outliers EX
 CREATE TRIGGER outlier_totals_stand BEFORE UPDATE OR DELETE OR TRUNCATE ON outlier_totals EXECUTE FUNCTION refuse_change();
 
 -- The journal checks each entry of more than three lines with sum_of. As a query, Postgres had to start it anew for every
--- split order. This gives the same, and is inlined.
-CREATE FUNCTION sum_of_many(amounts bigint[]) RETURNS numeric LANGUAGE sql IMMUTABLE PARALLEL SAFE
-    RETURN (SELECT CASE WHEN bool_and(amount IS NOT NULL) THEN sum(amount) END FROM unnest(amounts) AS amount);
-CREATE OR REPLACE FUNCTION sum_of(amounts bigint[]) RETURNS numeric LANGUAGE sql IMMUTABLE PARALLEL SAFE
-    RETURN CASE WHEN cardinality(amounts) NOT BETWEEN 4 AND 8 THEN sum_of_many(amounts) ELSE
-        amounts[1] + amounts[2] + amounts[3] + amounts[4]
-        + CASE WHEN cardinality(amounts) >= 5 THEN amounts[5] ELSE 0 END
-        + CASE WHEN cardinality(amounts) >= 6 THEN amounts[6] ELSE 0 END
-        + CASE WHEN cardinality(amounts) >= 7 THEN amounts[7] ELSE 0 END
-        + CASE WHEN cardinality(amounts) >= 8 THEN amounts[8] ELSE 0 END
-    END;
+-- split order. This gives the same. As an SQL expression it would be parsed again for every INSERT, whatever its lines.
+CREATE OR REPLACE FUNCTION sum_of(amounts bigint[]) RETURNS numeric LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
+DECLARE
+    total numeric := CASE WHEN cardinality(amounts) > 0 THEN 0 END;
+    amount bigint;
+BEGIN
+    FOREACH amount IN ARRAY amounts LOOP
+        total := total + amount;
+    END LOOP;
+    RETURN total;
+END $$;
 
 -- When to look at a subject's timers, which are stored with the subject. A row is deleted by the transaction that does so.
 CREATE TABLE alarms (

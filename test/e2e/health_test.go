@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"ledger/api"
 	"ledger/test/testkit"
@@ -73,4 +74,18 @@ func TestWhatDoesNotWorkSaysSo(t *testing.T) {
 	testkit.Eventually(t, "one loop ages", func() bool { return gauge(t, service, stuck) > gauge(t, service, working)+1 })
 	w.DB.Do(`ALTER TABLE gone RENAME TO replays`)
 	testkit.Eventually(t, "it works again", func() bool { return gauge(t, service, stuck) < 1 })
+}
+
+func TestAnIdleInstanceLeavesPostgresNearlyIdle(t *testing.T) {
+	t.Parallel()
+	server := testkit.SharedPostgres(t)
+	w, wire := testkit.NewWorldOn(t, server, testkit.SharedBroker(t), 1), testkit.NewWire(t, server.Port, 0)
+	service := w.Serve("--database-url", wire.Through(w.DB.URL), "--retry-backoff=1s")
+	w.Publish(oneCapture)
+	service.Drain()
+	testkit.Eventually(t, "a second passes with five statements or fewer", func() bool {
+		before := wire.Statements.Load()
+		time.Sleep(time.Second)
+		return wire.Statements.Load()-before <= 5
+	})
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"ledger/internal/service/local"
@@ -31,17 +30,7 @@ func (r *round) getAhead() {
 // startReplica returns a streaming replica of the primary.
 func (r *round) startReplica() *local.Postgres {
 	replica := r.newPostgres()
-	data := filepath.Join(replica.Dir, "data")
-	passfile, err := os.ReadFile(filepath.Join(r.primary.Dir, "pgpass"))
-	testkit.Check(r.t, err)
-	testkit.Check(r.t, os.WriteFile(filepath.Join(replica.Dir, "pgpass"), passfile, 0o600))
-	password := strings.TrimSpace(strings.Split(string(passfile), ":")[4])
-	r.run(r.primary.Program("pg_basebackup"), "--checkpoint=fast", "--no-sync", "--no-manifest", "--write-recovery-conf", "--pgdata", data,
-		"--dbname", fmt.Sprintf("host=127.0.0.1 port=%d user=ledger password=%s", r.primary.Port, password))
-	if os.Geteuid() == 0 {
-		r.run("chown", "-R", "nobody:", data)
-	}
-	testkit.Check(r.t, replica.Start(r.t.Context()))
+	testkit.StartReplica(r.t, r.primary, replica)
 	r.getAhead()
 	return replica
 }
