@@ -113,7 +113,7 @@ func TestPostgresGuardsTheBooks(t *testing.T) {
 	for _, sql := range []string{
 		entry + `'{a,b}', '{5,-4}')`, entry + `'{a,b,c}', '{5,-4,-2}')`, entry + `'{a,b,c,d}', '{5,-4,-2,2}')`, entry + `'{a}', '{0}')`,
 		entry + `'{a,b}', '{5,NULL}')`, entry + `'{a,b,c,d}', '{5,-5,0,NULL}')`, entry + `'{a,b}', '{5,-4,-1}')`, entry + `'{a,b}', '[2:3]={5,1}')`,
-		entry + `'{a,b,c,d,e}', '{5,-5,1,-1,1}')`, entry + `'{a,b,c,d,e}', '{5,-5,1,-1,NULL}')`, entry + `'{a,b,c,d}', '[2:5]={1,1,-1,-1}')`,
+		entry + `'{a,b,c,d,e}', '{5,-5,1,-1,1}')`, entry + `'{a,b,c,d,e}', '{5,-5,1,-1,NULL}')`, entry + `'{a,b,c,d}', '[2:5]={1,1,-2,-1}')`,
 		entry + `'{a,b,c,d,e,f,g,h}', '{1,-1,1,-1,1,-1,0,1}')`, entry + `'{a,b,c,d,e,f,g,h,i}', '{1,-1,1,-1,1,-1,1,-1,1}')`,
 		`UPDATE journal SET amounts = '{1,-1}'`, `DELETE FROM journal`, `TRUNCATE journal`,
 		`UPDATE pages SET amounts = '{1}'`, `DELETE FROM pages`, `TRUNCATE pages`, `DELETE FROM entries`,
