@@ -155,6 +155,7 @@ func Run(ctx context.Context, config Config, listener net.Listener) error {
 		timers := replay.Timers{Pool: pool, Booker: booker, Progress: retrier.Progress, Topic: source}
 		importer := &imports.Worker{Pool: pool, Cache: rules, Sender: brokers.events, Topic: config.PostTo}
 		importer.Flags, importer.PayoutDays, importer.Zone = booker.Flags, config.PayoutDays, zone.Load
+		hasStuck := func() bool { return relay.Stuck() > 0 } // only a pass finds that another instance has sent them
 		chores := []*chore{
 			{doing: "watching how far the broker is read", needed: dlq.SoonDue, pause: retrier.Pause(), pass: retrier.Watch},
 			{doing: "retrying", needed: dlq.SoonDue, pause: retrier.Pause(), pass: retrier.Pass},
@@ -163,7 +164,7 @@ func Run(ctx context.Context, config Config, listener net.Listener) error {
 			{doing: "replaying in bulk", needed: jobs.AnyRunning, pause: 100 * time.Millisecond, pass: replay.Bulk{Pool: pool, Booker: booker}.Pass},
 			{doing: "setting wrong dates apart", needed: journal.AnyUntrimmed, pause: 5 * time.Second, pass: journal.Trimmer{Pool: pool}.Pass},
 			{doing: "booking imports", needed: imports.AnyWork, pause: time.Second, pass: importer.Pass},
-			{doing: "publishing dead letters", needed: outbox.AnyUnsent, pause: 100 * time.Millisecond, pass: relay.Pass},
+			{doing: "publishing dead letters", needed: outbox.AnyUnsent, pause: 100 * time.Millisecond, pass: relay.Pass, also: hasStuck},
 		}
 		if config.PublishTo.Name != "" {
 			publishing.pass = (&downstream.Publisher{

@@ -25,10 +25,9 @@ func TestAReplicaTakesLongReadsAndChangesNoAnswer(t *testing.T) {
 	}
 
 	plain, seq := w.Serve(), int64(0)
-	book := func() {
+	publish := func() {
 		seq++
 		w.Publish(strings.NewReplacer("e1", fmt.Sprint("e", seq), "p1", fmt.Sprint("p", seq)).Replace(oneCapture))
-		plain.Until("the event is booked", func(s api.Status) bool { return s.Seq == seq })
 	}
 	// ask compares a new instance that has the replica with the plain one, and says where its reads went.
 	ask := func() (served, fellBack float64) {
@@ -47,7 +46,8 @@ func TestAReplicaTakesLongReadsAndChangesNoAnswer(t *testing.T) {
 	}
 	expect := func(what string, wantReplica, wantPrimary float64) {
 		t.Helper()
-		book()
+		publish()
+		plain.Until("the event is booked", func(s api.Status) bool { return s.Seq == seq })
 		gotReplica, gotPrimary := ask()
 		testkit.Equal(t, "reads of a replica that "+what, [2]float64{gotReplica, gotPrimary}, [2]float64{wantReplica, wantPrimary})
 		out := w.Run("verify", "--read-database-url", replicaURL, "--json").Expect(t, 0, fmt.Sprintf(`"head": "%d:`, seq))
@@ -59,6 +59,26 @@ func TestAReplicaTakesLongReadsAndChangesNoAnswer(t *testing.T) {
 	expect("is behind", 0, 4)
 	onReplica(`SELECT pg_wal_replay_resume()`)
 	expect("has caught up", 4, 0)
+
+	// The replica has a booking that the primary hides, as it waits for another replica.
+	requireReplica := func(name string) {
+		w.DB.Do(`ALTER SYSTEM SET synchronous_standby_names = '` + name + `'`)
+		w.DB.Do(`SELECT pg_reload_conf()`)
+		testkit.Eventually(t, "the setting holds", func() bool { return testkit.Value[string](w.DB, `SHOW synchronous_standby_names`) == name })
+	}
+	requireReplica("absent")
+	testkit.Eventually(t, "a booking waits", func() bool {
+		if w.DB.Count(`pg_stat_activity WHERE wait_event = 'SyncRep' AND query = 'commit'`) > 0 {
+			return true
+		}
+		if testkit.Value[int64](w.DB, `SELECT seq FROM head`) == seq {
+			publish()
+		}
+		return false
+	})
+	w.Run("verify", "--read-database-url", replicaURL, "--json").Expect(t, 0, fmt.Sprintf(`"head": "%d:`, seq-1), "the replica cannot be used")
+	requireReplica("")
+
 	link.Silence(testkit.BothWays)
 	expect("is silent", 0, 4)
 	link.Heal()

@@ -105,9 +105,14 @@ func (b Books) eachLine(ctx context.Context, write func(journal.StatementLine) e
 		return err
 	}
 	key, running := ledger.BalanceKey{Account: b.Account, Currency: b.Currency}, journal.RunningOf(opening)
-	start := journal.StatementLine{Entry: new(journal.Entry)}
+	start, from, before := journal.StatementLine{Entry: new(journal.Entry)}, journal.Place{}, running
 	return each(ctx, b.Snapshot, start, func(tx pgx.Tx, last journal.StatementLine) ([]journal.StatementLine, bool, error) {
-		return b.Period.Statement(ctx, tx, key, journal.Place{Seq: last.Seq, Nth: last.Nth}, running, pageSize)
+		// A page is read again if the replica fails meanwhile, so the balances move on only with the place.
+		if place := (journal.Place{Seq: last.Seq, Nth: last.Nth}); place != from {
+			from, before = place, running
+		}
+		running = before.Clone()
+		return b.Period.Statement(ctx, tx, key, from, running, pageSize)
 	}, write)
 }
 

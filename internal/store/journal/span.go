@@ -104,6 +104,15 @@ func RunningOf(balances []*Balance) Running {
 	return running
 }
 
+// Clone makes a copy that moves on by itself.
+func (r Running) Clone() Running {
+	clone := make(Running, len(r))
+	for currency, net := range r {
+		clone[currency] = new(big.Int).Set(net)
+	}
+	return clone
+}
+
 // pass gives a line its balance, and moves on past it.
 func (r Running) pass(line *StatementLine, newestFirst bool) {
 	if r[line.Currency] == nil {

@@ -60,7 +60,7 @@ func (r *Router) Close() {
 var (
 	errBehind     = errors.New("it is behind the primary")
 	errNoReplica  = errors.New("it is not a streaming replica")
-	errOtherBooks = errors.New("it lacks the primary's last entry")
+	errOtherBooks = errors.New("its journal is not the one that the primary shows")
 )
 
 // mark is how far the primary had come.
@@ -68,6 +68,8 @@ type mark struct {
 	position  string // in its write-ahead log
 	seq, seal int64
 }
+
+const lastEntry = `seq, coalesce(seal, 0) FROM head LEFT JOIN journal USING (seq)`
 
 // Snapshots gives those of one request. A function that they run may be run a second time, on the primary.
 func (r *Router) Snapshots(ctx context.Context) postgres.Snapshots {
@@ -108,8 +110,7 @@ func (r *Router) fallBack(ctx context.Context, cause error) {
 
 // await returns once the replica has replayed what the primary has now.
 func (r *Router) await(ctx context.Context) (needed mark, _ error) {
-	err := r.Primary.QueryRow(ctx, `SELECT pg_current_wal_flush_lsn()::text, seq, coalesce(seal, 0) FROM head LEFT JOIN journal USING (seq)`).
-		Scan(&needed.position, &needed.seq, &needed.seal)
+	err := r.Primary.QueryRow(ctx, `SELECT pg_current_wal_flush_lsn()::text, `+lastEntry).Scan(&needed.position, &needed.seq, &needed.seal)
 	deadline := time.Now().Add(patience)
 	ctx, cancel := context.WithTimeout(ctx, 2*patience)
 	defer cancel()
@@ -140,8 +141,26 @@ func (r *Router) snapshot(ctx context.Context, needed mark, read func(pgx.Tx) er
 		case !has:
 			return errOtherBooks
 		}
+		if err := r.confirm(ctx, tx, needed); err != nil {
+			return err
+		}
 		return read(tx)
 	})
+}
+
+// confirm waits until the primary shows the last entry that a snapshot of the replica has. While the primary waits for
+// a synchronous replica it hides that entry, and a failover could still lose it.
+func (r *Router) confirm(ctx context.Context, tx pgx.Tx, shown mark) error {
+	var last mark
+	if err := tx.QueryRow(ctx, `SELECT `+lastEntry).Scan(&last.seq, &last.seal); err != nil || last.seq == shown.seq {
+		return err
+	}
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		if has, err := journal.Has(ctx, r.Primary, last.seq, last.seal); has || err != nil {
+			return err
+		}
+	}
+	return errOtherBooks
 }
 
 // watch ends a read whose server has gone silent. The read itself cannot tell that from a long query.
