@@ -118,13 +118,10 @@ func (l *loader) unbooked(ctx context.Context, inputs []*Input, commands []Comma
 }
 
 func (l *loader) likelySubjects(inputs []*Input) *NotLoaded {
-	if l.assumeNew.subjects {
-		return new(NotLoaded)
-	}
-	wanted := &NotLoaded{subjects: make([]ledger.Subject, 0, len(inputs))}
+	wanted := new(NotLoaded)
 	for _, in := range inputs {
-		if in.Reading.Subject.ID != "" {
-			wanted.subjects = append(wanted.subjects, in.Reading.Subject)
+		if subject := in.Reading.Subject; subject.ID != "" && (!l.assumeNew.subjects || l.awaited[subject.StoredID()]) {
+			wanted.subjects = append(wanted.subjects, subject)
 		}
 	}
 	return wanted

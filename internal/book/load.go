@@ -40,7 +40,11 @@ type loader struct {
 	readOnly bool      // so no numbers can be drawn
 	now      time.Time // by the database's clock, after the last read
 	found    int       // the subjects, records and letters that have been read
-	allNew   novelty   // no key or subject that was looked up has been found
+
+	// For optimism.
+	foundKey      bool
+	foundSubjects []ledger.Subject
+	awaited       map[string]bool // by stored id
 }
 
 // decide loads what a batch is likely to read, and decides. If that reads more, it loads more.
@@ -147,7 +151,8 @@ func (l *loader) queueSubjects(wanted *NotLoaded) {
 	markAbsent(&l.subjects, wanted.subjects)
 	totals.Load(postgres.Column(wanted.subjects, ledger.Subject.StoredID)).Queue(l.tx, func(found []*totals.Stored) {
 		for _, p := range found {
-			if l.found, l.allNew.subjects = l.found+1, false; l.subjects[p.Subject] == nil {
+			l.found, l.foundSubjects = l.found+1, append(l.foundSubjects, p.Subject)
+			if l.subjects[p.Subject] == nil {
 				l.subjects[p.Subject] = p
 			}
 		}
@@ -179,7 +184,7 @@ func (l *loader) queueKeys(wanted *NotLoaded) {
 	dedup.Load(postgres.Column(wanted.keys, func(key ledger.Key) string { return key.ID })).Queue(l.tx, func(found []*dedup.Record) {
 		for _, record := range found {
 			l.addRecord(record, wanted)
-			l.allNew.keys = false
+			l.foundKey = true
 		}
 	})
 }

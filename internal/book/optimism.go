@@ -4,12 +4,14 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"ledger/internal/dlq"
 	"ledger/internal/ledger"
 )
 
 // optimism spares a backlog the lookups that would find nothing.
 //
-// After a few large batches in which every key was new, the next one assumes the same; and likewise for subjects.
+// After a few large batches in which every key was new, the next one assumes the same; and likewise for subjects,
+// apart from the few that are stored because a letter waits for them.
 // That is safe for those that it inserts, because a unique index checks them. Any others are still looked up.
 // If one was not new, the batch is decided again with all its lookups, and the count starts over.
 type optimism struct{ keys, subjects streak }
@@ -53,4 +55,26 @@ func (d *decider) skipInserted() {
 	if d.snapshot.assumeNew.subjects {
 		d.missing.subjects = slices.DeleteFunc(d.missing.subjects, func(s ledger.Subject) bool { return d.subjects[s].written })
 	}
+}
+
+// novelty says whether all that a batch has found was foreseen by optimism.
+func (l *loader) novelty() novelty {
+	unforeseen := func(s ledger.Subject) bool {
+		return len(l.filed[dlq.Lookup{By: dlq.BySubject, Value: s.StoredID()}]) == 0
+	}
+	return novelty{keys: !l.foundKey, subjects: !slices.ContainsFunc(l.foundSubjects, unforeseen)}
+}
+
+// queueAwaited reads which subjects have letters that wait for them. If there are many, none is assumed to be new.
+func (l *loader) queueAwaited() {
+	if !l.assumeNew.subjects {
+		return
+	}
+	l.awaited = map[string]bool{}
+	dlq.Awaited(optimisticRecords).Queue(l.tx, func(storedIDs []*string) {
+		for _, id := range storedIDs {
+			l.awaited[*id] = true
+		}
+		l.assumeNew.subjects = len(storedIDs) < optimisticRecords
+	})
 }

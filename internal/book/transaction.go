@@ -63,7 +63,8 @@ func (b *Booker) transact(ctx context.Context, work Work, how strategy) (*Receip
 		return nil, err
 	}
 	snapshot.assumeNew = how.optimistic
-	loader := loader{Snapshot: snapshot, strategy: how, tx: tx, rules: b.Rules, work: &work, allNew: novelty{true, true}}
+	loader := loader{Snapshot: snapshot, strategy: how, tx: tx, rules: b.Rules, work: &work}
+	loader.queueAwaited()
 	if err := loader.load(ctx, loader.firstGuess(batch)); err != nil {
 		return nil, err
 	}
@@ -74,7 +75,7 @@ func (b *Booker) transact(ctx context.Context, work Work, how strategy) (*Receip
 	if err != nil {
 		return nil, err
 	}
-	b.optimism.note(loader.allNew, len(inputs))
+	b.optimism.note(loader.novelty(), len(inputs))
 	b.weight.note(decision, work.size())
 	receipt := &decision.Receipt
 	if receipt.Changes, err = write(ctx, tx, snapshot.Decoder.Rules, decision); err != nil {

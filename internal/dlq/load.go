@@ -81,3 +81,9 @@ func Load(ctx context.Context, db postgres.DB, ids []string) ([]*Letter, error) 
 
 // AnyCorrected is SQL for whether a correction was ever booked.
 const AnyCorrected = `EXISTS (SELECT FROM letters WHERE corrected)`
+
+// Awaited reads the stored ids of the subjects of some letters that came before the event that they need.
+func Awaited(limit int) postgres.Read[[]*string] {
+	return postgres.Rows(func(id *string) []any { return []any{id} },
+		`SELECT payment_id FROM letters WHERE state IN ('waiting', 'open') AND reason = 'out_of_order' LIMIT $1`, limit)
+}

@@ -20,7 +20,7 @@ type chore struct {
 	needed string        // SQL for whether there is work, or soon will be
 	pause  time.Duration // between two passes, while there is
 	pass   loop.Pass
-	also   func() bool   // if set, reports that this instance needs a pass whatever the database has
+	also   func() bool // if set, reports that this instance needs a pass whatever the database has
 
 	seen   atomic.Bool // the last look found work, or failed
 	nudged atomic.Bool // this instance has left work since the last pass
