@@ -155,10 +155,11 @@ func (db *Database) Count(rows string) int {
 // them agree: the journal, the statements' pages and the table of balances.
 func (db *Database) Balances() map[string]int64 {
 	db.t.Helper()
+	pages := Value[string](db, `SELECT coalesce(to_regclass('statement_pages')::text, 'pages')`) // schema 1 has no such view
 	if off := db.Count(`balances AS b
 		FULL JOIN (SELECT account, currency, sum(amount) AS net FROM entries GROUP BY 1, 2) AS j USING (account, currency)
 		FULL JOIN (SELECT DISTINCT ON (account, currency) account, currency, debits_forward - credits_forward + sum_of(amounts) AS net
-			FROM statement_pages ORDER BY account, currency, last_seq DESC) AS p USING (account, currency)
+			FROM ` + pages + ` ORDER BY account, currency, last_seq DESC) AS p USING (account, currency)
 		WHERE (b.debits - b.credits = j.net AND j.net = p.net) IS NOT TRUE`); off > 0 {
 		db.t.Errorf("%d balances differ from their entries or pages", off)
 	}

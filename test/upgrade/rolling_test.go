@@ -53,13 +53,13 @@ func TestAReleaseIsStoppedByRulesThatItCannotRead(t *testing.T) {
 	s := install(t, releases[0])
 	s.servePatiently()
 	s.book(payment("before", "captured", "before", 500))
-	const files = `SELECT json_object_agg(relname, relfilenode) FROM pg_class WHERE relnamespace = 'public'::regnamespace
-		AND relname !~ 'rulebooks|trimmed|outlier|alarms|upcoming|lookups|import|bank_statements|differences|close|signatures'`
-	before := testkit.Value[map[string]string](s.DB, files)
+	const files = `SELECT json_object_agg(relname, relfilenode) FROM pg_class WHERE relnamespace = 'public'::regnamespace AND oid::bigint <= $1`
+	newest := testkit.Value[int64](s.DB, `SELECT max(oid)::bigint FROM pg_class`)
+	before := testkit.Value[map[string]string](s.DB, files, newest)
 
 	s.Binary = ""
 	s.Run("migrate").Expect(t, 0) // without --grant-to, the serving role must still get what it needs
-	testkit.Equal(t, "the files of tables and indexes, which a rewrite would replace", testkit.Value[map[string]string](s.DB, files), before)
+	testkit.Equal(t, "the files of tables and indexes, which a rewrite would replace", testkit.Value[map[string]string](s.DB, files, newest), before)
 	s.Publish(payment("after", "captured", "after", 700), "poison")
 	testkit.Eventually(t, "the release is refused", func() bool { return strings.Contains(s.service.Said(), "run a newer ledger") })
 	testkit.Equal(t, "what the release has stored", []int{s.DB.Count("events"), s.DB.Count("letters")}, []int{1, 0})
