@@ -2,6 +2,7 @@ package console
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -74,11 +75,23 @@ func ask[T any](b tab, action chromedp.Action[T]) T {
 	return answer
 }
 
+// expect waits until the page is loaded and an element of it says the phrase. Some pages reload themselves while work
+// is under way, so it reads in one step and holds on to no element.
 func (b tab) expect(selector chromedp.CSS, phrase string) {
 	b.t.Helper()
-	if text := strings.Join(strings.Fields(ask(b, chromedp.Text(selector))), " "); !strings.Contains(text, phrase) {
-		b.t.Fatalf("%s does not say %q, but: %.2000s", selector, phrase, text)
-	}
+	read := chromedp.Evaluate[string](fmt.Sprintf(
+		`document.readyState == "complete" ? document.querySelector(%q).innerText : ""`, selector))
+	var said string
+	testkit.Eventually(b.t, fmt.Sprintf("%s says %q", selector, phrase), func() bool {
+		text, err := chromedp.Run(b.ctx, read)
+		if b.ctx.Err() != nil {
+			b.t.Fatalf("%s does not say %q, but: %.2000s", selector, phrase, said)
+		}
+		if err == nil {
+			said = strings.Join(strings.Fields(text), " ")
+		}
+		return strings.Contains(said, phrase)
+	})
 }
 
 func click(selector chromedp.CSS) chromedp.Action[chromedp.Void] { return chromedp.Click(selector) }

@@ -90,7 +90,8 @@ func TestAControllersMonthEndInTheBrowser(t *testing.T) {
 	b.do(chromedp.SetUploadFiles(chromedp.CSS("[type=file]"), []string{report}))
 	b.leave(click("form[enctype] .primary"))
 	b.leave(click("main form .primary"))
-	testkit.Eventually(t, "the report is booked", func() bool { return service.Balances()["assets:cash USD"] == 97500 })
+	b.expect("#booked", "no open difference")
+	testkit.Equal(t, "cash", service.Balances()["assets:cash USD"], int64(97500))
 
 	// Clear the checklist.
 	openMarch()

@@ -62,6 +62,7 @@ func TestAControllerImportsAFileInTheBrowser(t *testing.T) {
 	b.leave(click(`#differences a`))
 	b.do(chromedp.SendKeys(chromedp.CSS("#write-off [name=account]"), "revenue:other"))
 	b.leave(chromedp.SendKeys(chromedp.CSS("#write-off [name=note]"), "a gift\r"))
+	b.expect("h1:not(:has(.running))", "written off")
 	w.Settled(service)
 	testkit.Equal(t, "written off", service.Balances()["revenue:other USD"], int64(700))
 
