@@ -14,6 +14,7 @@ import (
 	"ledger/internal/dlq"
 	"ledger/internal/service/local"
 	"ledger/internal/store/history"
+	"ledger/internal/store/postgres"
 	"ledger/internal/store/rulebooks"
 	"ledger/test/testkit"
 )
@@ -99,6 +100,25 @@ func (b *books) read(from, batchSize int) error {
 		}
 	}
 	return nil
+}
+
+// insist reads the partition beside other readers. On a busy machine one may wait too long for another's lock, or be
+// evicted as stalled. Then it books the same batch again, as the consumer does. A lost race must never come this far.
+func (b *books) insist(batchSize int) {
+	const maxFailures = 20
+	for from, failures := 0, 0; from < len(b.log); {
+		_, err := b.booker.Book(b.t.Context(), b.work(from, min(from+batchSize, len(b.log))))
+		switch {
+		case err == nil:
+			from += batchSize
+		case postgres.Unavailable(err) && postgres.Blame(err) == postgres.Outage && failures < maxFailures:
+			failures++
+			b.t.Logf("the batch at offset %d is booked again: %v", from, err)
+		default:
+			b.t.Errorf("the batch at offset %d: %v", from, err)
+			return
+		}
+	}
 }
 
 func (b *books) queue(events ...string) (from int) {

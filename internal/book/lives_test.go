@@ -125,11 +125,7 @@ func TestLivesOverPartitionsAndBatchSizes(t *testing.T) {
 			}
 			var readers sync.WaitGroup
 			for i, partition := range partitions {
-				readers.Go(func() {
-					if err := partition.read(0, batchSizes[i]); err != nil {
-						t.Error(err)
-					}
-				})
+				readers.Go(func() { partition.insist(batchSizes[i]) })
 			}
 			readers.Wait()
 			b.exhaustRetries()

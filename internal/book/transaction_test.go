@@ -15,11 +15,7 @@ import (
 func race(partitions ...*books) {
 	var racers sync.WaitGroup
 	for _, b := range partitions {
-		racers.Go(func() {
-			if err := b.read(0, 5); err != nil {
-				b.t.Error(err)
-			}
-		})
+		racers.Go(func() { b.insist(5) })
 	}
 	racers.Wait()
 }
