@@ -5,10 +5,29 @@ OLDEST_KAFKA := $(CACHE)/oldest-kafka
 LINTER := $(CACHE)/bin/golangci-lint
 GENERATOR := $(CACHE)/bin/oapi-codegen
 
-.PHONY: build run run-marketplace test test-upgrade test-rules test-kafka test-oldest-kafka test-pgbouncer test-deploy test-rabbitmq test-browser bench faults lint generate verify-generated
+.PHONY: build dist run run-marketplace test test-upgrade test-rules test-kafka test-oldest-kafka test-pgbouncer test-deploy test-rabbitmq test-browser test-docs bench faults lint generate verify-generated
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+DIST ?= dist
+DISTFLAGS ?= -trimpath
 
 build:
-	go build -o bin/ledger ./cmd/ledger
+	go build -ldflags '-X main.version=$(VERSION)' -o bin/ledger ./cmd/ledger
+
+# An archive for each platform, with the binary, the manual and the files for deploying.
+dist:
+	@test -n '$(VERSION)' || { echo 'This is no Git checkout: give VERSION=1.0.0'; exit 1; }
+	mkdir -p $(DIST)
+	set -e; for platform in $(PLATFORMS); do \
+		name=ledger-$(VERSION)-$${platform%/*}-$${platform#*/}; \
+		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} \
+			go build $(DISTFLAGS) -ldflags '-s -w -X main.version=$(VERSION)' -o $(DIST)/$$name/ledger ./cmd/ledger; \
+		tar -cf - --exclude='*_test.go' --exclude=.env README.md SECURITY.md docs deploy | tar -xf - -C $(DIST)/$$name; \
+		tar -czf $(DIST)/$$name.tar.gz -C $(DIST) $$name; \
+		rm -r $(DIST)/$$name; \
+	done
+	cd $(DIST) && shasum -a 256 ledger-$(VERSION)-*.tar.gz > SHA256SUMS
 
 run: build
 	@exec bin/ledger dev --demo
@@ -50,6 +69,10 @@ test-rabbitmq:
 
 test-browser:
 	LEDGER_TEST_BROWSER=1 go test $(TESTFLAGS) -count=1 ./internal/console
+
+# The commands of the README and the tutorial, generated clients, `make dist` and the hosted workflow.
+test-docs:
+	LEDGER_TEST_DOCS=1 go test $(TESTFLAGS) -count=1 ./test/docs
 
 BENCH ?= Throughput
 bench: $(KAFKA)

@@ -5,9 +5,13 @@ import (
 	"errors"
 	"net/http"
 
+	"github.com/jackc/pgx/v5"
+
 	"ledger/internal/book"
+	"ledger/internal/ledger"
 	"ledger/internal/store/history"
 	"ledger/internal/store/journal"
+	"ledger/internal/store/postgres"
 )
 
 // command runs one operator command, through the same call that books the topic.
@@ -24,6 +28,8 @@ func (s *Server) command(ctx context.Context, command book.Command, dryRun bool)
 		return receipt, nil
 	case errors.Is(denied, book.ErrNoLetter):
 		return nil, problem(http.StatusNotFound, "there is no dead letter %q", command.LetterID)
+	case errors.Is(denied, book.ErrNoEvent):
+		return nil, noEvent(command.Event.ID)
 	case errors.Is(denied, book.ErrOtherID):
 		return nil, problem(http.StatusUnprocessableEntity, "%v: leave id out, or send %q", denied, receipt.Results[0].Letter.Key.ID)
 	case errors.Is(denied, book.ErrOwnEntry), errors.Is(denied, book.ErrAnonymous):
@@ -60,6 +66,9 @@ func (s *Server) ReplayLetter(w http.ResponseWriter, r *http.Request, id string)
 					Entries: each(f.Entries, showEntry),
 				}
 			}),
+		}
+		for _, letter := range result.Waiting[:min(len(result.Waiting), defaultLimit)] {
+			reply.StillUnbooked = append(reply.StillUnbooked, showLetter(letter))
 		}
 		if result.Letter.Pending() {
 			reply.Reason, reply.Error = new(string(result.Letter.Reason)), result.Letter.Error
@@ -99,6 +108,43 @@ func (s *Server) replyWithLetter(w http.ResponseWriter, r *http.Request, command
 		if err != nil {
 			return nil, err
 		}
-		return showLetter(receipt.Results[0].Letter), nil
+		late := false
+		if command.Action == history.Discard && receipt.Outcomes[ledger.Discarded] == 0 {
+			if late, err = s.keepNote(ctx, command); err != nil {
+				return nil, err
+			}
+		}
+		shown, err := showLetters(ctx, s.Pool, receipt.Results[0].Letter)
+		shown[0].AlreadyDiscarded = late
+		return shown[0], err
+	})
+}
+
+// keepNote adds the note of a command that came too late to its letter, unless the command is the same one sent again.
+func (s *Server) keepNote(ctx context.Context, command book.Command) (added bool, err error) {
+	if said, err := history.Said(ctx, s.Pool, command.LetterID, command.Actor, command.Note); said || err != nil {
+		return false, err
+	}
+	command.Action = history.Note
+	_, err = s.command(ctx, command, false)
+	return true, err
+}
+
+// RedactEvent implements ServerInterface.
+func (s *Server) RedactEvent(w http.ResponseWriter, r *http.Request, id string, params RedactEventParams) {
+	var request NoteRequest
+	if !readJSON(w, r, &request) {
+		return
+	}
+	key := ledger.Key{ID: id, Source: params.Source}
+	answer(w, r, http.StatusOK, func(ctx context.Context) (event any, err error) {
+		if _, err := s.command(ctx, book.Command{Event: key, Action: history.Redact, Actor: actor(r), Note: request.Note}, false); err != nil {
+			return nil, err
+		}
+		err = postgres.Snapshot(ctx, s.Pool, func(tx pgx.Tx) (err error) {
+			event, err = s.findEvent(ctx, tx, key)
+			return err
+		})
+		return event, err
 	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"ledger/internal/decode"
 	"ledger/internal/dedup"
 	"ledger/internal/dlq"
 	"ledger/internal/finance/periods"
@@ -61,12 +62,46 @@ func (s *Server) showRecords(ctx context.Context, tx pgx.Tx, records ...*dedup.R
 	return events, nil
 }
 
-func showUnbooked(l *dlq.Letter) Event {
-	return Event{
-		ID: l.Key.ID, Source: l.Key.Source, Outcome: l.Outcome(), Reason: l.Reason, Error: l.Error, LetterID: l.ID, Type: l.Type,
-		PaymentID: l.Subject.PaymentID(), PayoutID: l.Subject.PayoutID(), Subject: showSubject(l.Subject),
-		MerchantID: l.MerchantID, Currency: l.Currency, Amount: l.Amount,
+// showUnbooked converts letters to events, with as much as their messages say today.
+func (s *Server) showUnbooked(ctx context.Context, tx pgx.Tx, letters ...*dlq.Letter) (events []Event, _ error) {
+	const atOnce = 10 // a message can have a megabyte
+	decoder := s.decoder()
+	for some := range slices.Chunk(letters, atOnce) {
+		whole, err := dlq.Load(ctx, tx, each(some, func(l *dlq.Letter) string { return l.ID }))
+		if err != nil {
+			return nil, err
+		}
+		for i, l := range some { // both are in the order of their arrival
+			shown := Event{
+				ID: l.Key.ID, Source: l.Key.Source, Outcome: l.Outcome(), Reason: l.Reason, Error: l.Error, LetterID: l.ID, Type: l.Type,
+				PaymentID: l.Subject.PaymentID(), PayoutID: l.Subject.PayoutID(), Subject: showSubject(l.Subject),
+				MerchantID: l.MerchantID, Currency: l.Currency, Amount: l.Amount, ReceivedAt: l.ReceivedAt.UTC(),
+			}
+			// Without its schema a message says no more than its letter does.
+			if message := &whole[i].Message; !l.Redacted && s.Booker.Registry.Prepare(ctx, &decoder, message) == nil {
+				reading := decoder.DecodeWith(message, decode.Defaults{Currency: l.Currency})
+				said := showEvent(&reading.Event, reading.Rule, "")
+				shown.Fee, shown.UnbookedFee, shown.Reference, shown.From, shown.To = said.Fee, said.UnbookedFee, said.Reference, said.From, said.To
+				if reading.Readable() || reading.Dated {
+					shown.OccurredAt = said.OccurredAt
+				}
+			}
+			events = append(events, shown)
+		}
 	}
+	return events, nil
+}
+
+func noEvent(id string) error {
+	return problem(http.StatusNotFound, "no event %q has been read; if it has a CloudEvents source, give that too", id)
+}
+
+// ListEventSources implements ServerInterface.
+func (s *Server) ListEventSources(w http.ResponseWriter, r *http.Request, id string) {
+	s.read(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) {
+		sources, err := dedup.Sources(ctx, tx, id, defaultLimit)
+		return EventKeyList{Items: each(sources, func(source string) EventKey { return EventKey{ID: id, Source: source} })}, err
+	})
 }
 
 // GetEvent implements ServerInterface.
@@ -110,7 +145,7 @@ func (s *Server) GetEvent(w http.ResponseWriter, r *http.Request, id string, par
 		time.Sleep(min(pause, time.Until(deadline)))
 	}
 	if err == nil && found == nil {
-		err = problem(http.StatusNotFound, "no event %q has been read; if it has a CloudEvents source, give that too", id)
+		err = noEvent(id)
 	}
 	answer(w, r, http.StatusOK, func(context.Context) (any, error) { return found, err })
 }
@@ -138,7 +173,11 @@ func (s *Server) findEvent(ctx context.Context, tx pgx.Tx, key ledger.Key) (*Eve
 	}
 	for _, state := range []dlq.State{dlq.Waiting, dlq.Open, dlq.Discarded} {
 		if at := slices.IndexFunc(letters, func(l *dlq.Letter) bool { return l.State == state }); shown == nil && at >= 0 {
-			shown = new(showUnbooked(letters[at]))
+			unbooked, err := s.showUnbooked(ctx, tx, letters[at])
+			if err != nil {
+				return nil, err
+			}
+			shown = &unbooked[0]
 		}
 	}
 	if shown == nil {
@@ -148,8 +187,8 @@ func (s *Server) findEvent(ctx context.Context, tx pgx.Tx, key ledger.Key) (*Eve
 		}
 		shown = &Event{ID: key.ID, Source: key.Source, Outcome: ledger.Ignored, Type: ignored.Type, DecidedAt: ignored.DecidedAt.UTC()}
 	}
-	shown.DeadLetters = each(slices.DeleteFunc(letters, func(l *dlq.Letter) bool { return l.DeadAt.IsZero() }), showLetter)
-	return shown, nil
+	shown.DeadLetters, err = showLetters(ctx, tx, slices.DeleteFunc(letters, func(l *dlq.Letter) bool { return l.DeadAt.IsZero() })...)
+	return shown, err
 }
 
 // secondKey gives the key under which an event was decided again, if it was.

@@ -17,14 +17,16 @@ import (
 	"ledger/internal/store/totals"
 )
 
-// byMerchant needs no index, since a merchant's accounts list its entries.
-const byMerchant = "merchant_id"
+// Subjects can be found by these without an index: a merchant's accounts list its entries, and references are scanned.
+const byMerchant, byReference = "merchant_id", "reference"
 
 // found is a subject, with its place in its list.
 type found struct {
 	subject ledger.Subject
 	place   int64
 }
+
+func foundOf(row *lookups.Row) found { return found{row.Subject, row.Number} }
 
 // FindSubjects implements ServerInterface.
 func (s *Server) FindSubjects(w http.ResponseWriter, r *http.Request, kindName string, params FindSubjectsParams) {
@@ -45,21 +47,25 @@ func (s *Server) FindSubjects(w http.ResponseWriter, r *http.Request, kindName s
 			var firsts []*journal.Entry
 			firsts, err = merchants.New(params.Value, rules, s.Rules).Subjects(ctx, tx, kind.Name, before, page.fetchLimit())
 			all = each(firsts, func(e *journal.Entry) found { return found{e.Subject, e.Seq} })
+		case params.By == byReference && at < 0:
+			var rows []*lookups.Row
+			rows, list.Complete, err = lookups.ScanReferences(ctx, tx, params.Value, before, page.fetchLimit())
+			all = each(rows, foundOf)
 		case at < 0:
 			return nil, problem(http.StatusBadRequest, "by is %q, and a %s is found by %s: add others to the rulebook, under that "+
-				"subject's find_by", params.By, kind.Name, strings.Join(append([]string{byMerchant}, kind.FindBy...), ", "))
+				"subject's find_by", params.By, kind.Name, strings.Join(slices.Compact(append([]string{byMerchant, byReference}, kind.FindBy...)), ", "))
 		default:
 			var rows []*lookups.Row
 			if list.Complete, err = lookups.Complete(ctx, tx, s.Rules, rules); err == nil {
 				rows, err = lookups.Find(ctx, tx, kind, kind.FindBy[at], params.Value, before, page.fetchLimit())
 			}
-			all = each(rows, func(row *lookups.Row) found { return found{row.Subject, row.Number} })
+			all = each(rows, foundOf)
 		}
 		if err != nil {
 			return nil, err
 		}
 		all, list.Next = cut(page, all, func(last found) cursor { return cursor{After: last.place} })
-		list.Items, err = showFound(ctx, tx, kind, all)
+		list.Items, err = showFound(ctx, tx, kind, slices.DeleteFunc(all, func(f found) bool { return f.subject.Kind != kind.Name }))
 		return list, err
 	})
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"ledger/internal/broker"
+	"ledger/internal/dedup"
 	"ledger/internal/dlq"
 	"ledger/internal/finance/periods"
 	"ledger/internal/ledger"
@@ -29,8 +30,33 @@ func showLetter(l *dlq.Letter) Letter {
 		Subject: showSubject(l.Subject), MerchantID: l.MerchantID, Amount: l.Amount, Currency: l.Currency,
 		Topic: l.Topic, Partition: l.Partition, Offset: l.Offset,
 		ReceivedAt: l.ReceivedAt.UTC(), NextTryAt: l.NextTryAt.UTC(), DeadAt: l.DeadAt.UTC(), ClosedAt: l.ClosedAt.UTC(),
-		OccurredAt: l.OccurredAt.UTC(), Corrected: l.Corrected, Redacted: l.Redacted,
+		OccurredAt: l.OccurredAt.UTC(), Corrected: l.Corrected, Superseded: l.Superseded, Redacted: l.Redacted,
 	}
+}
+
+// showLetters gives a letter that was replaced the content that was booked. What it stores stays that of its own
+// message, by which a copy of that message is known.
+func showLetters(ctx context.Context, db postgres.DB, letters ...*dlq.Letter) ([]Letter, error) {
+	var ids []string
+	for _, l := range letters {
+		if l.Replaced() {
+			ids = append(ids, l.Key.ID)
+		}
+	}
+	records, err := dedup.Load(ids).From(ctx, db)
+	return each(letters, func(l *dlq.Letter) Letter {
+		if !l.Replaced() {
+			return showLetter(l)
+		}
+		booked := *l
+		booked.Summary = dlq.Summary{Key: l.Key} // a correction may be ignored, and book nothing
+		if at := slices.IndexFunc(records, func(r *dedup.Record) bool { return r.Key == l.Key }); at >= 0 {
+			r := records[at]
+			booked.Type, booked.Subject, booked.MerchantID, booked.OccurredAt = r.Type, r.Subject, r.MerchantID, r.OccurredAt
+			booked.Amount, booked.Currency = r.Amount, r.Currency
+		}
+		return showLetter(&booked)
+	}), err
 }
 
 func showBytes(raw []byte) Bytes {
@@ -44,7 +70,7 @@ func showBytes(raw []byte) Bytes {
 func showStep(s *history.Step) Step {
 	return Step{
 		At: s.At.UTC(), Action: string(s.Action), Target: s.Target, Actor: s.Actor, Note: s.Note, Outcome: s.Outcome,
-		Reason: s.Reason, Error: s.Error, Correction: showBytes(s.Correction),
+		Reason: s.Reason, Error: s.Error, Correction: showBytes(s.Correction), EventID: s.EventID, JobID: s.JobID,
 	}
 }
 
@@ -96,7 +122,8 @@ func (s *Server) ListLetters(w http.ResponseWriter, r *http.Request, params List
 		}
 		letters, more, err := dlq.Page(ctx, tx, filter, page.After, page.limit)
 		next := nextCursor(letters, more, func(last *dlq.Letter) cursor { return cursor{After: last.Arrival} })
-		return LetterList{Items: each(letters, showLetter), Next: next}, err
+		items, showErr := showLetters(ctx, tx, letters...)
+		return LetterList{Items: items, Next: next}, cmp.Or(err, showErr)
 	})
 }
 
@@ -119,7 +146,9 @@ func (s *Server) SummarizeLetters(w http.ResponseWriter, r *http.Request, params
 			}
 			item := &summary.Items[len(summary.Items)-1]
 			item.Count, summary.Count = item.Count+total.Count, summary.Count+total.Count
-			if total.Currency != "" && total.Amount.Sign() != 0 {
+			if total.Currency == "" {
+				item.WithoutAmount += total.Count
+			} else {
 				item.Stuck[total.Currency] = &total.Amount
 			}
 		}
@@ -146,11 +175,12 @@ func (s *Server) GetLetter(w http.ResponseWriter, r *http.Request, id string, pa
 		if err != nil {
 			return nil, err
 		}
-		steps, more, err := history.Of(ctx, tx, id, page.After)
-		if err != nil {
+		steps, more, stepsErr := history.Of(ctx, tx, id, page.After)
+		one, err := showLetters(ctx, tx, letter)
+		if err := cmp.Or(stepsErr, err); err != nil {
 			return nil, err
 		}
-		shown, decoder := showLetter(letter), s.decoder()
+		shown, decoder := one[0], s.decoder()
 		shown.Memo = decoder.Decode(&letter.Message).Memo
 		shown.Key, shown.Value, shown.History = showBytes(letter.Message.Key), showBytes(letter.Message.Value), each(steps, showStep)
 		shown.Next = nextCursor(steps, more, func(last *history.Step) cursor { return cursor{After: last.ID} })

@@ -329,11 +329,14 @@ type Event struct {
 	PayoutID   string    `json:"payout_id,omitempty,omitzero"`
 
 	// PostedBy The name of the token that posted it through this API, for a type that needs an operator.
-	PostedBy   string   `json:"posted_by,omitempty,omitzero"`
-	Processor  string   `json:"processor,omitempty,omitzero"`
-	Reason     Reason   `json:"reason,omitempty,omitzero"`
-	Reference  string   `json:"reference,omitempty,omitzero"`
-	ReversedBy EventKey `json:"reversed_by,omitempty,omitzero"`
+	PostedBy  string `json:"posted_by,omitempty,omitzero"`
+	Processor string `json:"processor,omitempty,omitzero"`
+	Reason    Reason `json:"reason,omitempty,omitzero"`
+
+	// ReceivedAt Of one that is not booked.
+	ReceivedAt time.Time `json:"received_at,omitempty,omitzero"`
+	Reference  string    `json:"reference,omitempty,omitzero"`
+	ReversedBy EventKey  `json:"reversed_by,omitempty,omitzero"`
 
 	// RulesVersion The version of the rules that decided it.
 	RulesVersion int32  `json:"rules_version,omitempty,omitzero"`
@@ -353,6 +356,11 @@ type Event struct {
 type EventKey struct {
 	ID     string `json:"id"`
 	Source string `json:"source,omitempty,omitzero"`
+}
+
+// EventKeyList defines model for EventKeyList.
+type EventKeyList struct {
+	Items []EventKey `json:"items"`
 }
 
 // Fields The other fields that the rulebook declares, by name. Money is in minor units. Empty and zero values are left out.
@@ -394,12 +402,14 @@ type FoundList struct {
 // Gap defines model for Gap.
 type Gap struct {
 	AcknowledgedAt time.Time `json:"acknowledged_at,omitempty,omitzero"`
+	AcknowledgedBy string    `json:"acknowledged_by,omitempty,omitzero"`
 	FoundAt        time.Time `json:"found_at"`
 	FromOffset     int64     `json:"from_offset"`
 	ID             int64     `json:"id"`
 
 	// Kind retention, recreated or truncated.
 	Kind      string `json:"kind"`
+	Note      string `json:"note,omitempty,omitzero"`
 	Partition int32  `json:"partition"`
 
 	// ToOffset Exclusive. Null for a recreated topic.
@@ -493,17 +503,31 @@ type ImportTotal struct {
 
 // Job defines model for Job.
 type Job struct {
-	Actor      string    `json:"actor"`
-	Done       int64     `json:"done"`
-	DryRun     bool      `json:"dry_run"`
-	FinishedAt time.Time `json:"finished_at,omitempty,omitzero"`
-	ID         int64     `json:"id"`
-	Note       string    `json:"note,omitempty,omitzero"`
+	// Action replay or discard.
+	Action string `json:"action,omitempty,omitzero"`
+	Actor  string `json:"actor"`
+
+	// DiffersFromPreview It is done, and its changes are not those of its preview.
+	DiffersFromPreview bool      `json:"differs_from_preview,omitempty,omitzero"`
+	Done               int64     `json:"done"`
+	DryRun             bool      `json:"dry_run"`
+	FinishedAt         time.Time `json:"finished_at,omitempty,omitzero"`
+
+	// Followers The other letters that waited for its own, by outcome.
+	Followers map[string]int64 `json:"followers,omitempty,omitzero"`
+	ID        int64            `json:"id"`
+	Note      string           `json:"note,omitempty,omitzero"`
 
 	// Outcomes The finished items by outcome.
-	Outcomes  map[string]int64 `json:"outcomes"`
-	Rate      int              `json:"rate"`
-	StartedAt time.Time        `json:"started_at"`
+	Outcomes map[string]int64 `json:"outcomes"`
+
+	// PreviewID The dry run that it was started from.
+	PreviewID int64 `json:"preview_id,omitempty,omitzero"`
+	Rate      int   `json:"rate"`
+
+	// RunID For a dry run: the job that was started from it.
+	RunID     int64     `json:"run_id,omitempty,omitzero"`
+	StartedAt time.Time `json:"started_at"`
 
 	// State running, done or canceled.
 	State string `json:"state"`
@@ -512,9 +536,10 @@ type Job struct {
 
 // JobChange defines model for JobChange.
 type JobChange struct {
-	Account  string `json:"account"`
-	Change   Total  `json:"change"`
-	Currency string `json:"currency"`
+	Account   string `json:"account"`
+	Change    Total  `json:"change"`
+	Currency  string `json:"currency"`
+	Previewed Total  `json:"previewed,omitempty,omitzero"`
 }
 
 // JobChangeList defines model for JobChangeList.
@@ -527,9 +552,11 @@ type JobChangeList struct {
 
 // JobItem defines model for JobItem.
 type JobItem struct {
+	EventID  string  `json:"event_id,omitempty,omitzero"`
 	LetterID string  `json:"letter_id"`
 	Outcome  Outcome `json:"outcome,omitempty,omitzero"`
 	Reason   Reason  `json:"reason,omitempty,omitzero"`
+	Type     string  `json:"type,omitempty,omitzero"`
 }
 
 // JobItemList defines model for JobItemList.
@@ -547,9 +574,15 @@ type JobRequest struct {
 	Note       string `json:"note,omitempty,omitzero"`
 	PaymentID  string `json:"payment_id,omitempty,omitzero"`
 
+	// PreviewID In place of a filter: a finished dry run.
+	PreviewID int64 `json:"preview_id,omitempty,omitzero"`
+
 	// Rate Letters a second.
 	Rate   int    `json:"rate,omitempty,omitzero"`
 	Reason Reason `json:"reason,omitempty,omitzero"`
+
+	// Redact For a discard: also erase the letters' stored bytes.
+	Redact bool `json:"redact,omitempty,omitzero"`
 
 	// Since RFC 3339, a date (its first instant, in UTC), or a duration such as 48h or 7d, meaning that long ago.
 	Since Moment `json:"since,omitempty,omitzero"`
@@ -572,11 +605,13 @@ type Journal struct {
 	Resume string `json:"resume"`
 }
 
-// Letter Lists omit key and the fields after it.
+// Letter Lists omit key and the fields after it. One that was corrected or superseded has the type, payment, merchant and amount that were booked.
 type Letter struct {
-	Amount   int64     `json:"amount,omitempty,omitzero"`
-	Attempts int32     `json:"attempts"`
-	ClosedAt time.Time `json:"closed_at,omitempty,omitzero"`
+	// AlreadyDiscarded In the reply to a discard: an earlier one had closed it, with another note or operator.
+	AlreadyDiscarded bool      `json:"already_discarded,omitempty,omitzero"`
+	Amount           int64     `json:"amount,omitempty,omitzero"`
+	Attempts         int32     `json:"attempts"`
+	ClosedAt         time.Time `json:"closed_at,omitempty,omitzero"`
 
 	// Conflict Both sides of a conflict or a change.
 	Conflict  *Conflict `json:"conflict,omitempty"`
@@ -619,8 +654,11 @@ type Letter struct {
 
 	// Subject Set in place of payment_id and payout_id for any other kind of subject, such as a processor or one of your own rulebook.
 	Subject Subject `json:"subject,omitempty,omitzero"`
-	Topic   string  `json:"topic"`
-	Type    string  `json:"type,omitempty,omitzero"`
+
+	// Superseded It was invalid, and its producer has sent the event again, fixed.
+	Superseded bool   `json:"superseded,omitempty,omitzero"`
+	Topic      string `json:"topic"`
+	Type       string `json:"type,omitempty,omitzero"`
 
 	// Value Exact bytes, as text where they are printable UTF-8 and otherwise as hex.
 	Value Bytes `json:"value,omitempty,omitzero"`
@@ -788,12 +826,15 @@ type Payment struct {
 	Paid int64 `json:"paid"`
 
 	// Parts The sellers of a split order, or the parts of another subject.
-	Parts        []Part `json:"parts,omitempty,omitzero"`
-	PaymentID    string `json:"payment_id,omitempty,omitzero"`
-	PayoutID     string `json:"payout_id,omitempty,omitzero"`
-	Processor    string `json:"processor,omitempty,omitzero"`
-	RefundFailed int64  `json:"refund_failed"`
-	Refunded     int64  `json:"refunded"`
+	Parts     []Part `json:"parts,omitempty,omitzero"`
+	PaymentID string `json:"payment_id,omitempty,omitzero"`
+	PayoutID  string `json:"payout_id,omitempty,omitzero"`
+
+	// Pending On the first page: the first 20 waiting and dead events, which history has at its end.
+	Pending      []Event `json:"pending,omitempty,omitzero"`
+	Processor    string  `json:"processor,omitempty,omitzero"`
+	RefundFailed int64   `json:"refund_failed"`
+	Refunded     int64   `json:"refunded"`
 
 	// Returned The amount of a payout that was returned.
 	Returned int64 `json:"returned,omitempty,omitzero"`
@@ -914,6 +955,9 @@ type Position struct {
 	Total     Total `json:"total"`
 }
 
+// PostedEvent One event, as on the topic. A running service's /openapi.yaml has each type of its rules here.
+type PostedEvent = map[string]any
+
 // Problem defines model for Problem.
 type Problem struct {
 	Detail string `json:"detail"`
@@ -935,6 +979,9 @@ type ReasonSummary struct {
 
 	// Stuck The readable amounts by currency.
 	Stuck map[string]Total `json:"stuck"`
+
+	// WithoutAmount The letters that are not in stuck, since they have no readable amount or no known currency.
+	WithoutAmount int64 `json:"without_amount"`
 }
 
 // ReconciledRow A row of the report, or for missing_from_report an event of the ledger. Money that comes in is positive.
@@ -1026,6 +1073,9 @@ type ReplayResult struct {
 
 	// Replayed False if the letter was resolved before this call.
 	Replayed bool `json:"replayed"`
+
+	// StillUnbooked The first 100 letters that waited for it and are still not booked.
+	StillUnbooked []Letter `json:"still_unbooked,omitempty,omitzero"`
 }
 
 // Report defines model for Report.
@@ -1150,17 +1200,23 @@ type Status struct {
 
 // Step defines model for Step.
 type Step struct {
-	// Action read, retry, follow or overtake by the service; replay, discard, redact, note, acknowledge, start_replay, cancel_replay, rewind, apply_rules, import, assign, match, write_off, post, approve, close, reopen or configure by an operator.
+	// Action read, retry, follow, overtake or supersede by the service; replay, discard, redact, note, acknowledge, start_replay, start_discard, cancel_replay, rewind, apply_rules, import, assign, match, write_off, post, approve, close, reopen or configure by an operator.
 	Action string    `json:"action"`
 	Actor  string    `json:"actor,omitempty,omitzero"`
 	At     time.Time `json:"at"`
 
 	// Correction Exact bytes, as text where they are printable UTF-8 and otherwise as hex.
-	Correction Bytes   `json:"correction,omitempty,omitzero"`
-	Error      string  `json:"error,omitempty,omitzero"`
-	Note       string  `json:"note,omitempty,omitzero"`
-	Outcome    Outcome `json:"outcome,omitempty,omitzero"`
-	Reason     Reason  `json:"reason,omitempty,omitzero"`
+	Correction Bytes  `json:"correction,omitempty,omitzero"`
+	Error      string `json:"error,omitempty,omitzero"`
+
+	// EventID Of the letter that is the target.
+	EventID string `json:"event_id,omitempty,omitzero"`
+
+	// JobID The bulk job that took the step.
+	JobID   int64   `json:"job_id,omitempty,omitzero"`
+	Note    string  `json:"note,omitempty,omitzero"`
+	Outcome Outcome `json:"outcome,omitempty,omitzero"`
+	Reason  Reason  `json:"reason,omitempty,omitzero"`
 
 	// Target A letter's id, or gaps/ID, replays/ID, groups/NAME, rules/VERSION, imports/ID, differences/ID, events/ID, periods/MONTH or settings/NAME.
 	Target string `json:"target"`
@@ -1334,6 +1390,9 @@ type ReportParam = string
 // SinceParam RFC 3339, a date (its first instant, in UTC), or a duration such as 48h or 7d, meaning that long ago.
 type SinceParam = Moment
 
+// SourceParam defines model for source_param.
+type SourceParam = string
+
 // StateParam defines model for state_param.
 type StateParam = State
 
@@ -1360,7 +1419,7 @@ type ReportFile = Report
 
 // GetAccountParams defines parameters for GetAccount.
 type GetAccountParams struct {
-	// Period A month of the books, such as 2026-03, in place of from and through. Give it with every page.
+	// Period A month of the books, such as 2026-03, in place of from and through.
 	Period PeriodParam `form:"period,omitempty" json:"period,omitempty,omitzero"`
 
 	// From The first day in the books' zone, such as 2026-03-01. The default is their beginning.
@@ -1381,11 +1440,11 @@ type GetAccountParams struct {
 
 // GetStatementParams defines parameters for GetStatement.
 type GetStatementParams struct {
-	// NewestFirst The default is oldest first. Give it with every page.
+	// NewestFirst The default is oldest first.
 	NewestFirst bool          `form:"newest_first,omitempty" json:"newest_first,omitempty,omitzero"`
 	Currency    CurrencyParam `form:"currency,omitempty" json:"currency,omitempty,omitzero"`
 
-	// Period A month of the books, such as 2026-03, in place of from and through. Give it with every page.
+	// Period A month of the books, such as 2026-03, in place of from and through.
 	Period PeriodParam `form:"period,omitempty" json:"period,omitempty,omitzero"`
 
 	// From The first day in the books' zone, such as 2026-03-01. The default is their beginning.
@@ -1407,7 +1466,15 @@ type GetStatementParams struct {
 
 // ListAuditParams defines parameters for ListAudit.
 type ListAuditParams struct {
-	Limit *LimitParam `form:"limit,omitempty" json:"limit,omitempty"`
+	// Actor The name of a token.
+	Actor  string `form:"actor,omitempty" json:"actor,omitempty,omitzero"`
+	Action string `form:"action,omitempty" json:"action,omitempty,omitzero"`
+	Since  Moment `form:"since,omitempty" json:"since,omitempty,omitzero"`
+	Until  Moment `form:"until,omitempty" json:"until,omitempty,omitzero"`
+
+	// Grouped Show a bulk job as its start, without a step for each letter.
+	Grouped bool        `form:"grouped,omitempty" json:"grouped,omitempty,omitzero"`
+	Limit   *LimitParam `form:"limit,omitempty" json:"limit,omitempty"`
 
 	// Cursor The value of next from the previous page.
 	Cursor CursorParam `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
@@ -1419,7 +1486,7 @@ type ListBalancesParams struct {
 	Prefix   string        `form:"prefix,omitempty" json:"prefix,omitempty,omitzero"`
 	Currency CurrencyParam `form:"currency,omitempty" json:"currency,omitempty,omitzero"`
 
-	// Period A month of the books, such as 2026-03, in place of from and through. Give it with every page.
+	// Period A month of the books, such as 2026-03, in place of from and through.
 	Period PeriodParam `form:"period,omitempty" json:"period,omitempty,omitzero"`
 
 	// From The first day in the books' zone, such as 2026-03-01. The default is their beginning.
@@ -1510,16 +1577,19 @@ type GetLetterParams struct {
 	Cursor CursorParam `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
 }
 
-// PostEventJSONBody defines body for PostEvent for application/json ContentType.
-type PostEventJSONBody = map[string]any
-
 // GetEventParams defines parameters for GetEvent.
 type GetEventParams struct {
 	// Source The CloudEvents source, if the event had one.
-	Source string `form:"source,omitempty" json:"source,omitempty,omitzero"`
+	Source SourceParam `form:"source,omitempty" json:"source,omitempty,omitzero"`
 
 	// Wait How long to wait while the event is absent or waiting, up to 60s.
 	Wait string `form:"wait,omitempty" json:"wait,omitempty,omitzero"`
+}
+
+// RedactEventParams defines parameters for RedactEvent.
+type RedactEventParams struct {
+	// Source The CloudEvents source, if the event had one.
+	Source SourceParam `form:"source,omitempty" json:"source,omitempty,omitzero"`
 }
 
 // ExportParams defines parameters for Export.
@@ -1534,7 +1604,7 @@ type ExportParams struct {
 	Prefix   string        `form:"prefix,omitempty" json:"prefix,omitempty,omitzero"`
 	Currency CurrencyParam `form:"currency,omitempty" json:"currency,omitempty,omitzero"`
 
-	// Period A month of the books, such as 2026-03, in place of from and through. Give it with every page.
+	// Period A month of the books, such as 2026-03, in place of from and through.
 	Period PeriodParam `form:"period,omitempty" json:"period,omitempty,omitzero"`
 
 	// From The first day in the books' zone, such as 2026-03-01. The default is their beginning.
@@ -1617,7 +1687,7 @@ type ListJournalParams struct {
 
 // ListLateEntriesParams defines parameters for ListLateEntries.
 type ListLateEntriesParams struct {
-	// Period A month of the books, such as 2026-03, in place of from and through. Give it with every page.
+	// Period A month of the books, such as 2026-03, in place of from and through.
 	Period PeriodParam `form:"period,omitempty" json:"period,omitempty,omitzero"`
 
 	// EffectiveAt Count only events that occurred by this moment. With through_seq, the answer never changes.
@@ -1641,7 +1711,7 @@ type GetPayoutLinesParams struct {
 
 // GetMerchantStatementParams defines parameters for GetMerchantStatement.
 type GetMerchantStatementParams struct {
-	// Period A month of the books, such as 2026-03, in place of from and through. Give it with every page.
+	// Period A month of the books, such as 2026-03, in place of from and through.
 	Period PeriodParam `form:"period,omitempty" json:"period,omitempty,omitzero"`
 
 	// From The first day in the books' zone, such as 2026-03-01. The default is their beginning.
@@ -1751,6 +1821,14 @@ type ListReplayChangesParams struct {
 	Cursor CursorParam `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
 }
 
+// ListReplayFollowersParams defines parameters for ListReplayFollowers.
+type ListReplayFollowersParams struct {
+	Limit *LimitParam `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The value of next from the previous page.
+	Cursor CursorParam `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+}
+
 // ListReplayItemsParams defines parameters for ListReplayItems.
 type ListReplayItemsParams struct {
 	Limit *LimitParam `form:"limit,omitempty" json:"limit,omitempty"`
@@ -1761,7 +1839,7 @@ type ListReplayItemsParams struct {
 
 // GetReportParams defines parameters for GetReport.
 type GetReportParams struct {
-	// Period A month of the books, such as 2026-03, in place of from and through. Give it with every page.
+	// Period A month of the books, such as 2026-03, in place of from and through.
 	Period PeriodParam `form:"period,omitempty" json:"period,omitempty,omitzero"`
 
 	// From The first day in the books' zone, such as 2026-03-01. The default is their beginning.
@@ -1782,7 +1860,7 @@ type GetReportParams struct {
 type ConvertReportParams struct {
 	ReportingCurrency string `form:"reporting_currency" json:"reporting_currency"`
 
-	// Period A month of the books, such as 2026-03, in place of from and through. Give it with every page.
+	// Period A month of the books, such as 2026-03, in place of from and through.
 	Period PeriodParam `form:"period,omitempty" json:"period,omitempty,omitzero"`
 
 	// From The first day in the books' zone, such as 2026-03-01. The default is their beginning.
@@ -1801,7 +1879,7 @@ type ConvertReportParams struct {
 
 // FindSubjectsParams defines parameters for FindSubjects.
 type FindSubjectsParams struct {
-	// By merchant_id, or a name that the rulebook lists under find_by, such as reference or order_id.
+	// By merchant_id, reference, or a name that the rulebook lists under find_by, such as order_id. Unless it lists reference, only the newest 1,000,000 references are searched.
 	By    string      `form:"by" json:"by"`
 	Value string      `form:"value" json:"value"`
 	Limit *LimitParam `form:"limit,omitempty" json:"limit,omitempty"`
@@ -1820,7 +1898,7 @@ type GetSubjectParams struct {
 
 // GetTrialBalanceParams defines parameters for GetTrialBalance.
 type GetTrialBalanceParams struct {
-	// Period A month of the books, such as 2026-03, in place of from and through. Give it with every page.
+	// Period A month of the books, such as 2026-03, in place of from and through.
 	Period PeriodParam `form:"period,omitempty" json:"period,omitempty,omitzero"`
 
 	// From The first day in the books' zone, such as 2026-03-01. The default is their beginning.
@@ -1857,6 +1935,9 @@ type NoteDifferenceJSONRequestBody = NoteRequest
 // WriteOffDifferenceJSONRequestBody defines body for WriteOffDifference for application/json ContentType.
 type WriteOffDifferenceJSONRequestBody = WriteOffRequest
 
+// StartDiscardJSONRequestBody defines body for StartDiscard for application/json ContentType.
+type StartDiscardJSONRequestBody = JobRequest
+
 // DiscardLetterJSONRequestBody defines body for DiscardLetter for application/json ContentType.
 type DiscardLetterJSONRequestBody = DiscardRequest
 
@@ -1870,7 +1951,10 @@ type RedactLetterJSONRequestBody = NoteRequest
 type ReplayLetterJSONRequestBody = ReplayRequest
 
 // PostEventJSONRequestBody defines body for PostEvent for application/json ContentType.
-type PostEventJSONRequestBody = PostEventJSONBody
+type PostEventJSONRequestBody = PostedEvent
+
+// RedactEventJSONRequestBody defines body for RedactEvent for application/json ContentType.
+type RedactEventJSONRequestBody = NoteRequest
 
 // AcknowledgeGapJSONRequestBody defines body for AcknowledgeGap for application/json ContentType.
 type AcknowledgeGapJSONRequestBody = NoteRequest
@@ -1898,7 +1982,7 @@ type ServerInterface interface {
 	// GetMetrics Prometheus metrics
 	// (GET /metrics)
 	GetMetrics(w http.ResponseWriter, r *http.Request)
-	// GetDocument This document
+	// GetDocument This document, with the event types of the rules in force
 	// (GET /openapi.yaml)
 	GetDocument(w http.ResponseWriter, r *http.Request)
 	// GetReadiness Postgres answers and has the right schema
@@ -1937,6 +2021,9 @@ type ServerInterface interface {
 	// WriteOffDifference Close a difference, and book its amount to an account
 	// (POST /v1/differences/{id}/write-off)
 	WriteOffDifference(w http.ResponseWriter, r *http.Request, id NumberParam)
+	// StartDiscard Discard all open dead letters that match a filter now
+	// (POST /v1/discards)
+	StartDiscard(w http.ResponseWriter, r *http.Request)
 	// ListLetters Dead letters, in the order of their arrival
 	// (GET /v1/dlq)
 	ListLetters(w http.ResponseWriter, r *http.Request, params ListLettersParams)
@@ -1955,7 +2042,7 @@ type ServerInterface interface {
 	// GetLetterBytes The exact bytes of a dead letter's value
 	// (GET /v1/dlq/{id}/raw)
 	GetLetterBytes(w http.ResponseWriter, r *http.Request, id IDParam)
-	// RedactLetter Erase the stored bytes of a letter that was discarded or corrected
+	// RedactLetter Erase the stored bytes of a closed letter
 	// (POST /v1/dlq/{id}/redact)
 	RedactLetter(w http.ResponseWriter, r *http.Request, id IDParam)
 	// ReplayLetter Try to book a dead letter
@@ -1967,6 +2054,12 @@ type ServerInterface interface {
 	// GetEvent The outcome of an event
 	// (GET /v1/events/{id})
 	GetEvent(w http.ResponseWriter, r *http.Request, id IDParam, params GetEventParams)
+	// RedactEvent Erase an event's metadata, and the stored bytes of its letters
+	// (POST /v1/events/{id}/redact)
+	RedactEvent(w http.ResponseWriter, r *http.Request, id IDParam, params RedactEventParams)
+	// ListEventSources The CloudEvents sources under which an id has been read
+	// (GET /v1/events/{id}/sources)
+	ListEventSources(w http.ResponseWriter, r *http.Request, id IDParam)
 	// Export The journal, a statement, the trial balance or the late entries, as a file
 	// (GET /v1/exports/{report})
 	Export(w http.ResponseWriter, r *http.Request, report string, params ExportParams)
@@ -2045,6 +2138,9 @@ type ServerInterface interface {
 	// ListReplayChanges What a bulk replay has posted to each account, or would post if it is a dry run
 	// (GET /v1/replays/{id}/changes)
 	ListReplayChanges(w http.ResponseWriter, r *http.Request, id NumberParam, params ListReplayChangesParams)
+	// ListReplayFollowers The other letters that waited for those of a bulk replay, and whether each was booked with them
+	// (GET /v1/replays/{id}/followers)
+	ListReplayFollowers(w http.ResponseWriter, r *http.Request, id NumberParam, params ListReplayFollowersParams)
 	// ListReplayItems The outcome of each letter in a bulk replay
 	// (GET /v1/replays/{id}/items)
 	ListReplayItems(w http.ResponseWriter, r *http.Request, id NumberParam, params ListReplayItemsParams)
@@ -2092,7 +2188,7 @@ func (_ Unimplemented) GetMetrics(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
-// GetDocument This document
+// GetDocument This document, with the event types of the rules in force
 // (GET /openapi.yaml)
 func (_ Unimplemented) GetDocument(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusNotImplemented)
@@ -2170,6 +2266,12 @@ func (_ Unimplemented) WriteOffDifference(w http.ResponseWriter, r *http.Request
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// StartDiscard Discard all open dead letters that match a filter now
+// (POST /v1/discards)
+func (_ Unimplemented) StartDiscard(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // ListLetters Dead letters, in the order of their arrival
 // (GET /v1/dlq)
 func (_ Unimplemented) ListLetters(w http.ResponseWriter, r *http.Request, params ListLettersParams) {
@@ -2206,7 +2308,7 @@ func (_ Unimplemented) GetLetterBytes(w http.ResponseWriter, r *http.Request, id
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
-// RedactLetter Erase the stored bytes of a letter that was discarded or corrected
+// RedactLetter Erase the stored bytes of a closed letter
 // (POST /v1/dlq/{id}/redact)
 func (_ Unimplemented) RedactLetter(w http.ResponseWriter, r *http.Request, id IDParam) {
 	w.WriteHeader(http.StatusNotImplemented)
@@ -2227,6 +2329,18 @@ func (_ Unimplemented) PostEvent(w http.ResponseWriter, r *http.Request) {
 // GetEvent The outcome of an event
 // (GET /v1/events/{id})
 func (_ Unimplemented) GetEvent(w http.ResponseWriter, r *http.Request, id IDParam, params GetEventParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// RedactEvent Erase an event's metadata, and the stored bytes of its letters
+// (POST /v1/events/{id}/redact)
+func (_ Unimplemented) RedactEvent(w http.ResponseWriter, r *http.Request, id IDParam, params RedactEventParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListEventSources The CloudEvents sources under which an id has been read
+// (GET /v1/events/{id}/sources)
+func (_ Unimplemented) ListEventSources(w http.ResponseWriter, r *http.Request, id IDParam) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -2383,6 +2497,12 @@ func (_ Unimplemented) GetReplay(w http.ResponseWriter, r *http.Request, id Numb
 // ListReplayChanges What a bulk replay has posted to each account, or would post if it is a dry run
 // (GET /v1/replays/{id}/changes)
 func (_ Unimplemented) ListReplayChanges(w http.ResponseWriter, r *http.Request, id NumberParam, params ListReplayChangesParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListReplayFollowers The other letters that waited for those of a bulk replay, and whether each was booked with them
+// (GET /v1/replays/{id}/followers)
+func (_ Unimplemented) ListReplayFollowers(w http.ResponseWriter, r *http.Request, id NumberParam, params ListReplayFollowersParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -2772,6 +2892,71 @@ func (siw *ServerInterfaceWrapper) ListAudit(w http.ResponseWriter, r *http.Requ
 
 	// Parameter object where we will unmarshal all parameters from the context
 	var params ListAuditParams
+
+	// ------------- Optional query parameter "actor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "actor", r.URL.Query(), &params.Actor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "actor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "actor", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "action" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "action", r.URL.Query(), &params.Action, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "action"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "action", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "since" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "since", r.URL.Query(), &params.Since, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "since"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "since", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "until" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "until", r.URL.Query(), &params.Until, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "until"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "until", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "grouped" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "grouped", r.URL.Query(), &params.Grouped, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "grouped"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "grouped", Err: err})
+		}
+		return
+	}
 
 	// ------------- Optional query parameter "limit" -------------
 
@@ -3206,6 +3391,20 @@ func (siw *ServerInterfaceWrapper) WriteOffDifference(w http.ResponseWriter, r *
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.WriteOffDifference(w, r, id)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// StartDiscard operation middleware
+func (siw *ServerInterfaceWrapper) StartDiscard(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.StartDiscard(w, r)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -3695,6 +3894,74 @@ func (siw *ServerInterfaceWrapper) GetEvent(w http.ResponseWriter, r *http.Reque
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.GetEvent(w, r, id, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// RedactEvent operation middleware
+func (siw *ServerInterfaceWrapper) RedactEvent(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id IDParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params RedactEventParams
+
+	// ------------- Optional query parameter "source" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "source", r.URL.Query(), &params.Source, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "source"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "source", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.RedactEvent(w, r, id, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ListEventSources operation middleware
+func (siw *ServerInterfaceWrapper) ListEventSources(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id IDParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListEventSources(w, r, id)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -5235,6 +5502,61 @@ func (siw *ServerInterfaceWrapper) ListReplayChanges(w http.ResponseWriter, r *h
 	handler.ServeHTTP(w, r)
 }
 
+// ListReplayFollowers operation middleware
+func (siw *ServerInterfaceWrapper) ListReplayFollowers(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id NumberParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "integer", Format: "int64", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListReplayFollowersParams
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListReplayFollowers(w, r, id, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ListReplayItems operation middleware
 func (siw *ServerInterfaceWrapper) ListReplayItems(w http.ResponseWriter, r *http.Request) {
 
@@ -6051,6 +6373,12 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Get(options.BaseURL+"/v1/events/{id}", wrapper.GetEvent)
 	})
 	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/events/{id}/sources", wrapper.ListEventSources)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/events/{id}/redact", wrapper.RedactEvent)
+	})
+	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/dlq", wrapper.ListLetters)
 	})
 	r.Group(func(r chi.Router) {
@@ -6078,6 +6406,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Post(options.BaseURL+"/v1/replays", wrapper.StartReplay)
 	})
 	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/discards", wrapper.StartDiscard)
+	})
+	r.Group(func(r chi.Router) {
 		r.Delete(options.BaseURL+"/v1/replays/{id}", wrapper.CancelReplay)
 	})
 	r.Group(func(r chi.Router) {
@@ -6085,6 +6416,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/replays/{id}/items", wrapper.ListReplayItems)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/replays/{id}/followers", wrapper.ListReplayFollowers)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/replays/{id}/changes", wrapper.ListReplayChanges)

@@ -8,7 +8,8 @@ info:
     Amounts are integers in the currency's ISO 4217 minor unit. Totals have no upper bound, so read them without a
     float. Ids in paths are percent-encoded. A list takes `limit` and `cursor`, and its `next` is the cursor of the
     following page, or null on the last. A page of large items ends at about 4 MiB, so it may have fewer than `limit`:
-    only `next` says whether the list has ended. Errors are RFC 9457 problem documents.
+    only `next` says whether the list has ended. A cursor remembers its list's filters. A parameter that another route
+    takes, or a misspelling of one, gets 400; other unknown parameters are ignored. Errors are RFC 9457 problem documents.
 
     Any token may read, reconcile and convert a report, which change nothing. Posting an event needs the role `producer` or `operator`,
     and everything else `operator`. A merchant's token may only read that merchant's routes under /v1/merchants.
@@ -57,7 +58,7 @@ paths:
       summary: An account's statement, with running balances
       parameters:
         - $ref: "#/components/parameters/account_param"
-        - { name: newest_first, in: query, description: "The default is oldest first. Give it with every page.", schema: { type: boolean } }
+        - { name: newest_first, in: query, description: "The default is oldest first.", schema: { type: boolean } }
         - $ref: "#/components/parameters/currency_param"
         - $ref: "#/components/parameters/period_param"
         - $ref: "#/components/parameters/from_param"
@@ -486,7 +487,7 @@ paths:
       summary: Find payments or other subjects by merchant, reference or order, the newest first
       parameters:
         - { name: kind, in: path, required: true, schema: { type: string, example: payment } }
-        - { name: by, in: query, required: true, description: "merchant_id, or a name that the rulebook lists under find_by, such as reference or order_id.", schema: { type: string } }
+        - { name: by, in: query, required: true, description: "merchant_id, reference, or a name that the rulebook lists under find_by, such as order_id. Unless it lists reference, only the newest 1,000,000 references are searched.", schema: { type: string } }
         - { name: value, in: query, required: true, schema: { type: string } }
         - $ref: "#/components/parameters/limit_param"
         - $ref: "#/components/parameters/cursor_param"
@@ -523,7 +524,7 @@ paths:
         The event is booked when the consumer reads it; GET /v1/events/{id} with wait tells the outcome. A journal needs
         the role operator, records who posted it, and gets 409 if it is dated in a closed month. 504 means that the broker did not answer in time and may or may
         not have the event: send it again under the same id. 503 with Retry-After comes at once while the circuit is open.
-      requestBody: { required: true, content: { application/json: { schema: { type: object, description: "One event, as on the topic." } } } }
+      requestBody: { required: true, content: { application/json: { schema: { $ref: "#/components/schemas/PostedEvent" } } } }
       responses:
         "202": { description: All in-sync replicas have it., content: { application/json: { schema: { $ref: "#/components/schemas/Accepted" } } } }
         default: { $ref: "#/components/responses/Failure" }
@@ -560,10 +561,33 @@ paths:
       summary: The outcome of an event
       parameters:
         - $ref: "#/components/parameters/id_param"
-        - { name: source, in: query, description: "The CloudEvents source, if the event had one.", schema: { type: string } }
+        - $ref: "#/components/parameters/source_param"
         - { name: wait, in: query, description: "How long to wait while the event is absent or waiting, up to 60s.", schema: { type: string, example: 5s } }
       responses:
         "200": { description: The outcome., content: { application/json: { schema: { $ref: "#/components/schemas/Event" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/events/{id}/sources:
+    get:
+      operationId: listEventSources
+      summary: The CloudEvents sources under which an id has been read
+      parameters:
+        - $ref: "#/components/parameters/id_param"
+      responses:
+        "200": { description: The first 100., content: { application/json: { schema: { $ref: "#/components/schemas/EventKeyList" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/events/{id}/redact:
+    post:
+      operationId: redactEvent
+      summary: Erase an event's metadata, and the stored bytes of its letters
+      description: 'The metadata becomes {"redacted": true}. While a letter with this id is waiting or open, the reply is 409.'
+      parameters:
+        - $ref: "#/components/parameters/id_param"
+        - $ref: "#/components/parameters/source_param"
+      requestBody: { required: true, content: { application/json: { schema: { $ref: "#/components/schemas/NoteRequest" } } } }
+      responses:
+        "200": { description: The event., content: { application/json: { schema: { $ref: "#/components/schemas/Event" } } } }
         default: { $ref: "#/components/responses/Failure" }
 
   /v1/dlq:
@@ -640,7 +664,7 @@ paths:
     post:
       operationId: discardLetter
       summary: Close a dead letter permanently, without booking it
-      description: A resolved letter gets 409.
+      description: A resolved letter gets 409. One that is discarded already keeps the note in its history.
       parameters:
         - $ref: "#/components/parameters/id_param"
       requestBody: { required: true, content: { application/json: { schema: { $ref: "#/components/schemas/DiscardRequest" } } } }
@@ -651,8 +675,8 @@ paths:
   /v1/dlq/{id}/redact:
     post:
       operationId: redactLetter
-      summary: Erase the stored bytes of a letter that was discarded or corrected
-      description: Any other letter gets 409.
+      summary: Erase the stored bytes of a closed letter
+      description: If it is resolved, the metadata of its event and that event's other closed letters are erased too. A waiting or open letter gets 409.
       parameters:
         - $ref: "#/components/parameters/id_param"
       requestBody: { required: true, content: { application/json: { schema: { $ref: "#/components/schemas/NoteRequest" } } } }
@@ -675,6 +699,19 @@ paths:
     post:
       operationId: startReplay
       summary: Replay all open dead letters that match a filter now
+      description: |
+        The filter is in the body, and {} matches all. With preview_id in its place, the job has the letters of that dry run.
+        A preview starts one job, and a second request gives the same one. If the preview is out of date, the reply is 409.
+      requestBody: { required: true, content: { application/json: { schema: { $ref: "#/components/schemas/JobRequest" } } } }
+      responses:
+        "202": { description: The job., content: { application/json: { schema: { $ref: "#/components/schemas/Job" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/discards:
+    post:
+      operationId: startDiscard
+      summary: Discard all open dead letters that match a filter now
+      description: It works as POST /v1/replays does, and its job is under /v1/replays too. Unless it is a dry run, it needs a note.
       requestBody: { required: true, content: { application/json: { schema: { $ref: "#/components/schemas/JobRequest" } } } }
       responses:
         "202": { description: The job., content: { application/json: { schema: { $ref: "#/components/schemas/Job" } } } }
@@ -703,6 +740,18 @@ paths:
     get:
       operationId: listReplayItems
       summary: The outcome of each letter in a bulk replay
+      parameters:
+        - $ref: "#/components/parameters/number_param"
+        - $ref: "#/components/parameters/limit_param"
+        - $ref: "#/components/parameters/cursor_param"
+      responses:
+        "200": { description: A page., content: { application/json: { schema: { $ref: "#/components/schemas/JobItemList" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/replays/{id}/followers:
+    get:
+      operationId: listReplayFollowers
+      summary: The other letters that waited for those of a bulk replay, and whether each was booked with them
       parameters:
         - $ref: "#/components/parameters/number_param"
         - $ref: "#/components/parameters/limit_param"
@@ -751,6 +800,11 @@ paths:
       operationId: listAudit
       summary: What operators did, newest first
       parameters:
+        - { name: actor, in: query, description: The name of a token., schema: { type: string } }
+        - { name: action, in: query, schema: { type: string, example: discard } }
+        - { name: since, in: query, schema: { $ref: "#/components/schemas/Moment" } }
+        - { name: until, in: query, schema: { $ref: "#/components/schemas/Moment" } }
+        - { name: grouped, in: query, description: "Show a bulk job as its start, without a step for each letter.", schema: { type: boolean } }
         - $ref: "#/components/parameters/limit_param"
         - $ref: "#/components/parameters/cursor_param"
       responses:
@@ -784,13 +838,15 @@ paths:
     get:
       operationId: getMetrics
       summary: Prometheus metrics
+      description: They need no token, and include totals of money. With --metrics-addr they are served only at that address.
       security: []
       responses:
         "200": { description: The metrics., content: { text/plain: { schema: { type: string } } } }
+        default: { $ref: "#/components/responses/Failure" }
   /openapi.yaml:
     get:
       operationId: getDocument
-      summary: This document
+      summary: This document, with the event types of the rules in force
       security: []
       responses:
         "200": { description: The document., content: { application/yaml: { schema: { type: object } } } }
@@ -806,7 +862,7 @@ components:
     limit_param: { name: limit, in: query, x-go-type-skip-optional-pointer: false, schema: { type: integer, minimum: 1, maximum: 1000, default: 100 } }
     cursor_param: { name: cursor, in: query, description: The value of next from the previous page., schema: { type: string } }
     currency_param: { name: currency, in: query, schema: { type: string } }
-    period_param: { name: period, in: query, description: "A month of the books, such as 2026-03, in place of from and through. Give it with every page.", schema: { type: string } }
+    period_param: { name: period, in: query, description: "A month of the books, such as 2026-03, in place of from and through.", schema: { type: string } }
     from_param: { name: from, in: query, description: "The first day in the books' zone, such as 2026-03-01. The default is their beginning.", schema: { type: string } }
     through_param: { name: through, in: query, description: "The last day, all of it.", schema: { type: string } }
     month_param: { name: month, in: path, required: true, schema: { type: string, example: "2026-03" } }
@@ -828,6 +884,7 @@ components:
     time_zone_param: { name: time_zone, in: query, description: The zone of times that name none., schema: { type: string, example: Europe/Paris } }
     encoding_param: { name: encoding, in: query, description: The file's if it is not UTF-8., schema: { type: string, example: windows-1252 } }
     layout_param: { name: layout, in: query, description: "The text of a layout file, of up to 8 KiB.", schema: { type: string } }
+    source_param: { name: source, in: query, description: "The CloudEvents source, if the event had one.", schema: { type: string } }
     until_param: { name: until, in: query, description: Received before this moment., schema: { $ref: "#/components/schemas/Moment" } }
 
   responses:
@@ -1332,6 +1389,7 @@ components:
         seq: { type: integer, format: int64 }
         items: { type: array, items: { $ref: "#/components/schemas/CashPosition" } }
 
+    PostedEvent: { type: object, description: "One event, as on the topic. A running service's /openapi.yaml has each type of its rules here." }
     Accepted:
       type: object
       required: [id]
@@ -1371,6 +1429,7 @@ components:
         lines: { type: array, items: { $ref: "#/components/schemas/Line" } }
         metadata: { $ref: "#/components/schemas/RawJSON" }
         occurred_at: { type: string, format: date-time }
+        received_at: { type: string, format: date-time, description: Of one that is not booked. }
         decided_at: { type: string, format: date-time }
         rules_version: { type: integer, format: int32, description: The version of the rules that decided it. }
         posted_by: { type: string, description: "The name of the token that posted it through this API, for a type that needs an operator." }
@@ -1390,6 +1449,11 @@ components:
       properties:
         id: { type: string }
         source: { type: string }
+    EventKeyList:
+      type: object
+      required: [items]
+      properties:
+        items: { type: array, items: { $ref: "#/components/schemas/EventKey" } }
     Subject:
       description: Set in place of payment_id and payout_id for any other kind of subject, such as a processor or one of your own rulebook.
       type: object
@@ -1451,6 +1515,7 @@ components:
         fields: { $ref: "#/components/schemas/Fields" }
         parts: { type: array, description: "The sellers of a split order, or the parts of another subject.", items: { $ref: "#/components/schemas/Part" } }
         timers: { type: array, description: "The events that are due later, the earliest first.", items: { $ref: "#/components/schemas/Timer" } }
+        pending: { type: array, description: "On the first page: the first 20 waiting and dead events, which history has at its end.", items: { $ref: "#/components/schemas/Event" } }
         history: { type: array, description: "Events in the order of booking, then the waiting, dead and discarded ones.", items: { $ref: "#/components/schemas/Event" } }
         next: { $ref: "#/components/schemas/Next" }
     Part:
@@ -1595,8 +1660,10 @@ components:
       required: [at, action, target]
       properties:
         at: { type: string, format: date-time }
-        action: { type: string, description: "read, retry, follow or overtake by the service; replay, discard, redact, note, acknowledge, start_replay, cancel_replay, rewind, apply_rules, import, assign, match, write_off, post, approve, close, reopen or configure by an operator." }
+        action: { type: string, description: "read, retry, follow, overtake or supersede by the service; replay, discard, redact, note, acknowledge, start_replay, start_discard, cancel_replay, rewind, apply_rules, import, assign, match, write_off, post, approve, close, reopen or configure by an operator." }
         target: { type: string, description: "A letter's id, or gaps/ID, replays/ID, groups/NAME, rules/VERSION, imports/ID, differences/ID, events/ID, periods/MONTH or settings/NAME." }
+        event_id: { type: string, description: Of the letter that is the target. }
+        job_id: { type: integer, format: int64, description: The bulk job that took the step. }
         actor: { type: string }
         note: { type: string }
         outcome: { $ref: "#/components/schemas/Outcome" }
@@ -1610,7 +1677,7 @@ components:
         items: { type: array, items: { $ref: "#/components/schemas/Step" } }
         next: { $ref: "#/components/schemas/Next" }
     Letter:
-      description: Lists omit key and the fields after it.
+      description: Lists omit key and the fields after it. One that was corrected or superseded has the type, payment, merchant and amount that were booked.
       type: object
       required: [id, state, reason, error, attempts, topic, partition, offset, received_at]
       properties:
@@ -1641,6 +1708,8 @@ components:
         dead_at: { type: string, format: date-time }
         closed_at: { type: string, format: date-time }
         corrected: { type: boolean }
+        superseded: { type: boolean, description: "It was invalid, and its producer has sent the event again, fixed." }
+        already_discarded: { type: boolean, description: "In the reply to a discard: an earlier one had closed it, with another note or operator." }
         redacted: { type: boolean }
         key: { $ref: "#/components/schemas/Bytes" }
         value: { $ref: "#/components/schemas/Bytes" }
@@ -1665,12 +1734,13 @@ components:
         next: { $ref: "#/components/schemas/Next" }
     ReasonSummary:
       type: object
-      required: [reason, count, oldest, stuck]
+      required: [reason, count, oldest, stuck, without_amount]
       properties:
         reason: { $ref: "#/components/schemas/Reason" }
         count: { type: integer, format: int64 }
         oldest: { type: string, format: date-time }
         stuck: { type: object, description: The readable amounts by currency., additionalProperties: { $ref: "#/components/schemas/Total" } }
+        without_amount: { type: integer, format: int64, description: "The letters that are not in stuck, since they have no readable amount or no known currency." }
     Summary:
       type: object
       required: [count, as_of, items, next]
@@ -1730,6 +1800,7 @@ components:
         entries: { type: array, items: { $ref: "#/components/schemas/Entry" } }
         balances: { type: array, description: The followers' entries count too., items: { $ref: "#/components/schemas/BalanceChange" } }
         followers: { type: array, description: Letters of its payment that this replay unblocked and booked., items: { $ref: "#/components/schemas/Follower" } }
+        still_unbooked: { type: array, description: The first 100 letters that waited for it and are still not booked., items: { $ref: "#/components/schemas/Letter" } }
 
     JobRequest:
       type: object
@@ -1741,6 +1812,8 @@ components:
         merchant_id: { type: string }
         since: { $ref: "#/components/schemas/Moment" }
         until: { $ref: "#/components/schemas/Moment" }
+        preview_id: { type: integer, format: int64, description: "In place of a filter: a finished dry run." }
+        redact: { type: boolean, description: "For a discard: also erase the letters' stored bytes." }
         dry_run: { type: boolean }
         rate: { type: integer, minimum: 1, maximum: 1000000, default: 2000, description: Letters a second. }
         note: { type: string, maxLength: 2000 }
@@ -1752,7 +1825,12 @@ components:
         state: { type: string, description: "running, done or canceled." }
         actor: { type: string }
         note: { type: string }
+        action: { type: string, description: replay or discard. }
         dry_run: { type: boolean }
+        preview_id: { type: integer, format: int64, description: The dry run that it was started from. }
+        run_id: { type: integer, format: int64, description: "For a dry run: the job that was started from it." }
+        differs_from_preview: { type: boolean, description: "It is done, and its changes are not those of its preview." }
+        followers: { type: object, description: "The other letters that waited for its own, by outcome.", additionalProperties: { type: integer, format: int64 } }
         rate: { type: integer }
         total: { type: integer, format: int64 }
         done: { type: integer, format: int64 }
@@ -1764,6 +1842,8 @@ components:
       required: [letter_id]
       properties:
         letter_id: { type: string }
+        event_id: { type: string }
+        type: { type: string }
         outcome: { $ref: "#/components/schemas/Outcome" }
         reason: { $ref: "#/components/schemas/Reason" }
     JobItemList:
@@ -1779,6 +1859,7 @@ components:
         account: { type: string }
         currency: { type: string }
         change: { $ref: "#/components/schemas/Total" }
+        previewed: { $ref: "#/components/schemas/Total", description: "The change that the job's preview showed, if it has one." }
     JobChangeList:
       type: object
       required: [items, next]
@@ -1798,6 +1879,8 @@ components:
         to_offset: { type: integer, format: int64, nullable: true, x-go-type-skip-optional-pointer: false, description: Exclusive. Null for a recreated topic. }
         found_at: { type: string, format: date-time }
         acknowledged_at: { type: string, format: date-time }
+        acknowledged_by: { type: string }
+        note: { type: string }
     GapList:
       type: object
       required: [items, next]

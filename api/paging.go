@@ -3,7 +3,11 @@ package api
 import (
 	"cmp"
 	"encoding/base64"
+	"fmt"
+	"maps"
 	"net/http"
+	"net/url"
+	"reflect"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -29,6 +33,49 @@ type cursor struct {
 	Start    *int64    `json:"b,omitzero"`
 
 	Running journal.Running `json:"r,omitzero"`
+	Filters string          `json:"q,omitzero"` // the query of the list
+}
+
+var errCursor = problem(http.StatusBadRequest, "the cursor is not from this list: pass the value of next unchanged")
+
+func parseCursor(text string) (c cursor, _ error) {
+	raw, err := base64.RawURLEncoding.DecodeString(text)
+	if text != "" && (err != nil || json.Unmarshal(raw, &c) != nil || !storable(c.Account+c.Currency)) {
+		return c, errCursor
+	}
+	return c, nil
+}
+
+// rememberFilters puts a request's filters into the cursor of its reply, if that is a page with more to follow.
+func rememberFilters(r *http.Request, reply any) {
+	page := reflect.Indirect(reflect.ValueOf(reply))
+	if page.Kind() != reflect.Struct || !page.FieldByName("Next").IsValid() {
+		return
+	}
+	filters := r.URL.Query()
+	maps.DeleteFunc(filters, func(name string, _ []string) bool {
+		return name == "cursor" || name == "limit" || !names().known[fold(name)]
+	})
+	if next, _ := page.FieldByName("Next").Interface().(*string); next != nil {
+		c, _ := parseCursor(*next) // it was just written
+		c.Filters = filters.Encode()
+		*next = c.String()
+	}
+}
+
+// recallFilters adds to a query those filters of its cursor that it leaves out.
+func recallFilters(query url.Values, parameters []parameter) error {
+	c, _ := parseCursor(query.Get("cursor")) // the route refuses a wrong one
+	filters, err := url.ParseQuery(c.Filters)
+	if err != nil || !storable(fmt.Sprint(filters)) || checkNames(filters, parameters) != nil {
+		return errCursor
+	}
+	for name, values := range filters {
+		if query.Get(name) == "" {
+			query[name] = values
+		}
+	}
+	return nil
 }
 
 func (c cursor) String() string {
@@ -46,18 +93,12 @@ type page struct {
 	limit int
 }
 
-func readPage(limit *int, text string) (page, error) {
-	p := page{limit: *cmp.Or(limit, new(defaultLimit))}
-	if p.limit < 1 || p.limit > maxLimit {
+func readPage(limit *int, text string) (p page, err error) {
+	if p.limit = *cmp.Or(limit, new(defaultLimit)); p.limit < 1 || p.limit > maxLimit {
 		return p, problem(http.StatusBadRequest, "limit is %d: give 1 to %d", p.limit, maxLimit)
 	}
-	if text != "" {
-		raw, err := base64.RawURLEncoding.DecodeString(text)
-		if err != nil || json.Unmarshal(raw, &p.cursor) != nil || !storable(p.Account+p.Currency) {
-			return p, problem(http.StatusBadRequest, "the cursor is not from this list: pass the value of next unchanged")
-		}
-	}
-	return p, nil
+	p.cursor, err = parseCursor(text)
+	return p, err
 }
 
 // fetchLimit is the page size plus one. The extra item shows whether there is a next page.

@@ -3,12 +3,16 @@ package api
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/jackc/pgx/v5"
 
+	"ledger/internal/dlq"
 	"ledger/internal/dlq/jobs"
-	"ledger/internal/store/journal"
+	"ledger/internal/store/history"
+	"ledger/internal/store/postgres"
 )
 
 const (
@@ -24,17 +28,54 @@ func knownJob(id int64, job *jobs.Job, err error) error {
 }
 
 func showJob(ctx context.Context, tx pgx.Tx, job *jobs.Job) (Job, error) {
-	outcomes, err := jobs.Outcomes(ctx, tx, job.ID)
+	outcomes, followers, outcomesErr := jobs.Outcomes(ctx, tx, job.ID)
+	departs, err := jobs.Departs(ctx, tx, job)
+	if len(followers) == 0 {
+		followers = nil
+	}
 	return Job{
-		ID: job.ID, State: job.State, Actor: job.Actor, Note: job.Note, DryRun: job.DryRun, Rate: job.Rate, Total: job.Total,
-		Done: job.Done, Outcomes: outcomes, StartedAt: job.StartedAt.UTC(), FinishedAt: job.FinishedAt.UTC(),
-	}, err
+		ID: job.ID, State: job.State, Action: string(job.Action), Actor: job.Actor, Note: job.Note, DryRun: job.DryRun, Rate: job.Rate,
+		Total: job.Total, Done: job.Done, Outcomes: outcomes, Followers: followers, StartedAt: job.StartedAt.UTC(),
+		FinishedAt: job.FinishedAt.UTC(), PreviewID: job.PreviewID, RunID: job.RunID, DiffersFromPreview: departs,
+	}, cmp.Or(outcomesErr, err)
 }
 
 // StartReplay implements ServerInterface.
 func (s *Server) StartReplay(w http.ResponseWriter, r *http.Request) {
-	var request JobRequest
-	if !readJSON(w, r, &request) {
+	s.startJob(w, r, history.Replay)
+}
+
+// StartDiscard implements ServerInterface.
+func (s *Server) StartDiscard(w http.ResponseWriter, r *http.Request) {
+	s.startJob(w, r, history.Discard)
+}
+
+// readJobRequest refuses a filter that has gone missing on the way, since the job would take every letter.
+func readJobRequest(w http.ResponseWriter, r *http.Request) (request JobRequest, read bool) {
+	text, read := readBody(w, r)
+	if !read {
+		return request, false
+	}
+	if jsontext.Value(text).Kind() != '{' {
+		fail(w, r, problem(http.StatusBadRequest, `send the filter as a JSON body, such as {"reason": "unknown_type"}, or {} for all open letters`))
+		return request, false
+	}
+	var sent map[string]any
+	if !parseJSON(w, r, text, &request) || !parseJSON(w, r, text, &sent) {
+		return request, false
+	}
+	for _, name := range []string{"reason", "payment_id", "subject", "merchant_id", "since", "until", "preview_id"} {
+		if value, given := sent[name]; given && (value == "" || value == 0.0) {
+			fail(w, r, problem(http.StatusBadRequest, "%s is empty, so it would choose every letter: give a value, or leave it out", name))
+			return request, false
+		}
+	}
+	return request, true
+}
+
+func (s *Server) startJob(w http.ResponseWriter, r *http.Request, action history.Action) {
+	request, read := readJobRequest(w, r)
+	if !read {
 		return
 	}
 	s.change(w, r, http.StatusAccepted, func(ctx context.Context, tx pgx.Tx) (any, error) {
@@ -42,19 +83,37 @@ func (s *Server) StartReplay(w http.ResponseWriter, r *http.Request) {
 			Reason: request.Reason, PaymentID: request.PaymentID, Subject: request.Subject, MerchantID: request.MerchantID,
 			Since: request.Since, Until: request.Until,
 		})
-		if err := cmp.Or(err, checkNote(request.Note, false)); err != nil {
+		if err := cmp.Or(err, s.checkJob(request, action, filter)); err != nil {
 			return nil, err
 		}
-		if request.Rate < 0 || request.Rate > maxRate {
-			return nil, problem(http.StatusBadRequest, "rate is %d: give 1 to %d letters a second", request.Rate, maxRate)
+		job := &jobs.Job{
+			Action: action, Actor: actor(r), Note: request.Note, DryRun: request.DryRun, Rate: cmp.Or(request.Rate, defaultRate),
+			Redact: request.Redact, PreviewID: request.PreviewID,
 		}
-		wanted := jobs.Job{Actor: actor(r), Note: request.Note, DryRun: request.DryRun, Rate: cmp.Or(request.Rate, defaultRate)}
-		job, err := jobs.Start(ctx, tx, wanted, filter)
+		if job.PreviewID == 0 {
+			job, err = jobs.Start(ctx, tx, *job, filter)
+		} else if job, err = jobs.Follow(ctx, tx, *job); errors.Is(err, jobs.ErrNoPreview) || errors.Is(err, jobs.ErrStale) {
+			err = problem(http.StatusConflict, "nothing was started, because %v: preview it again", err)
+		}
 		if err != nil {
 			return nil, err
 		}
 		return showJob(ctx, tx, job)
 	})
+}
+
+func (s *Server) checkJob(request JobRequest, action history.Action, filter dlq.Filter) error {
+	switch {
+	case request.Rate < 0 || request.Rate > maxRate:
+		return problem(http.StatusBadRequest, "rate is %d: give 1 to %d letters a second", request.Rate, maxRate)
+	case request.PreviewID != 0 && (request.DryRun || filter != dlq.Filter{State: dlq.Open}):
+		return problem(http.StatusBadRequest, "preview_id chooses the letters: give no filter and no dry_run with it")
+	case request.Redact && action != history.Discard:
+		return problem(http.StatusBadRequest, "only a discard takes redact")
+	case action == history.Discard && s.Rules.Last().OfSchema1: // an instance of that release would replay the job's letters
+		return problem(http.StatusConflict, "letters can be discarded in bulk once the upgrade is finished: run `ledger migrate` again")
+	}
+	return checkNote(request.Note, action == history.Discard && !request.DryRun)
 }
 
 // GetReplay implements ServerInterface.
@@ -83,35 +142,52 @@ func (s *Server) CancelReplay(w http.ResponseWriter, r *http.Request, id int64, 
 }
 
 // readJob answers with a page of something that belongs to a job.
-func (s *Server) readJob(w http.ResponseWriter, r *http.Request, id int64, params ListReplayItemsParams, list func(context.Context, pgx.Tx, page) (any, error)) {
+func (s *Server) readJob(w http.ResponseWriter, r *http.Request, id int64, params ListReplayItemsParams, list func(context.Context, pgx.Tx, *jobs.Job, page) (any, error)) {
 	s.read(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) {
 		page, pageErr := readPage(params.Limit, params.Cursor)
 		job, err := jobs.Find(ctx, tx, id)
 		if err := cmp.Or(pageErr, knownJob(id, job, err)); err != nil {
 			return nil, err
 		}
-		return list(ctx, tx, page)
+		return list(ctx, tx, job, page)
 	})
 }
 
 // ListReplayItems implements ServerInterface.
 func (s *Server) ListReplayItems(w http.ResponseWriter, r *http.Request, id int64, params ListReplayItemsParams) {
-	s.readJob(w, r, id, params, func(ctx context.Context, tx pgx.Tx, page page) (any, error) {
-		items, err := jobs.Items(ctx, tx, id, page.After, page.fetchLimit())
+	s.listItems(w, r, id, params, jobs.Items)
+}
+
+// ListReplayFollowers implements ServerInterface.
+func (s *Server) ListReplayFollowers(w http.ResponseWriter, r *http.Request, id int64, params ListReplayFollowersParams) {
+	s.listItems(w, r, id, ListReplayItemsParams(params), jobs.Followers)
+}
+
+type itemReader func(ctx context.Context, db postgres.DB, id, after int64, limit int) ([]*jobs.Item, error)
+
+func (s *Server) listItems(w http.ResponseWriter, r *http.Request, id int64, params ListReplayItemsParams, read itemReader) {
+	s.readJob(w, r, id, params, func(ctx context.Context, tx pgx.Tx, _ *jobs.Job, page page) (any, error) {
+		items, err := read(ctx, tx, id, page.After, page.fetchLimit())
 		items, next := cut(page, items, func(last *jobs.Item) cursor { return cursor{After: last.Position} })
 		return JobItemList{Next: next, Items: each(items, func(item *jobs.Item) JobItem {
-			return JobItem{LetterID: item.LetterID, Outcome: item.Outcome, Reason: item.Reason}
+			return JobItem{LetterID: item.LetterID, EventID: item.EventID, Type: item.Type, Outcome: item.Outcome, Reason: item.Reason}
 		})}, err
 	})
 }
 
 // ListReplayChanges implements ServerInterface.
 func (s *Server) ListReplayChanges(w http.ResponseWriter, r *http.Request, id int64, params ListReplayChangesParams) {
-	s.readJob(w, r, id, ListReplayItemsParams(params), func(ctx context.Context, tx pgx.Tx, page page) (any, error) {
-		changes, err := jobs.Changes(ctx, tx, id, page.balanceKey(), page.fetchLimit())
-		changes, next := cut(page, changes, func(last *journal.Balance) cursor { return cursor{Account: last.Account, Currency: last.Currency} })
-		return JobChangeList{Next: next, Items: each(changes, func(c *journal.Balance) JobChange {
-			return JobChange{Account: c.Account, Currency: c.Currency, Change: c.Net()}
+	s.readJob(w, r, id, ListReplayItemsParams(params), func(ctx context.Context, tx pgx.Tx, job *jobs.Job, page page) (any, error) {
+		changes, err := jobs.Changes(ctx, tx, job, page.balanceKey(), page.fetchLimit())
+		changes, next := cut(page, changes, func(last *jobs.Change) cursor {
+			return cursor{Account: last.Posted.Account, Currency: last.Posted.Currency}
+		})
+		return JobChangeList{Next: next, Items: each(changes, func(c *jobs.Change) JobChange {
+			shown := JobChange{Account: c.Posted.Account, Currency: c.Posted.Currency, Change: c.Posted.Net()}
+			if job.PreviewID != 0 {
+				shown.Previewed = c.Previewed.Net()
+			}
+			return shown
 		})}, err
 	})
 }

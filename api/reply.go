@@ -78,6 +78,7 @@ func answer(w http.ResponseWriter, r *http.Request, status int, do func(context.
 		fail(w, r, err)
 		return
 	}
+	rememberFilters(r, body)
 	write(w, status, "application/json", body)
 }
 
@@ -117,9 +118,10 @@ func readBody(w http.ResponseWriter, r *http.Request) (body []byte, read bool) {
 // readJSON is readBody for JSON. An unknown field is refused: a misspelled dry_run must not book money.
 func readJSON(w http.ResponseWriter, r *http.Request, into any) bool {
 	text, read := readBody(w, r)
-	if !read || len(bytes.TrimSpace(text)) == 0 {
-		return read
-	}
+	return read && (len(bytes.TrimSpace(text)) == 0 || parseJSON(w, r, text, into))
+}
+
+func parseJSON(w http.ResponseWriter, r *http.Request, text []byte, into any) bool {
 	err := json.Unmarshal(text, into, json.RejectUnknownMembers(true))
 	if err != nil {
 		fail(w, r, problem(http.StatusBadRequest, "the body is not valid for this route: %v", err))
@@ -132,7 +134,7 @@ const maxNoteLength = 2000
 func checkNote(note string, required bool) error {
 	switch {
 	case required && strings.TrimSpace(note) == "":
-		return problem(http.StatusBadRequest, `say why, as {"note": "…"}: it goes into the audit trail`)
+		return problem(http.StatusBadRequest, "say why in the note: it goes into the audit trail")
 	case utf8.RuneCountInString(note) > maxNoteLength || !storable(note):
 		return problem(http.StatusBadRequest, "a note may have at most %d characters, and no NUL", maxNoteLength)
 	}

@@ -3,7 +3,6 @@ package api
 
 import (
 	"context"
-	_ "embed"
 	"fmt"
 	"net"
 	"net/http"
@@ -27,11 +26,6 @@ import (
 	"ledger/migrations"
 )
 
-// Document is the OpenAPI document.
-//
-//go:embed openapi.yaml
-var Document []byte
-
 const (
 	requestTimeout = 30 * time.Second
 	longestWait    = time.Minute
@@ -40,15 +34,17 @@ const (
 
 // Server answers the routes of openapi.yaml.
 type Server struct {
-	Pool     *pgxpool.Pool // for requests; health has that of Status
-	Reads    *replica.Router
-	Circuit  *circuit.Breaker // of Postgres
-	Rules    *rulebooks.Cache
-	Booker   *book.Booker
-	Status   status.Reader
-	Metrics  *metrics.Metrics
-	Tokens   Tokens
-	Webhooks Webhooks
+	Pool    *pgxpool.Pool // for requests; health has that of Status
+	Reads   *replica.Router
+	Circuit *circuit.Breaker // of Postgres
+	Rules   *rulebooks.Cache
+	Booker  *book.Booker
+	Status  status.Reader
+	Metrics *metrics.Metrics
+	// MetricsApart says that the metrics have a listener of their own.
+	MetricsApart bool
+	Tokens       Tokens
+	Webhooks     Webhooks
 	// Events takes what is posted to Topic.
 	Events outbox.Sender
 	Topic  string
@@ -68,7 +64,7 @@ type Server struct {
 func (s *Server) HTTP(ctx context.Context) *http.Server {
 	s.gates = newGates()
 	router := chi.NewRouter()
-	router.Use(s.observe, middleware.Recoverer, middleware.GetHead, s.authorize, plainText, s.checkDatabaseCircuit, s.gates.admit)
+	router.Use(s.observe, middleware.Recoverer, middleware.GetHead, s.authorize, plainText, checkQuery(router), s.checkDatabaseCircuit, s.gates.admit)
 	router.NotFound(func(w http.ResponseWriter, r *http.Request) {
 		fail(w, r, problem(http.StatusNotFound, "there is no such route: /openapi.yaml lists them"))
 	})
@@ -83,7 +79,7 @@ func (s *Server) HTTP(ctx context.Context) *http.Server {
 	handler := HandlerWithOptions(s, ChiServerOptions{
 		BaseRouter: router,
 		ErrorHandlerFunc: func(w http.ResponseWriter, r *http.Request, err error) {
-			fail(w, r, problem(http.StatusBadRequest, "%v", err))
+			fail(w, r, unreadable(router, r, err))
 		},
 	})
 	return &http.Server{
@@ -165,11 +161,16 @@ func closed(signal <-chan struct{}) bool {
 
 // GetMetrics implements ServerInterface.
 func (s *Server) GetMetrics(w http.ResponseWriter, r *http.Request) {
+	if s.MetricsApart {
+		fail(w, r, problem(http.StatusNotFound, "the metrics are served at the address of --metrics-addr"))
+		return
+	}
 	s.Metrics.Handler().ServeHTTP(w, r)
 }
 
-// GetDocument implements ServerInterface.
-func (s *Server) GetDocument(w http.ResponseWriter, _ *http.Request) {
-	w.Header().Set("Content-Type", "application/yaml")
-	_, _ = w.Write(Document)
+// MetricsHTTP is the server of the metrics alone. HTTP must have been called.
+func (s *Server) MetricsHTTP() *http.Server {
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", s.gates.admit(s.Metrics.Handler()))
+	return &http.Server{Handler: mux, ReadTimeout: requestTimeout, WriteTimeout: requestTimeout, IdleTimeout: 2 * time.Minute}
 }

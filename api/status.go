@@ -1,16 +1,13 @@
 package api
 
 import (
-	"cmp"
 	"context"
-	"math"
 	"net/http"
 
 	"github.com/jackc/pgx/v5"
 
 	"ledger/internal/consume/offsets"
 	"ledger/internal/ops/status"
-	"ledger/internal/store/history"
 )
 
 // GetStatus implements ServerInterface.
@@ -51,7 +48,7 @@ func (s *Server) GetStatus(w http.ResponseWriter, r *http.Request) {
 func showGap(g *offsets.Gap) Gap {
 	return Gap{
 		ID: g.ID, Kind: string(g.Kind), Topic: g.Topic, Partition: g.Partition, FromOffset: g.From, ToOffset: g.To,
-		FoundAt: g.FoundAt.UTC(), AcknowledgedAt: g.AcknowledgedAt.UTC(),
+		FoundAt: g.FoundAt.UTC(), AcknowledgedAt: g.AcknowledgedAt.UTC(), AcknowledgedBy: g.AcknowledgedBy, Note: g.Note,
 	}
 }
 
@@ -86,18 +83,5 @@ func (s *Server) AcknowledgeGap(w http.ResponseWriter, r *http.Request, id int64
 			return nil, problem(http.StatusNotFound, "there is no gap %d", id)
 		}
 		return showGap(gap), nil
-	})
-}
-
-// ListAudit implements ServerInterface.
-func (s *Server) ListAudit(w http.ResponseWriter, r *http.Request, params ListAuditParams) {
-	s.read(w, r, func(ctx context.Context, tx pgx.Tx) (any, error) {
-		page, err := readPage(params.Limit, params.Cursor)
-		if err != nil {
-			return nil, err
-		}
-		steps, more, err := history.Audit(ctx, tx, cmp.Or(page.After, math.MaxInt64), page.limit)
-		next := nextCursor(steps, more, func(last *history.Step) cursor { return cursor{After: last.ID} })
-		return StepList{Items: each(steps, showStep), Next: next}, err
 	})
 }

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -56,6 +57,10 @@ func (s *Server) getSubject(w http.ResponseWriter, r *http.Request, subject ledg
 			}
 			return nil, problem(http.StatusNotFound, "no event of %s %q has been read", subject.Kind, subject.ID)
 		}
+		var pending []Event
+		if err == nil && params.Cursor == "" {
+			pending, err = s.pendingOf(ctx, tx, subject)
+		}
 		kind := s.Rules.Last().Kind(subject.Kind)
 		total, counts := totalsOf(p.Totals, kind)
 		var parts []Part
@@ -66,7 +71,7 @@ func (s *Server) getSubject(w http.ResponseWriter, r *http.Request, subject ledg
 			})
 		}
 		return Payment{
-			Parts: parts, Timers: each(p.Timers, func(t ledger.Timer) Timer { return Timer{Type: t.Type, Due: t.Due.UTC()} }),
+			Pending: pending, Parts: parts, Timers: each(p.Timers, func(t ledger.Timer) Timer { return Timer{Type: t.Type, Due: t.Due.UTC()} }),
 			PaymentID: subject.PaymentID(), PayoutID: subject.PayoutID(), Subject: showSubject(subject), MerchantID: p.MerchantID,
 			Currency: p.Currency, Processor: p.Processor, Fields: p.More, Totals: total, Counts: counts, History: history, Next: next,
 			Authorized: total["authorized"] + total["authorization_increased"],
@@ -124,5 +129,16 @@ func (s *Server) historyOf(ctx context.Context, tx pgx.Tx, subject ledger.Subjec
 	}
 	letters, more, err := dlq.Page(ctx, tx, unbooked, page.After, page.limit-len(events))
 	next := nextCursor(letters, more, func(last *dlq.Letter) cursor { return cursor{After: last.Arrival, Nth: 1} })
-	return append(events, each(letters, showUnbooked)...), next, err
+	rest, showErr := s.showUnbooked(ctx, tx, letters...)
+	return append(events, rest...), next, cmp.Or(err, showErr)
+}
+
+// pendingOf gives a subject's first events that may yet be booked, which a long history would hide on its last page.
+func (s *Server) pendingOf(ctx context.Context, tx pgx.Tx, subject ledger.Subject) ([]Event, error) {
+	const most = 20
+	letters, err := dlq.List(ctx, tx, dlq.Filter{Subject: subject, Pending: true}, 0, most)
+	if err != nil {
+		return nil, err
+	}
+	return s.showUnbooked(ctx, tx, letters...)
 }

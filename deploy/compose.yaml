@@ -30,6 +30,7 @@ x-consumer: &consumer
   environment:
     LEDGER_DATABASE_URL: postgres://ledger_serve:${SERVE_PASSWORD:?run compose/env.sh}@postgres/ledger
     LEDGER_KAFKA_BROKERS: &brokers kafka-1:19092,kafka-2:19092,kafka-3:19092
+    LEDGER_METRICS_ADDR: :9464 # not published, since the metrics need no token
     LEDGER_TOKENS: operator:operator:${OPERATOR_TOKEN:?run compose/env.sh}
   depends_on:
     migrate: {condition: service_completed_successfully}

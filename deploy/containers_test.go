@@ -53,7 +53,7 @@ func TestCompose(t *testing.T) {
 	// Run the file's own script, commands and variables against the test's servers.
 	server, broker := testkit.OwnPostgres(t), testkit.SharedBroker(t)
 	addresses := strings.NewReplacer("@postgres/", fmt.Sprintf("@127.0.0.1:%d/", server.Port),
-		"kafka-1:19092,kafka-2:19092,kafka-3:19092", broker.Brokers[0])
+		"kafka-1:19092,kafka-2:19092,kafka-3:19092", broker.Brokers[0], ":9464", freeAddress())
 	as := func(name string, command *exec.Cmd) *exec.Cmd {
 		for variable, value := range services[name].Environment {
 			command.Env = append(command.Env, variable+"="+addresses.Replace(value))

@@ -87,7 +87,7 @@ func monitor(t *testing.T, instances ...*testkit.Instance) *monitoring {
 	}
 	rules, err := filepath.Abs("prometheus/alerts.yml")
 	testkit.Check(t, err)
-	settings = adapt(t, "prometheus/prometheus.yml", "ledger-1:8080, ledger-2:8080", strings.Join(targets, ", "),
+	settings = adapt(t, "prometheus/prometheus.yml", "ledger-1:9464, ledger-2:9464", strings.Join(targets, ", "),
 		"alertmanager:9093", alertmanager, "alerts.yml", rules, "15s", "1s", "12s", "1s")
 	start(t, answers("http://"+m.prometheus+"/-/ready"), "prometheus", "--config.file="+settings,
 		"--web.listen-address="+m.prometheus, "--storage.tsdb.path="+t.TempDir())

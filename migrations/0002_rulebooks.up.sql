@@ -276,12 +276,30 @@ SELECT last_seqs[cardinality(last_seqs)], account, currency,
     credits + (SELECT sum(least(amount, 0)) FROM unnest(last_amounts) AS amount), last_seqs, last_amounts
 FROM balances WHERE last_seqs IS NOT NULL;
 
+-- A letter that was invalid, and that its producer has sent again, fixed.
+ALTER TABLE letters ADD superseded boolean NOT NULL DEFAULT false;
+-- The letters whose money letter_totals does not tell: they have an amount or a currency, but not both.
+CREATE INDEX letters_half_read ON letters (state, reason, currency) WHERE state IN ('waiting', 'open') AND (amount = 0) <> (currency = '');
+
+-- A bulk job replays or discards. One that follows a preview has that preview's letters.
+ALTER TABLE replays ADD action text NOT NULL DEFAULT 'replay', ADD redact boolean NOT NULL DEFAULT false, ADD preview_id bigint UNIQUE;
+ALTER TABLE history ADD replay_id bigint; -- the job that took the step
+
+-- The letters that waited for one of a job's, and what became of them.
+CREATE TABLE replay_followers (
+    replay_id bigint,
+    arrival   bigint, -- of the letter
+    outcome   text NOT NULL,
+    reason    text NOT NULL,
+    PRIMARY KEY (replay_id, arrival)
+);
+
 -- A role that can read the journal can read the new tables, and one that can book can write to them.
 DO $$
 DECLARE
     held record;
-    changed constant text := 'imports, import_items, bank_statements, import_events, import_previews, differences, closes';
-    emptied constant text := 'alarms, upcoming, import_queue, import_events, import_watches, import_previews';
+    changed constant text := 'imports, import_items, bank_statements, import_events, import_previews, differences, closes, replay_followers';
+    emptied constant text := 'alarms, upcoming, import_queue, import_events, import_watches, import_previews, replay_followers';
 BEGIN
     FOR held IN SELECT privilege_type, grantee::regrole AS role FROM pg_class, aclexplode(relacl)
         WHERE oid = 'journal'::regclass AND privilege_type IN ('SELECT', 'INSERT') AND grantee NOT IN (0, relowner)
@@ -292,6 +310,7 @@ BEGIN
             EXECUTE format('GRANT SELECT ON statement_pages TO %s', held.role);
         ELSE
             EXECUTE format('GRANT UPDATE (last_seqs, last_amounts) ON balances TO %s', held.role);
+            EXECUTE format('GRANT UPDATE (metadata) ON events TO %1$s; GRANT DELETE ON lookups TO %1$s', held.role);
             EXECUTE format('GRANT UPDATE ON %2$s TO %1$s; GRANT DELETE ON %3$s TO %1$s; GRANT UPDATE (amount) ON upcoming TO %1$s',
                 held.role, changed, emptied);
         END IF;

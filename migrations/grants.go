@@ -25,18 +25,19 @@ var Writes = map[string][]string{
 	"pages":             {"INSERT"},
 	"balances":          {"INSERT", "UPDATE (debits, credits, last_seqs, last_amounts)"},
 	"statement_pages":   nil,
-	"events":            {"INSERT", "UPDATE (amount, fee, details)"}, // a repair
+	"events":            {"INSERT", "UPDATE (amount, fee, details, metadata)"}, // a repair, a redaction
 	"ignored":           {"INSERT"},
 	"payments":          {"INSERT", "UPDATE"},
 	"unsettled_totals":  {"INSERT", "UPDATE (count, amount)", "DELETE"},
 	"alarms":            {"INSERT", "DELETE"},
 	"upcoming":          {"INSERT", "UPDATE (amount)", "DELETE"},
-	"lookups":           {"INSERT"},
+	"lookups":           {"INSERT", "DELETE"},
 	"letters":           {"INSERT", "UPDATE"},
 	"letter_totals":     {"INSERT", "UPDATE (count, amount)"},
 	"history":           {"INSERT", "UPDATE (error, correction)"}, // a redaction
 	"replays":           {"INSERT", "UPDATE (state, total, done, next_at, finished_at)"},
 	"replay_items":      {"INSERT", "UPDATE (outcome, reason)"},
+	"replay_followers":  {"INSERT", "UPDATE", "DELETE"},
 	"replay_changes":    {"INSERT", "UPDATE (debits, credits)"},
 	"outbox":            {"INSERT", "DELETE"},
 	"destinations":      {"INSERT", "UPDATE (seq, history_id)"},

@@ -46,20 +46,16 @@ type balanceCommand struct {
 }
 
 func (c balanceCommand) Run(ctx context.Context) error {
-	path := client.Path("balances")
-	startingWith := func(prefix string) client.Query {
-		return c.query(client.Query{"prefix": prefix, "currency": c.Currency})
-	}
-	list, all, err := openList[api.Balance](ctx, c.apiFlags, path, startingWith(c.Account), 0)
+	query := c.query(client.Query{"prefix": c.Account, "currency": c.Currency})
+	list, all, err := openList[api.Balance](ctx, c.apiFlags, client.Path("balances"), query, 0)
 	if err != nil {
 		return err
 	}
 	// A full name matches that account and its sub-accounts: m_1 does not match m_10.
 	named := func(b api.Balance) bool { return b.Account == c.Account || strings.HasPrefix(b.Account, c.Account+":") }
 	isFullName := slices.ContainsFunc(list.Items, named)
-	if !isFullName && c.Account != "" { // its sub-accounts may be on a later page
-		under, err := client.GetAll[api.Balance](ctx, c.client(), path, startingWith(c.Account+":"), 1)
-		if isFullName = len(under.Items) > 0; err != nil {
+	if !isFullName && c.Account != "" { // the flags may leave it no balance, or its sub-accounts may be on a later page
+		if isFullName, err = c.exists(ctx); err != nil {
 			return err
 		}
 	}
@@ -74,6 +70,17 @@ func (c balanceCommand) Run(ctx context.Context) error {
 		return showPaged(ctx, c.apiFlags, list, shown, printEachRolled)
 	}
 	return showPaged(ctx, c.apiFlags, list, shown, printEachBalance)
+}
+
+// exists reports whether the account or one under it has a balance today, in any currency.
+func (c balanceCommand) exists(ctx context.Context) (bool, error) {
+	for _, prefix := range []string{c.Account, c.Account + ":"} {
+		first, err := client.GetAll[api.Balance](ctx, c.client(), client.Path("balances"), client.Query{"prefix": prefix}, 1)
+		if err != nil || len(first.Items) > 0 && (prefix != c.Account || first.Items[0].Account == c.Account) {
+			return err == nil, err
+		}
+	}
+	return false, nil
 }
 
 func printEachRolled(assets ledger.Assets, balances iter.Seq[api.Balance]) {

@@ -61,7 +61,7 @@ func (c devCommand) Run(ctx context.Context) error {
 		dir = filepath.Join(c.Dir, "demo")
 	}
 	// Take the lock and the ports first, so that a failure leaves nothing running.
-	apiListener, err := c.listen()
+	apiListener, err := c.listen(&config)
 	if err != nil {
 		return err
 	}

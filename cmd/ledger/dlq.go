@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/alecthomas/kong"
+
 	"ledger/api"
 	"ledger/internal/ledger"
 	"ledger/internal/service/client"
@@ -20,10 +22,10 @@ type dlqCommand struct {
 	List    dlqListCommand    `cmd:"" default:"withargs" help:"List dead letters, under a summary by reason."`
 	Show    dlqShowCommand    `cmd:"" help:"Show one, with its message and every attempt."`
 	Replay  dlqReplayCommand  `cmd:"" help:"Try to book one, or all that match a filter."`
-	Discard dlqDiscardCommand `cmd:"" help:"Close one permanently, without booking it."`
-	Redact  dlqRedactCommand  `cmd:"" help:"Erase the stored bytes of one that was discarded or corrected."`
+	Discard dlqDiscardCommand `cmd:"" help:"Close one permanently without booking it, or all that match a filter."`
+	Redact  dlqRedactCommand  `cmd:"" help:"Erase the stored bytes of a closed one, and the metadata of its event."`
 	Note    dlqNoteCommand    `cmd:"" help:"Add a note to one."`
-	Job     dlqJobCommand     `cmd:"" help:"Follow or cancel a bulk replay."`
+	Job     dlqJobCommand     `cmd:"" help:"Follow or cancel a bulk replay or discard."`
 	Audit   dlqAuditCommand   `cmd:"" help:"List what operators did."`
 }
 
@@ -34,6 +36,16 @@ type filterFlags struct {
 	MerchantID string `group:"Filter" aliases:"merchant" placeholder:"ID" help:"Only this merchant's."`
 	Since      string `group:"Filter" placeholder:"TIME" help:"Only those received from then on: a time, a date, or how long ago (48h)."`
 	Until      string `group:"Filter" placeholder:"TIME" help:"Only those received before then."`
+}
+
+// AfterApply refuses an empty filter, such as that of a variable that is not set. It would choose every letter.
+func (f *filterFlags) AfterApply(command *kong.Context) error {
+	for _, given := range command.Path {
+		if flag := given.Flag; flag != nil && flag.Group != nil && flag.Group.Key == "Filter" && command.FlagValue(flag) == "" {
+			return fmt.Errorf("--%s is empty: give a value, or leave the flag out", flag.Name)
+		}
+	}
+	return nil
 }
 
 func (f filterFlags) query(state string) client.Query {
@@ -53,11 +65,16 @@ type dlqListCommand struct {
 func (c dlqListCommand) Run(ctx context.Context) error {
 	summary, summaryErr := client.Get[api.Summary](ctx, c.client(), client.Path("dlq", "summary"), c.query(c.State))
 	list, letters, err := openList[api.Letter](ctx, c.apiFlags, client.Path("dlq"), c.query(c.State), c.Limit)
+	var waiting api.Summary
+	if err == nil && strings.EqualFold(c.State, "open") {
+		waiting, err = client.Get[api.Summary](ctx, c.client(), client.Path("dlq", "summary"), c.query("waiting"))
+	}
 	if err := cmp.Or(summaryErr, err); err != nil {
 		return err
 	}
 	document := map[string]any{"summary": summary.Items, "items": list.Items, "next": list.Next}
 	return showPaged(ctx, c.apiFlags, document, letters, func(assets ledger.Assets, letters iter.Seq[api.Letter]) {
+		defer printWaiting(waiting, assets)
 		if len(list.Items) == 0 {
 			fmt.Printf("No %s letters.\n", strings.ToLower(c.State))
 			return
@@ -82,12 +99,22 @@ func subjectText(subject api.Subject) string {
 	return strings.TrimPrefix(subject.Kind+":"+subject.ID, ":")
 }
 
+func printWaiting(waiting api.Summary, assets ledger.Assets) {
+	if waiting.Count > 0 {
+		fmt.Println("\nThese wait, and are not booked yet either. --state waiting lists them.")
+		printSummary(waiting, assets)
+	}
+}
+
 func printSummary(summary api.Summary, assets ledger.Assets) {
 	t := newTable("REASON", ">COUNT", "OLDEST", "MONEY")
 	for _, item := range summary.Items {
 		var stuck []string
 		for _, currency := range slices.Sorted(maps.Keys(item.Stuck)) {
 			stuck = append(stuck, assets.Major(item.Stuck[currency], currency)+" "+currency)
+		}
+		if item.WithoutAmount > 0 {
+			stuck = append(stuck, fmt.Sprint(item.WithoutAmount, " with no readable amount"))
 		}
 		t.add(item.Reason, item.Count, item.Oldest, strings.Join(stuck, ", "))
 	}
@@ -179,41 +206,9 @@ func printSteps(steps iter.Seq[api.Step], ifEmpty string) {
 		if step.Correction != (api.Bytes{}) {
 			step.Note = strings.TrimSpace(step.Note + " with " + bytesText(step.Correction))
 		}
-		t.add(step.At, step.Action, step.Actor, step.Target, step.Outcome, step.Reason, step.Note)
+		t.add(step.At, step.Action, step.Actor, strings.TrimSpace(step.Target+" "+step.EventID), step.Outcome, step.Reason, step.Note)
 	}
 	t.print(ifEmpty)
-}
-
-type dlqDiscardCommand struct {
-	ID     string `arg:"" help:"The letter's id."`
-	Note   string `required:"" help:"Why, for the audit trail."`
-	Redact bool   `help:"Also erase its stored bytes."`
-	apiFlags
-}
-
-func (c dlqDiscardCommand) Run(ctx context.Context) error {
-	request := api.DiscardRequest{Note: c.Note, Redact: c.Redact}
-	letter, err := client.Call[api.Letter](ctx, c.client(), http.MethodPost, client.Path("dlq", c.ID, "discard"), nil, request)
-	return c.show(letter, err, func() {
-		fmt.Println("Discarded", letter.ID)
-		if letter.Redacted {
-			fmt.Println(redacted)
-		}
-	})
-}
-
-const redacted = "Its bytes are erased here. Kafka keeps its copies until retention removes them."
-
-type dlqRedactCommand struct {
-	ID   string `arg:"" help:"The letter's id."`
-	Note string `required:"" help:"Why, for the audit trail."`
-	apiFlags
-}
-
-func (c dlqRedactCommand) Run(ctx context.Context) error {
-	request := api.NoteRequest{Note: c.Note}
-	letter, err := client.Call[api.Letter](ctx, c.client(), http.MethodPost, client.Path("dlq", c.ID, "redact"), nil, request)
-	return c.show(letter, err, func() { fmt.Println(redacted) })
 }
 
 type dlqNoteCommand struct {
@@ -233,16 +228,22 @@ func (c dlqNoteCommand) Run(ctx context.Context) error {
 }
 
 type dlqAuditCommand struct {
-	Limit int `default:"50" help:"The most to list, newest first; 0 lists all."`
+	Limit   int    `default:"50" help:"The most to list, newest first; 0 lists all."`
+	Actor   string `placeholder:"NAME" help:"Only this operator's."`
+	Action  string `help:"Only this action, such as discard."`
+	Since   string `placeholder:"TIME" help:"Only from then on: a time, a date, or how long ago (48h)."`
+	Until   string `placeholder:"TIME" help:"Only before then."`
+	Grouped bool   `help:"Show a bulk job as one line."`
 	apiFlags
 }
 
 func (c dlqAuditCommand) Run(ctx context.Context) error {
-	list, steps, err := openList[api.Step](ctx, c.apiFlags, client.Path("audit"), nil, c.Limit)
+	query := client.Query{"actor": c.Actor, "action": c.Action, "since": c.Since, "until": c.Until, "grouped": fmt.Sprint(c.Grouped)}
+	list, steps, err := openList[api.Step](ctx, c.apiFlags, client.Path("audit"), query, c.Limit)
 	if err != nil {
 		return err
 	}
 	return showPaged(ctx, c.apiFlags, list, steps, func(_ ledger.Assets, steps iter.Seq[api.Step]) {
-		printSteps(steps, "No operator has done anything yet.")
+		printSteps(steps, "No operator has done anything like that.")
 	})
 }

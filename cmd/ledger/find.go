@@ -13,7 +13,7 @@ import (
 )
 
 type findCommand struct {
-	By    string `arg:"" help:"merchant_id, or a name that the rulebook lists under find_by, such as reference or order_id."`
+	By    string `arg:"" help:"merchant_id, reference, or a name that the rulebook lists under find_by, such as order_id."`
 	Value string `arg:"" help:"Its whole value."`
 	Of    string `default:"payment" placeholder:"KIND" help:"The kind of subject to find, such as payout."`
 	Limit int    `default:"50" help:"How many of the newest to list, up to 1000."`
@@ -24,7 +24,7 @@ func (c findCommand) Run(ctx context.Context) error {
 	list, err := client.Get[api.FoundList](ctx, c.client(), client.Path("subjects", strings.ToLower(c.Of)),
 		client.Query{"by": c.By, "value": c.Value, "limit": strconv.Itoa(c.Limit)})
 	if err == nil && !list.Complete {
-		fmt.Fprintln(os.Stderr, "Earlier events are still being indexed, so this list may lack some.")
+		fmt.Fprintln(os.Stderr, "Older events are not in the index, so this list may lack some. The rulebook's find_by indexes them, in the background.")
 	}
 	return c.showMoney(ctx, list, err, func(assets ledger.Assets) {
 		t := newTable(strings.ToUpper(heading(c.Of)), "MERCHANT", "PROCESSOR", "TOTALS")

@@ -22,13 +22,13 @@ type gapsListCommand struct {
 func (c gapsListCommand) Run(ctx context.Context) error {
 	list, err := client.GetAll[api.Gap](ctx, c.client(), client.Path("gaps"), client.Query{"acknowledged": fmt.Sprint(c.Acknowledged)}, 0)
 	return c.show(list, err, func() {
-		t := newTable(">ID", "FOUND", "KIND", "TOPIC", ">PARTITION", "OFFSETS")
+		t := newTable(">ID", "FOUND", "KIND", "TOPIC", ">PARTITION", "OFFSETS", "ACKNOWLEDGED BY", "NOTE")
 		for _, gap := range list.Items {
 			lost := fmt.Sprint(gap.FromOffset, " onward")
 			if gap.ToOffset != nil {
 				lost = fmt.Sprint(gap.FromOffset, " to ", *gap.ToOffset-1)
 			}
-			t.add(gap.ID, gap.FoundAt, gap.Kind, gap.Topic, gap.Partition, lost)
+			t.add(gap.ID, gap.FoundAt, gap.Kind, gap.Topic, gap.Partition, lost, gap.AcknowledgedBy, gap.Note)
 		}
 		t.print("No gaps.")
 	})

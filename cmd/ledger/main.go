@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"ledger/internal/service"
 	"log"
 	"os"
 	"os/signal"
@@ -17,6 +16,8 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/rs/zerolog"
 	"golang.org/x/term"
+
+	"ledger/internal/service"
 )
 
 type commands struct {
@@ -61,6 +62,7 @@ type commands struct {
 	Export    exportCommand    `cmd:"" group:"Prove" help:"Write the journal, a statement or the trial balance, as CSV or for hledger."`
 
 	DLQ    dlqCommand    `cmd:"" group:"Fix" name:"dlq" help:"List, show, replay and discard dead letters."`
+	Redact redactCommand `cmd:"" group:"Fix" help:"Erase an event's metadata, and the stored bytes of its letters."`
 	Gaps   gapsCommand   `cmd:"" group:"Fix" help:"List and acknowledge records that Kafka lost."`
 	Rewind rewindCommand `cmd:"" group:"Fix" help:"Move a stopped group back, to read the topic again."`
 }

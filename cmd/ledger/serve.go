@@ -131,7 +131,7 @@ func (c serveCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	listener, err := c.listen()
+	listener, err := c.listen(&config)
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,7 @@ spec:
       labels: {app.kubernetes.io/name: ledger}
       annotations:
         prometheus.io/scrape: "true"
-        prometheus.io/port: "8080"
+        prometheus.io/port: "9464"
     spec:
       terminationGracePeriodSeconds: 30
       automountServiceAccountToken: false
@@ -33,9 +33,11 @@ spec:
           args: [serve]
           ports:
             - {name: http, containerPort: 8080}
+            - {name: metrics, containerPort: 9464} # not in the Service, since they need no token
           envFrom:
             - configMapRef: {name: ledger}
           env:
+            - {name: LEDGER_METRICS_ADDR, value: ":9464"}
             - {name: LEDGER_DATABASE_URL_FILE, value: /run/secrets/ledger/database-url}
             - {name: LEDGER_KAFKA_PASSWORD_FILE, value: /run/secrets/ledger/kafka-password}
             - {name: LEDGER_TOKENS_FILE, value: /run/secrets/ledger/tokens}

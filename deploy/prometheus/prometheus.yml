@@ -16,4 +16,4 @@ alerting:
 scrape_configs:
   - job_name: ledger
     static_configs:
-      - targets: [ledger-1:8080, ledger-2:8080]
+      - targets: [ledger-1:9464, ledger-2:9464]

@@ -8,11 +8,14 @@ import (
 
 // apply carries out one command.
 func (d *decider) apply(command Command) Result {
+	step := history.Step{Action: command.Action, Actor: command.Actor, Note: command.Note, Correction: command.Correction, JobID: command.JobID}
+	if command.Event.ID != "" {
+		return d.redactEvent(command.Event, step)
+	}
 	letter := d.letter(command.LetterID)
 	if letter == nil {
 		return Result{Command: command, Denied: ErrNoLetter}
 	}
-	step := history.Step{Action: command.Action, Actor: command.Actor, Note: command.Note, Correction: command.Correction}
 
 	var result Result
 	switch command.Action {
@@ -30,7 +33,7 @@ func (d *decider) apply(command Command) Result {
 	case history.Discard:
 		result = d.discard(letter, command.Redact, step)
 	case history.Redact:
-		result = d.redact(letter, step)
+		result = d.redactCopies(letter, step)
 	default:
 		d.note(letter, step)
 		result.Acted = true
@@ -100,7 +103,7 @@ func (d *decider) try(letter *heldLetter, in *Input, step history.Step) Result {
 		d.decideQueued()
 		d.readOtherParts(letter, in)
 		result.Entries = d.Entries[first:]
-		result.Followers = d.bringFollowers(in.Reading.Key, outcome)
+		result.Followers, result.Waiting = d.bringFollowers(in.Reading.Key, outcome)
 	case corrected:
 		if letter.RefuseCorrection(refusal, d.now) {
 			d.announce(letter)
@@ -123,17 +126,8 @@ func (d *decider) discard(letter *heldLetter, redact bool, step history.Step) (r
 		d.note(letter, step)
 		d.Outcomes[ledger.Discarded]++
 	}
-	if redact && result.Denied == nil && d.redact(letter, step).Acted {
+	if redact && result.Denied == nil && d.redact(letter, step) {
 		result.Acted = true
-	}
-	return result
-}
-
-func (d *decider) redact(letter *heldLetter, step history.Step) (result Result) {
-	if result.Acted, result.Denied = letter.Redact(); result.Acted {
-		step.Action = history.Redact
-		d.note(letter, step)
-		d.Redacted = append(d.Redacted, letter.ID)
 	}
 	return result
 }

@@ -43,7 +43,8 @@ type Decision struct {
 	Ignored    []dedup.Ignored
 	Entries    []*journal.Entry
 	Letters    []*dlq.Letter
-	Redacted   []string // the ids of letters
+	Redacted   []string        // the ids of letters
+	Erased     []*dedup.Record // whose metadata is redacted
 	Steps      []history.Step
 	Signatures []approvals.Signature
 	Outgoing   []outbox.Message

@@ -13,15 +13,16 @@ import (
 const maxRefusals = 20
 
 // bringFollowers tries a subject's waiting letters once one of its events is applied, in the order of their arrival.
-// Each that is booked may be what an earlier one needed, so the search then starts again.
+// Each that is booked may be what an earlier one needed, so the search then starts again. left has those that are not.
 //
 // Its limits count from each event, and never from the start of a batch, so that batches of any size give one result.
-func (d *decider) bringFollowers(key ledger.Key, outcome ledger.Outcome) (booked []Result) {
+func (d *decider) bringFollowers(key ledger.Key, outcome ledger.Outcome) (booked []Result, left []*dlq.Letter) {
 	if d.decideQueued(); outcome != ledger.Applied || d.record(key).Subject.ID == "" {
-		return nil
+		return nil, nil
 	}
 	p := d.subject(d.record(key).Subject)
-	for letters := d.followers(p); len(letters) > 0 && !d.mustSplit; {
+	letters := d.followers(p)
+	for len(letters) > 0 && !d.mustSplit {
 		filed := len(d.filed[p.lookup()])
 		result, found := d.bookFollower(p, letters)
 		if !found {
@@ -31,7 +32,12 @@ func (d *decider) bringFollowers(key ledger.Key, outcome ledger.Outcome) (booked
 		// Booking it may have parked an event that was misjudged.
 		letters = slices.DeleteFunc(append(letters, d.held(d.filed[p.lookup()][filed:])...), p.isLeftBy)
 	}
-	return booked
+	for _, letter := range letters {
+		if letter.Pending() {
+			left = append(left, &letter.Letter)
+		}
+	}
+	return booked, left
 }
 
 // bookFollower books the first of some letters that can be booked.

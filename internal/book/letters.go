@@ -32,6 +32,11 @@ func (d *decider) summarize(reading *decode.Reading) dlq.Summary {
 		Key: reading.Key, Type: c.Type, Subject: c.Subject, MerchantID: c.MerchantID, Currency: c.Currency, Processor: c.Processor,
 		Amount: c.Amount, Accounts: reading.Rule.Touches(c), RulesVersion: d.snapshot.Decoder.Rules.Version,
 	}
+	if c.Amount == 0 && !slices.ContainsFunc(c.Lines, func(line ledger.Line) bool { return line.Currency != c.Currency }) {
+		for _, line := range c.Lines { // a journal moves the sum of its debits
+			summary.Amount += max(line.Amount, 0)
+		}
+	}
 	if reading.Readable() || reading.Dated {
 		summary.OccurredAt = reading.OccurredAt
 	}
@@ -88,7 +93,8 @@ func (d *decider) note(letter *heldLetter, step history.Step) {
 	d.Steps = append(d.Steps, step)
 }
 
-// overtake decides the other letters under a key that is now taken: the same content is booked, and any other conflicts.
+// overtake decides the other letters under a key that is now taken: the same content is booked, an invalid one
+// is superseded, and any other conflicts.
 func (d *decider) overtake(record *dedup.Record, except *heldLetter) {
 	letters := d.lettersBy(dlq.ByEventID, record.ID)
 	readable := func(letter *heldLetter) int { return min(len(letter.ContentHash), 1) }
@@ -101,8 +107,17 @@ func (d *decider) overtake(record *dedup.Record, except *heldLetter) {
 		step := history.Step{Action: history.Overtake}
 		if reading := d.readBeside(d.inputOf(letter), record); repeats(reading, record) {
 			d.resolve(letter, record.Outcome, step)
+		} else if d.supersedes(record, letter) {
+			letter.Superseded = true
+			d.resolve(letter, record.Outcome, history.Step{Action: history.Supersede})
 		} else if letter.Reason != ledger.Conflict && !letter.IsRepair() {
 			d.refuse(letter, conflict(reading, record), step)
 		}
 	}
+}
+
+// supersedes reports whether a record is the fixed form of an invalid letter under its key.
+func (d *decider) supersedes(record *dedup.Record, letter *heldLetter) bool {
+	return letter.Reason == ledger.Invalid && letter.Type == record.Type && letter.Subject == record.Subject && !letter.IsRepair() &&
+		!d.snapshot.Decoder.Rules.OfSchema1
 }

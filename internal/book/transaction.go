@@ -82,7 +82,7 @@ func (b *Booker) transact(ctx context.Context, work Work, how strategy) (*Receip
 		return nil, err
 	}
 	if work.Job != nil && !work.DryRun {
-		if err := work.Job.Record(ctx, tx, receipt.Letters(), receipt.Changes); err != nil {
+		if err := work.Job.Record(ctx, tx, receipt.Letters(), receipt.Followers(), receipt.Changes); err != nil {
 			return nil, err
 		}
 	}
@@ -107,7 +107,7 @@ func write(ctx context.Context, tx *postgres.Pipeline, rules *ledger.Rulebook, d
 	dedup.Amend(tx, d.Repairs)
 	err = cmp.Or(err, dedup.InsertIgnored(ctx, tx, d.Ignored), timers.Set(ctx, tx, d.Alarms),
 		lookups.Add(ctx, tx, lookups.Of(rules, d.Records)), approvals.Sign(ctx, tx, d.Signatures...))
-	if err != nil || len(d.Entries)+len(d.Steps)+len(d.Funds)+len(unsettled)+len(d.Upcoming) == 0 {
+	if err != nil || len(d.Entries)+len(d.Steps)+len(d.Funds)+len(unsettled)+len(d.Upcoming)+len(d.Erased) == 0 {
 		return nil, err
 	}
 
@@ -116,7 +116,7 @@ func write(ctx context.Context, tx *postgres.Pipeline, rules *ledger.Rulebook, d
 	posting.WholePages = rules.OfSchema1
 	unsettled.Save(tx)
 	d.Upcoming.Save(tx)
-	if err := cmp.Or(dlq.Save(ctx, tx, d.Letters), history.Erase(ctx, tx, d.Redacted), history.Append(ctx, tx, d.Steps...),
+	if err := cmp.Or(dlq.Save(ctx, tx, d.Letters), erase(ctx, tx, d), history.Append(ctx, tx, d.Steps...),
 		outbox.Add(ctx, tx, d.Outgoing), tx.Flush(ctx)); err != nil {
 		return nil, err
 	}

@@ -25,12 +25,14 @@ type Record struct {
 // Command asks for something to be done to a letter.
 type Command struct {
 	LetterID   string
+	Event      ledger.Key     // in place of a letter, for Redact
 	Action     history.Action // Retry, Replay, Discard, Redact or Note
 	Actor      string
 	Note       string
 	Correction []byte // what a replay reads in place of the message's value
 	Approves   bool   // a replay of a manual entry is Actor's approval. One in a bulk replay is not.
 	Redact     bool   // a discard also erases the message
+	JobID      int64
 }
 
 // Work is what one call books: records from a broker, commands, or alarms.
@@ -75,18 +77,31 @@ type Result struct {
 	Denied    error       // why the command does not apply to this letter
 	Acted     bool        // false if the letter was already as the command would leave it
 	Entries   []*journal.Entry
-	Followers []Result
+	Followers []Result      // the letters that waited for it, and are booked
+	Waiting   []*dlq.Letter // those that are still not
 }
 
 // The reasons for which a command is denied, beside those of a letter's state.
 var (
 	ErrNoLetter = errors.New("there is no such dead letter")
+	ErrNoEvent  = errors.New("no event with this id is booked or has a letter")
 	ErrOtherID  = errors.New("a correction keeps the original's event id and source")
 )
 
 // Letters gives the letter of each command.
 func (r *Receipt) Letters() []*dlq.Letter {
 	return postgres.Column(r.Results, func(result Result) *dlq.Letter { return result.Letter })
+}
+
+// Followers gives the other letters that waited for those, booked or not.
+func (r *Receipt) Followers() (letters []*dlq.Letter) {
+	for _, result := range r.Results {
+		for _, follower := range result.Followers {
+			letters = append(letters, follower.Letter)
+		}
+		letters = append(letters, result.Waiting...)
+	}
+	return letters
 }
 
 func (w Work) size() int { return len(w.Records) + len(w.Commands) + len(w.Alarms) }

@@ -71,10 +71,12 @@ func showAccount(req *request) error {
 	path := client.Path("accounts", name)
 	req.settleDays()
 	account, err := get[api.Account](req, path, pick(req.query, viewFields...)...)
-	if err != nil {
+	page := accountPage{Account: account, MerchantID: req.rules().Merchant().IDIn(name)}
+	if isNotFound(err) && page.MerchantID != "" { // letters and authorizations name merchants that have no money yet
+		return req.show("unbooked", page.MerchantID, nil)
+	} else if err != nil {
 		return err
 	}
-	page := accountPage{Account: account, MerchantID: req.rules().Merchant().IDIn(name)}
 	if len(account.Balances) == 0 {
 		return req.show("account", page, nil)
 	}

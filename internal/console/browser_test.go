@@ -123,7 +123,7 @@ func TestAnOperatorFixesADeadLetterInTheBrowser(t *testing.T) {
 	b.leave(click("#replay"))
 	b.expect("h1", "e2 resolved corrected")
 	b.expect(".timeline", "replay by on-call applied")
-	b.leave(click(`#balances a[href*="bakery"]`))
+	b.leave(click(`#booked a[href*="bakery"]`))
 	b.expect(".balances", "1,019.99")
 	testkit.Equal(t, "after the replay", service.Balances()[bakery+" USD"], int64(101999))
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"net/url"
 	"time"
 
 	"ledger/api"
@@ -12,25 +11,43 @@ import (
 	"ledger/internal/service/client"
 )
 
-// A bulk replay goes from the list's button to a dry run, and from the dry run's page to the real run. A job does not
-// store its filter, so the filter is passed in the URL, with absolute times.
+// A bulk replay or discard goes from the list's button to a dry run, and from the dry run's page to the real run. A job
+// does not store its filter, so the pages carry that in their addresses, to show it and to lead back to the list.
 
 type bulkPage struct {
 	api.Job
-	Since, Until time.Time // of the filter
-	Items        api.JobItemList
-	Changes      api.JobChangeList
+	Items, Waited api.JobItemList
+	Changes       api.JobChangeList
+	Money         api.Summary // of the letters that a discard is previewed for
 }
 
-// Bookable reports whether this is a finished preview whose filter is known.
-func (p bulkPage) Bookable() bool {
-	return p.DryRun && p.State == "done" && p.Total > 0 && !p.Until.IsZero()
+// Startable reports whether this is a finished preview that has no job yet.
+func (p bulkPage) Startable() bool {
+	return p.DryRun && p.State == "done" && p.Total > 0 && p.RunID == 0
 }
 
+// previewBulk starts a dry run, if the filter still matches as many letters as the button said.
 func previewBulk(req *request) error {
-	filter, err := pin(req.query, req.form.Get("as_of"))
+	req.trimFilter()
+	until, untilErr := api.ParseMoment("until", req.query.Get("until"))
+	countedAt, err := api.ParseMoment("as_of", req.form.Get("as_of"))
+	if err := cmp.Or(untilErr, err); err != nil {
+		return req.showLetters(err)
+	}
+	if until.IsZero() || countedAt.Before(until) {
+		until = countedAt
+	}
+	filter := api.JobRequest{
+		Reason: ledger.Reason(req.query.Get("reason")), PaymentID: req.query.Get("payment_id"), Subject: req.query.Get("subject"),
+		MerchantID: req.query.Get("merchant_id"), Since: req.query.Get("since"), Until: until.UTC().Format(time.RFC3339Nano), DryRun: true,
+	}
+	summary, err := get[api.Summary](req, "/v1/dlq/summary", append(pick(req.query, filterFields...), "until", filter.Until)...)
+	if stated := req.form.Get("count"); err == nil && fmt.Sprint(summary.Count) != stated {
+		err = refuse(http.StatusConflict, "nothing was done, because the filter now matches %s and not %s: preview them again",
+			counted(summary.Count, "letter", "letters"), stated)
+	}
 	if err == nil {
-		err = req.startBulk(filter, req.form.Get("count"), true)
+		err = req.startJob(req.form.Get("do"), filter, filter.Until)
 	}
 	if err != nil {
 		return req.showLetters(err)
@@ -38,47 +55,17 @@ func previewBulk(req *request) error {
 	return nil
 }
 
-// pin makes relative times such as "48h" absolute, and ends the filter at the time when the letters were counted.
-func pin(query url.Values, asOf string) (url.Values, error) {
-	since, sinceErr := api.ParseMoment("since", query.Get("since"))
-	until, untilErr := api.ParseMoment("until", query.Get("until"))
-	countedAt, countedErr := api.ParseMoment("as_of", asOf)
-	if err := cmp.Or(sinceErr, untilErr, countedErr); err != nil {
-		return nil, err
+// startJob leads to the job's page.
+func (req *request) startJob(action string, request api.JobRequest, asOf string) error {
+	route := "/v1/replays"
+	if action == "discard" {
+		route = "/v1/discards"
 	}
-	if until.IsZero() || countedAt.Before(until) {
-		until = countedAt
-	}
-	pinned := url.Values{}
-	for _, name := range filterFields {
-		pinned.Set(name, query.Get(name))
-	}
-	pinned.Set("until", until.UTC().Format(time.RFC3339Nano))
-	if !since.IsZero() {
-		pinned.Set("since", since.UTC().Format(time.RFC3339Nano))
-	}
-	return pinned, nil
-}
-
-// startBulk starts a job and goes to its page, if the filter still matches as many letters as the button said.
-func (req *request) startBulk(filter url.Values, stated string, dryRun bool) error {
-	summary, err := get[api.Summary](req, "/v1/dlq/summary", pick(filter, filterFields...)...)
+	job, err := post[api.Job](req, route, request)
 	if err != nil {
 		return err
 	}
-	if fmt.Sprint(summary.Count) != stated {
-		return refuse(http.StatusConflict, "nothing was replayed, because the filter now matches %s and not %s: preview them again",
-			counted(summary.Count, "letter", "letters"), stated)
-	}
-	job, err := post[api.Job](req, "/v1/replays", api.JobRequest{
-		Reason: ledger.Reason(filter.Get("reason")), PaymentID: filter.Get("payment_id"), Subject: filter.Get("subject"),
-		MerchantID: filter.Get("merchant_id"),
-		Since:      filter.Get("since"), Until: filter.Get("until"), DryRun: dryRun, Note: req.form.Get("note"),
-	})
-	if err != nil {
-		return err
-	}
-	return req.redirect(link(fmt.Sprint("/replays/", job.ID), pick(filter, filterFields...)...))
+	return req.redirect(link(fmt.Sprint("/replays/", job.ID), append(pick(req.query, filterFields...), "as_of", asOf)...))
 }
 
 func (req *request) loadBulk() (page bulkPage, err error) {
@@ -86,12 +73,14 @@ func (req *request) loadBulk() (page bulkPage, err error) {
 	if page.Job, err = get[api.Job](req, path); err != nil {
 		return page, err
 	}
-	var sinceErr, untilErr, itemsErr, changesErr error
-	page.Since, sinceErr = api.ParseMoment("since", req.query.Get("since"))
-	page.Until, untilErr = api.ParseMoment("until", req.query.Get("until"))
+	var itemsErr, waitedErr, changesErr error
 	page.Items, itemsErr = get[api.JobItemList](req, path+"/items", pick(req.query, "cursor")...)
+	page.Waited, waitedErr = get[api.JobItemList](req, path+"/followers", "cursor", req.query.Get("followers"))
 	page.Changes, changesErr = get[api.JobChangeList](req, path+"/changes", "cursor", req.query.Get("changes"))
-	return page, cmp.Or(sinceErr, untilErr, itemsErr, changesErr)
+	if asOf := req.query.Get("as_of"); page.Action == "discard" && page.Startable() && asOf != "" {
+		page.Money, err = get[api.Summary](req, "/v1/dlq/summary", append(pick(req.query, filterFields...), "until", asOf)...)
+	}
+	return page, cmp.Or(itemsErr, waitedErr, changesErr, err)
 }
 
 func showBulk(req *request) error {
@@ -110,18 +99,13 @@ func actOnBulk(req *request) error {
 	if err != nil {
 		return err
 	}
-	switch do := req.form.Get("do"); {
-	case do == "cancel":
+	if req.form.Get("do") == "cancel" {
 		cancel := call{method: http.MethodDelete, address: client.Path("replays", req.r.PathValue("id")), body: http.NoBody}
 		if _, err = req.send(cancel, ""); err == nil {
 			return req.redirect(req.r.URL.RequestURI())
 		}
-	case do == "replay" && page.Bookable():
-		if err = req.startBulk(req.query, fmt.Sprint(page.Total), false); err == nil {
-			return nil
-		}
-	default:
-		err = refuse(http.StatusConflict, "nothing was replayed: a bulk replay starts from a preview that has finished")
+	} else if err = req.startJob(req.form.Get("do"), api.JobRequest{PreviewID: page.ID, Note: req.form.Get("note"), Redact: req.form.Has("redact")}, ""); err == nil {
+		return nil
 	}
 	return req.show("bulk", page, err)
 }

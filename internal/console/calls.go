@@ -107,7 +107,7 @@ func get[Reply any](req *request, path string, pairs ...string) (Reply, error) {
 func post[Reply any](req *request, path string, body any) (reply Reply, err error) {
 	text, err := json.Marshal(body)
 	if err != nil {
-		return reply, refuse(http.StatusBadRequest, "the form must be UTF-8: %v", err)
+		return reply, refuse(http.StatusBadRequest, "the form has text that is not UTF-8")
 	}
 	return decoded[Reply](req, call{http.MethodPost, path, "application/json", bytes.NewReader(text)})
 }

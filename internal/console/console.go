@@ -81,6 +81,7 @@ func (c *console) pages() *http.ServeMux {
 		"GET /payout":             signedIn(showSubject(ledger.PayoutKind)),
 		"GET /subject":            signedIn(showSubject("")),
 		"GET /event":              signedIn(showEvent),
+		"POST /event":             asOperator(redactEvent),
 		"GET /unsettled":          signedIn(showUnsettled),
 		"GET /reconcile":          signedIn(showReconcile),
 		"POST /reconcile":         signedIn(uploadFile),

@@ -1,11 +1,12 @@
 package console
 
 import (
+	"cmp"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 
 	"ledger/api"
 	"ledger/internal/dlq"
@@ -17,7 +18,8 @@ type letterPage struct {
 	api.Letter
 	Draft    string
 	Sides    []side
-	Result   *api.ReplayResult // of a preview, or of the replay itself
+	Booked   *api.Event        // once it is resolved
+	Result   *api.ReplayResult // of a preview
 	Edited   bool              // Result is a correction's
 	Previews string            // the fingerprint of a preview that can be booked
 }
@@ -28,8 +30,11 @@ func (p letterPage) NeedsApproval() bool {
 	return p.State == dlq.Waiting && p.Reason == ledger.NeedsApproval
 }
 
-func (p letterPage) Redactable() bool {
-	return !p.Redacted && (p.State == dlq.Discarded || p.Corrected)
+// closedBy reports whether an operator closed the letter with a note, as the first half of a double click does.
+func (p letterPage) closedBy(operator, note string) bool {
+	return !p.Pending() && slices.ContainsFunc(p.History, func(step api.Step) bool {
+		return step.Actor == operator && step.Note == note && step.Outcome == p.Outcome && step.Action != "note"
+	})
 }
 
 func (req *request) letterPath(route string) string {
@@ -46,7 +51,13 @@ func (req *request) getLetter(id string) (api.Letter, error) {
 
 func (req *request) loadLetter() (*letterPage, error) {
 	letter, err := req.getLetter(req.r.PathValue("id"))
-	return &letterPage{Letter: letter, Draft: draft(letter.Value), Sides: req.rules.sidesOf(letter.Conflict)}, err
+	page := &letterPage{Letter: letter, Draft: draft(letter.Value), Sides: req.rules.sidesOf(letter.Conflict)}
+	if err == nil && letter.State == dlq.Resolved && letter.EventID != "" {
+		if page.Booked, err = get[*api.Event](req, client.Path("events", letter.EventID), "source", letter.Source); isNotFound(err) {
+			err = nil // its message has become other events
+		}
+	}
+	return page, err
 }
 
 func showLetter(req *request) error {
@@ -66,28 +77,51 @@ func actOnLetter(req *request) error {
 	if err != nil {
 		return err
 	}
+	typed := req.form.Get("event")
 	if req.form.Has("event") {
-		page.Draft = req.form.Get("event")
+		page.Draft = typed
 	}
 	switch note := req.form.Get("note"); req.form.Get("do") {
 	case "preview":
 		_, err = req.preview(page)
 		return req.show("letter", page, err)
 	case "replay":
-		return req.show("letter", page, req.replay(page))
+		err = req.replay(page)
 	case "discard":
-		_, err = post[api.Letter](req, req.letterPath("discard"), api.DiscardRequest{Note: note, Redact: req.form.Has("redact")})
+		err = req.discard(page)
 	case "redact":
 		_, err = post[api.Letter](req, req.letterPath("redact"), api.NoteRequest{Note: note})
 	case "note":
-		_, err = post[api.Letter](req, req.letterPath("notes"), api.NoteRequest{Note: note})
+		if _, err = post[api.Letter](req, req.letterPath("notes"), api.NoteRequest{Note: note}); err == nil && isEdited(typed, page.Value) {
+			req.form.Del("note")
+			return req.show("letter", page, req.refresh(page)) // a redirect would lose the correction
+		}
 	default:
 		err = refuse(http.StatusBadRequest, "the form names no action: use one of its buttons")
 	}
 	if err != nil {
 		return req.show("letter", page, err)
 	}
-	return req.redirect(letterLink(page.ID))
+	return req.redirect(frame{Query: req.query}.Filtered(letterLink(page.ID)))
+}
+
+// refresh brings a page up to date, and keeps what was typed.
+func (req *request) refresh(page *letterPage) error {
+	now, err := req.loadLetter()
+	if err == nil {
+		page.Letter, page.Sides, page.Booked = now.Letter, now.Sides, now.Booked
+	}
+	return err
+}
+
+func (req *request) discard(page *letterPage) error {
+	request := api.DiscardRequest{Note: req.form.Get("note"), Redact: req.form.Has("redact")}
+	letter, err := post[api.Letter](req, req.letterPath("discard"), request)
+	if err != nil || !letter.AlreadyDiscarded {
+		return err
+	}
+	req.form.Del("note")
+	return cmp.Or(req.refresh(page), refuse(http.StatusConflict, "this letter had been discarded already. Your note is added to its history"))
 }
 
 // preview puts a dry run on the page, and returns the request for the real replay.
@@ -102,7 +136,7 @@ func (req *request) preview(page *letterPage) (api.ReplayRequest, error) {
 		return api.ReplayRequest{}, err
 	}
 	if !result.Replayed {
-		return api.ReplayRequest{}, refuse(http.StatusConflict, "this letter is already resolved, so nothing more was booked")
+		return api.ReplayRequest{}, errResolved
 	}
 	page.Result, page.Edited = &result, correction != nil
 	if result.Reason == nil {
@@ -112,8 +146,17 @@ func (req *request) preview(page *letterPage) (api.ReplayRequest, error) {
 	return request, nil
 }
 
-// replay books a letter only if a fresh preview is the one that the operator saw.
+// replay books a letter only if a fresh preview is the one that the operator saw. If their own earlier click has booked
+// it, that is no error.
 func (req *request) replay(page *letterPage) error {
+	err := req.replayAsPreviewed(page)
+	if refreshErr := req.refresh(page); refreshErr != nil || errors.Is(err, errResolved) && page.closedBy(req.Name, req.form.Get("note")) {
+		return refreshErr
+	}
+	return err
+}
+
+func (req *request) replayAsPreviewed(page *letterPage) error {
 	request, err := req.preview(page)
 	if err != nil {
 		return err
@@ -121,17 +164,19 @@ func (req *request) replay(page *letterPage) error {
 	if page.Previews == "" || page.Previews != req.form.Get("previewed") {
 		return refuse(http.StatusConflict, "nothing was booked, because the event or its entries are not those that you previewed: read the new preview")
 	}
-	result, err := post[api.ReplayResult](req, req.letterPath("replay"), request)
-	if err != nil {
+	page.Result, page.Previews = nil, ""
+	switch result, err := post[api.ReplayResult](req, req.letterPath("replay"), request); {
+	case err != nil:
 		return err
+	case !result.Replayed:
+		return errResolved
+	case result.Reason != nil:
+		return refuse(http.StatusConflict, "nothing was booked: %s", result.Error)
 	}
-	page.Result, page.Previews = &result, ""
-	after, err := req.loadLetter()
-	if err == nil {
-		page.Letter, page.Sides = after.Letter, after.Sides
-	}
-	return err
+	return nil
 }
+
+var errResolved = refuse(http.StatusConflict, "this letter is already resolved, so nothing more was booked")
 
 // fingerprint covers what a replay would book. Balances stay out of it, because other events move them all the time.
 func fingerprint(letterID string, correction []byte, result api.ReplayResult) string {
@@ -145,51 +190,4 @@ func fingerprint(letterID string, correction []byte, result api.ReplayResult) st
 		_, _ = fmt.Fprintf(hash, "%#v", entry.Lines)
 	}
 	return fmt.Sprintf("%x", hash.Sum(nil))
-}
-
-// side is one field of a conflict.
-type side struct {
-	Field, Booked, Sent string
-}
-
-func (r rulebook) sidesOf(conflict *api.Conflict) (sides []side) {
-	if conflict == nil {
-		return nil
-	}
-	place := map[string]int{}
-	for i, e := range []api.Event{conflict.Booked, conflict.Sent} {
-		for _, f := range r.contentOf(e) {
-			if _, listed := place[f.Name]; !listed {
-				place[f.Name], sides = len(sides), append(sides, side{Field: f.Name})
-			}
-			if i == 0 {
-				sides[place[f.Name]].Booked = f.Text
-			} else {
-				sides[place[f.Name]].Sent = f.Text
-			}
-		}
-	}
-	return slices.DeleteFunc(sides, func(s side) bool { return s.Booked == "" && s.Sent == "" })
-}
-
-// contentOf returns the fields that every event has, in one order, and then its own.
-func (r rulebook) contentOf(e api.Event) []field {
-	amount := func(minor int64) string {
-		if minor == 0 {
-			return ""
-		}
-		return r.money(minor, e.Currency)
-	}
-	var lines []string
-	for _, line := range e.Lines {
-		lines = append(lines, line.Account+" "+r.money(line.Debit-line.Credit, line.Currency))
-	}
-	return append([]field{
-		{"id", e.ID}, {"type", e.Type}, {"payment_id", e.PaymentID}, {"payout_id", e.PayoutID}, {e.Subject.Kind + "_id", e.Subject.ID},
-		{"merchant_id", e.MerchantID},
-		{"processor", e.Processor}, {"reference", e.Reference}, {"from", e.From}, {"to", e.To}, {"if_short", e.IfShort},
-		{"currency", e.Currency}, {"amount", amount(e.Amount)}, {"fee", amount(e.Fee + e.UnbookedFee)},
-		{"unsettled", amount(e.Unsettled)},
-		{"lines", strings.Join(lines, "\n")},
-	}, r.ownFields(e)...)
 }

@@ -12,8 +12,8 @@ import (
 var fixes = map[ledger.Reason]string{
 	ledger.Malformed:         "Correct it if it is a real money movement. Otherwise discard it.",
 	ledger.TooLarge:          "Download it, take out what is too large, and replay the rest as a correction.",
-	ledger.Invalid:           "Correct it, or have the producer send it again under the same id. If many are alike, fix the settings and replay in bulk.",
-	ledger.UnknownType:       "Add the type to your rulebook, or to --mapping or --ignore-types. Then replay in bulk.",
+	ledger.Invalid:           "Correct it, or have the producer send it again under the same id, which closes this letter. If many are alike, fix the settings and replay in bulk.",
+	ledger.UnknownType:       "Have the type added to your rulebook, to your mapping, or to the types that the service ignores. Then replay in bulk.",
 	ledger.Conflict:          "The booked event stays. If this is a second real event, have it sent under a new id; if the first was wrong, adjust it with journal.posted. Then discard this letter.",
 	ledger.Mismatch:          "Its payment shows the right currency, merchant and processor. Correct it.",
 	ledger.Changed:           "The booked record now reads with other amounts. A replay reverses the first booking and books these.",
@@ -39,6 +39,7 @@ type lettersPage struct {
 func showLetters(req *request) error { return req.showLetters(nil) }
 
 func (req *request) showLetters(refusal error) error {
+	req.trimFilter()
 	page := lettersPage{States: []string{"open", "waiting", "resolved", "discarded"}}
 	filter := append(pick(req.query, filterFields...), "state", req.query.Get("state"))
 	var err error
@@ -58,3 +59,23 @@ func (req *request) showLetters(refusal error) error {
 }
 
 func letterLink(id string) string { return "/letters/" + url.PathEscape(id) }
+
+// trimFilter drops the spaces that were pasted with an id.
+func (req *request) trimFilter() {
+	for _, name := range filterFields {
+		req.query.Set(name, pasted(req.query.Get(name)))
+	}
+}
+
+// Filtered is an address that keeps the filter of the list of letters that the user came from.
+func (f frame) Filtered(path string) string {
+	return link(path, append(pick(f.Query, filterFields...), "state", f.Query.Get("state"))...)
+}
+
+// listedLetters is what the template "letters" takes.
+type listedLetters struct {
+	frame
+	Items []api.Letter
+}
+
+func (f frame) Listing(letters []api.Letter) listedLetters { return listedLetters{f, letters} }

@@ -26,8 +26,10 @@ func TestOnlyWhatWasPreviewedIsReplayed(t *testing.T) {
 	previewed = replay(fixed, previewed).expect(409, "It unblocks the payment.refunded e2").field("previewed")
 	testkit.Equal(t, "balances", service.Balances(), map[string]int64{})
 
-	replay(fixed, previewed).expect(200, "Replayed applied", "+14.99 USD")
-	replay(fixed, previewed).expect(409, "already resolved")
+	for range 2 { // a double click
+		replay(fixed, previewed).expect(200, "What was booked applied", "19.99 USD")
+	}
+	u.post(letter, "do", "replay", "event", fixed, "previewed", previewed, "note", "another note").expect(409, "already resolved", "The note that you typed")
 	testkit.Equal(t, "balance", service.Balances()[bakery+" USD"], int64(1499))
 	u.get("/audit").expect(200, "on-call applied sent in dollars")
 }
@@ -98,8 +100,8 @@ func TestABulkReplayActsOnTheCountThatItStated(t *testing.T) {
 	job := finished(u.post(preview.address, "do", "replay", "note", "the capture came")).expect(200, "Bulk replay", "2 applied", "by on-call")
 	testkit.Equal(t, "after the replay", service.Balances()[bakery+" USD"], int64(9700))
 	testkit.Equal(t, "left", w.DB.Dead(), []string{"exceeds", "invalid"})
-	u.post(preview.address, "do", "replay").expect(409, "now matches 0 letters")
-	u.post(job.address, "do", "replay").expect(409, "starts from a preview")
+	testkit.Equal(t, "a second click leads to", u.post(preview.address, "do", "replay").address, job.address)
+	u.post(job.address, "do", "replay").expect(409, "only a finished preview")
 }
 
 func TestARunningBulkReplayCanBeCanceled(t *testing.T) {

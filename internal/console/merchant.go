@@ -21,7 +21,9 @@ func showMerchant(req *request) error {
 		return err
 	}
 	page := merchantPage{Period: cmp.Or(req.query.Get("period"), time.Now().UTC().Format("2006-01"))}
-	if page.Merchant, err = get[api.Merchant](req, client.Path("merchants", id)); err != nil {
+	if page.Merchant, err = get[api.Merchant](req, client.Path("merchants", id)); isNotFound(err) && req.Merchant == "" {
+		return req.show("unbooked", id, nil)
+	} else if err != nil {
 		return err
 	}
 	page.Statement, err = get[api.MerchantStatement](req, client.Path("merchants", id, "statement"),

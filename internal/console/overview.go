@@ -13,10 +13,16 @@ import (
 type overviewPage struct {
 	api.Status
 	Concerns  []concern
-	Letters   api.Summary
+	Stuck     []stuck
 	Unsettled ageing
 	Chart     *chart
 	Now       time.Time
+}
+
+// stuck is the letters of one reason that are dead, or that wait.
+type stuck struct {
+	api.ReasonSummary
+	State string
 }
 
 // concern is one reason why the books may be incomplete.
@@ -38,9 +44,9 @@ func showOverview(req *request) error {
 	if err != nil {
 		return err
 	}
-	letters, lettersErr := get[api.Summary](req, "/v1/dlq/summary")
+	letters, lettersErr := req.stuck()
 	unsettled, unsettledErr := get[api.UnsettledList](req, "/v1/payments", "limit", "1")
-	page := overviewPage{Status: status, Concerns: concernsOf(status), Letters: letters, Unsettled: ageingOf(unsettled.Totals), Now: time.Now()}
+	page := overviewPage{Status: status, Concerns: concernsOf(status), Stuck: letters, Unsettled: ageingOf(unsettled.Totals), Now: time.Now()}
 
 	span := chooseSpan(req.query.Get("span"), page.Now)
 	seqs, chartErr := span.read(func(moment string) (*big.Int, error) {
@@ -52,6 +58,19 @@ func showOverview(req *request) error {
 		page.Chart = bookingChart(span, seqs)
 	}
 	return req.show("overview", page, cmp.Or(lettersErr, unsettledErr, chartErr))
+}
+
+func (req *request) stuck() (rows []stuck, _ error) {
+	for _, state := range []string{"open", "waiting"} {
+		summary, err := get[api.Summary](req, "/v1/dlq/summary", "state", state)
+		if err != nil {
+			return nil, err
+		}
+		for _, item := range summary.Items {
+			rows = append(rows, stuck{item, state})
+		}
+	}
+	return rows, nil
 }
 
 func concernsOf(status api.Status) (concerns []concern) {

@@ -96,10 +96,14 @@ func draft(stored api.Bytes) string {
 // A browser changes the line endings in a form.
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
+func isEdited(typed string, original api.Bytes) bool {
+	typed = strings.TrimSpace(lineEnds.Replace(typed))
+	return typed != "" && typed != strings.TrimSpace(lineEnds.Replace(draft(original)))
+}
+
 // correctionOf returns what was typed as an event, or nil if that is empty or the untouched draft.
 func correctionOf(typed string, original api.Bytes) (jsontext.Value, error) {
-	typed = lineEnds.Replace(typed)
-	if trimmed := strings.TrimSpace(typed); trimmed == "" || trimmed == strings.TrimSpace(lineEnds.Replace(draft(original))) {
+	if typed = lineEnds.Replace(typed); !isEdited(typed, original) {
 		return nil, nil
 	}
 	correction := jsontext.Value(typed)

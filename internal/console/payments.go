@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"net/http"
+	"slices"
 
 	"ledger/api"
 	"ledger/internal/ledger"
@@ -43,6 +44,9 @@ func showSubject(fixedKind string) handler {
 		if err != nil {
 			return err
 		}
+		p.History = slices.DeleteFunc(p.History, func(e api.Event) bool {
+			return slices.ContainsFunc(p.Pending, func(shown api.Event) bool { return shown.LetterID == e.LetterID })
+		})
 		rule := req.rules().Kind(kind)
 		ofMerchants := rule != nil && rule.Division != nil && rule.Division.By == "merchant_id"
 		return req.show("payment", subjectPage{p, kind, id, req.tilesOf(rule, p), ofMerchants}, nil)
@@ -67,14 +71,24 @@ func (req *request) tilesOf(kind *ledger.Kind, p api.Payment) (tiles []tile) {
 	return tiles
 }
 
-func showEvent(req *request) error {
+func showEvent(req *request) error { return req.showEvent(nil) }
+
+func (req *request) showEvent(refusal error) error {
 	id, err := req.needs("id")
 	if err != nil {
 		return err
 	}
 	found, err := get[api.Event](req, client.Path("events", id), pick(req.query, "source")...)
 	if err != nil {
-		return err
+		return cmp.Or(refusal, err)
 	}
-	return req.show("event", found, nil)
+	return req.show("event", found, refusal)
+}
+
+func redactEvent(req *request) error {
+	address := link(client.Path("events", req.query.Get("id"), "redact"), pick(req.query, "source")...)
+	if _, err := post[api.Event](req, address, api.NoteRequest{Note: req.form.Get("note")}); err != nil {
+		return req.showEvent(err)
+	}
+	return req.redirect(req.r.URL.RequestURI())
 }

@@ -105,10 +105,20 @@ func (req *request) render(name string, page any, refusal error) {
 	_, _ = req.w.Write(bytes.ToValidUTF8(html.Bytes(), []byte("\uFFFD")))
 }
 
+// inOurWords turns the flags and parameters that the API names into the fields of our forms.
+var inOurWords = strings.NewReplacer(
+	"--date-order dmy or mdy", "the date order, under Options", "--time-zone", "the time zone under Options",
+	"--encoding windows-1252", "the encoding windows-1252, under Options", "--date-column", "the date column, under Options",
+	"--id-column", "under Options", "--layout", "a layout, under Options", "--processor", "the processor, under Options",
+	"; with curl, send it by --data-binary", "", ": /v1/balances lists the accounts", "", ": /v1/rules lists them", "",
+	"; if it has a CloudEvents source, give that too", "", "pass the value of next unchanged", "go back to its first page",
+	`since is "`, `the start is "`, `until is "`, `the end is "`, `effective_at is "`, `the time is "`, `through_seq is `, `the entry is `,
+)
+
 // problemOf keeps the text of an error that is not the API's in the log.
 func (req *request) problemOf(err error) *api.Problem {
 	if problem, ok := errors.AsType[*api.Problem](err); ok {
-		return problem
+		return &api.Problem{Status: problem.Status, Title: problem.Title, Detail: inOurWords.Replace(problem.Detail)}
 	}
 	zerolog.Ctx(req.r.Context()).Error().Err(err).Str("path", req.r.URL.EscapedPath()).Msg("a page of the console failed")
 	const status = http.StatusInternalServerError

@@ -1,8 +1,10 @@
 package console
 
 import (
+	"cmp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"ledger/api"
 	"ledger/internal/ledger"
@@ -14,20 +16,31 @@ type match struct {
 	Kind, Name, Link string
 }
 
+type searchPage struct {
+	Matches []match
+	Partial bool // some old events were not searched by their references
+}
+
+// pasted drops what is easily copied with an id, and cannot be seen.
+func pasted(id string) string {
+	return strings.TrimFunc(id, func(c rune) bool { return unicode.IsSpace(c) || unicode.Is(unicode.Cf, c) })
+}
+
 // search goes straight to the only match, and otherwise lists them.
 func search(req *request) error {
 	typed := req.query.Get("q")
 	// An id may begin or end with a space, but far more often that was pasted with it.
-	for _, id := range slices.Compact([]string{typed, strings.TrimSpace(typed)}) {
-		matches, err := req.find(id, req.query.Get("source"))
-		if len(matches) == 1 && err == nil {
-			return req.redirect(matches[0].Link)
+	var page searchPage
+	for _, id := range slices.Compact([]string{typed, pasted(typed)}) {
+		err := page.find(req, id)
+		if len(page.Matches) == 1 && err == nil {
+			return req.redirect(page.Matches[0].Link)
 		}
-		if len(matches) > 1 || err != nil {
-			return req.show("search", matches, err)
+		if len(page.Matches) > 1 || err != nil {
+			return req.show("search", page, err)
 		}
 	}
-	return req.show("search", nil, nil)
+	return req.show("search", page, nil)
 }
 
 // candidate is a match if its route of the API answers.
@@ -43,34 +56,41 @@ func subjectLink(kind *ledger.Kind, id string) string {
 	return link("/"+kind.Name, "id", id)
 }
 
-// findIndexed lists the subjects that have a value under a name of their find_by, and are not among some matches yet.
-func (req *request) findIndexed(value string, matches []match) ([]match, error) {
-	for _, kind := range req.rules().Kinds {
-		for _, by := range kind.FindBy {
-			list, err := get[api.FoundList](req, client.Path("subjects", kind.Name), "by", by, "value", value)
-			if err != nil {
-				return nil, err
-			}
-			for _, found := range list.Items {
-				page := subjectLink(kind, found.ID)
-				if !slices.ContainsFunc(matches, func(m match) bool { return m.Link == page }) {
-					what := label(kind.Name) + " with this " + strings.TrimPrefix(by, ledger.MetadataPrefix)
-					matches = append(matches, match{what, found.ID, page})
-				}
-			}
+// findBy adds the subjects of a kind that have a value, unless they are among the matches.
+func (p *searchPage) findBy(req *request, kind *ledger.Kind, by, value string) error {
+	list, err := get[api.FoundList](req, client.Path("subjects", kind.Name), "by", by, "value", value)
+	p.Partial = p.Partial || !list.Complete
+	for _, found := range list.Items {
+		page := subjectLink(kind, found.ID)
+		if !slices.ContainsFunc(p.Matches, func(m match) bool { return m.Link == page }) {
+			p.Matches = append(p.Matches, match{label(kind.Name) + " with this " + strings.TrimPrefix(by, ledger.MetadataPrefix), found.ID, page})
 		}
 	}
-	return matches, nil
+	return err
 }
 
-func (req *request) candidates(id, source string) (candidates []candidate) {
+// findSubjects searches by what the rules index. References without an index are slow, and come last of all.
+func (p *searchPage) findSubjects(req *request, value string) (err error) {
+	for _, kind := range req.rules().Kinds {
+		for _, by := range kind.FindBy {
+			err = cmp.Or(err, p.findBy(req, kind, by, value))
+		}
+	}
+	for _, kind := range req.rules().Kinds {
+		if len(p.Matches) == 0 && !slices.Contains(kind.FindBy, "reference") {
+			err = cmp.Or(err, p.findBy(req, kind, "reference", value))
+		}
+	}
+	return err
+}
+
+func (req *request) candidates(id string) (candidates []candidate) {
 	add := func(kind, name, page, route string) {
 		candidates = append(candidates, candidate{match{kind, name, page}, route})
 	}
 	for _, kind := range req.rules().Kinds {
 		add(label(kind.Name), id, subjectLink(kind, id), link(client.Path("subjects", kind.Name, id), "limit", "1"))
 	}
-	add("Event", id, link("/event", "id", id, "source", source), link(client.Path("events", id), "source", source))
 	if req.rules().Merchant() != nil {
 		add("Merchant", id, req.rules.merchantLink(id), client.Path("merchants", id))
 	}
@@ -78,29 +98,36 @@ func (req *request) candidates(id, source string) (candidates []candidate) {
 	return candidates
 }
 
-func (req *request) find(id, source string) (matches []match, err error) {
+func (p *searchPage) find(req *request, id string) error {
 	if id == "" {
-		return nil, nil
+		return nil
 	}
-	for _, candidate := range req.candidates(id, source) {
+	for _, candidate := range req.candidates(id) {
 		if _, err := req.send(getting(candidate.route), ""); err == nil {
-			matches = append(matches, candidate.match)
+			p.Matches = append(p.Matches, candidate.match)
 		} else if !isNotFound(err) {
-			return nil, err
+			return err
 		}
 	}
-
-	if _, err := req.getLetter(id); err == nil {
-		matches = append(matches, match{"Dead letter", id, letterLink(id)})
-	} else if !isNotFound(err) {
-		return nil, err
+	events, err := get[api.EventKeyList](req, client.Path("events", id, "sources"))
+	if err != nil {
+		return err
 	}
-	if matches, err = req.findIndexed(id, matches); err != nil || len(matches) > 0 {
-		return matches, err
+	for _, key := range events.Items {
+		kind := strings.TrimSuffix("Event from "+key.Source, " from ")
+		p.Matches = append(p.Matches, match{kind, id, link("/event", "id", id, "source", key.Source)})
+	}
+	if _, err := req.getLetter(id); err == nil {
+		p.Matches = append(p.Matches, match{"Dead letter", id, letterLink(id)})
+	} else if !isNotFound(err) {
+		return err
+	}
+	if err := p.findSubjects(req, id); err != nil || len(p.Matches) > 0 {
+		return err
 	}
 	accounts, err := get[api.BalanceList](req, "/v1/balances", "prefix", id, "limit", "1")
 	if len(accounts.Items) > 0 {
-		matches = append(matches, match{"Accounts", id, link("/accounts", "prefix", id)})
+		p.Matches = append(p.Matches, match{"Accounts", id, link("/accounts", "prefix", id)})
 	}
-	return matches, err
+	return err
 }

@@ -1,14 +1,12 @@
 package console
 
 import (
-	"errors"
 	"io"
 	"mime/multipart"
 	"net/http"
 	"net/url"
 	"strings"
 
-	"ledger/api"
 	"ledger/internal/finance/report"
 )
 
@@ -41,18 +39,8 @@ func (req *request) readUpToFile() (*multipart.Part, error) {
 	return nil, noFile
 }
 
-// asFields turns the flags that a message names into the form's fields.
-var asFields = strings.NewReplacer(
-	"--date-order dmy or mdy", "the date order, under Options", "--time-zone", "the time zone under Options",
-	"--encoding windows-1252", "the encoding windows-1252, under Options", "--date-column", "the date column, under Options",
-	"--id-column", "under Options", "--layout", "a layout, under Options",
-)
-
 // refusedFile reads the rest of a file, since a browser that is still uploading would show a broken connection.
 func refusedFile(file io.Reader, err error) error {
 	_, _ = io.Copy(io.Discard, file)
-	if problem, is := errors.AsType[*api.Problem](err); is {
-		return refuse(problem.Status, "%s", asFields.Replace(problem.Detail))
-	}
 	return err
 }

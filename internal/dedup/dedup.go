@@ -148,3 +148,11 @@ func Amend(tx *postgres.Pipeline, repairs []Repair) {
 			r.Number, r.Amount, r.Fee, r.details(), r.Was.Amount, r.Was.Fee, r.Was.details(), r.PaymentNumber).Exec(postgres.RacedUnlessFound)
 	}
 }
+
+// EraseMetadata replaces the metadata of a record, if it has any, and gives what it was.
+func EraseMetadata(ctx context.Context, tx postgres.DB, r *Record) (erased []byte, err error) {
+	err = tx.QueryRow(ctx, `WITH old AS (SELECT metadata FROM events WHERE (payment_number, number) = ($1, $2)),
+			erased AS (UPDATE events SET metadata = '{"redacted":true}' WHERE (payment_number, number) = ($1, $2) AND metadata IS NOT NULL)
+		TABLE old`, r.PaymentNumber, r.Number).Scan(&erased)
+	return erased, err
+}

@@ -95,3 +95,10 @@ func FirstMetadataWith(ctx context.Context, db postgres.DB, paymentNumbers []int
 	})
 	return err
 }
+
+// Sources lists those under which an event id has been read, whatever its outcome. The empty one is a source too.
+func Sources(ctx context.Context, db postgres.DB, id string, limit int) (sources []string, err error) {
+	err = db.QueryRow(ctx, `SELECT ARRAY(SELECT source FROM events WHERE id = $1 UNION SELECT source FROM ignored WHERE id = $1
+		UNION SELECT source FROM letters WHERE event_id = $1 AND event_id <> '' ORDER BY 1 LIMIT $2)`, id, limit).Scan(&sources)
+	return sources, err
+}

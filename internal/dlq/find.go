@@ -2,8 +2,6 @@ package dlq
 
 import (
 	"context"
-	"math/big"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -11,20 +9,20 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"ledger/internal/ledger"
-	"ledger/internal/store/journal"
 	"ledger/internal/store/paging"
 	"ledger/internal/store/postgres"
 )
 
 // Find gives one letter with its message, or nil.
 func Find(ctx context.Context, db postgres.DB, id string) (*Letter, error) {
-	return postgres.First(query(ctx, db, selectMessages+` FROM letters WHERE id = $1`, id))
+	return postgres.First(query(ctx, db, selectShown+", "+messageColumns+` FROM letters WHERE id = $1`, id))
 }
 
 // Filter chooses letters. What is left zero does not restrict them.
 type Filter struct {
 	State        State
 	Unbooked     bool // in any state but Resolved
+	Pending      bool // Waiting or Open
 	Reason       ledger.Reason
 	Key          ledger.Key
 	Subject      ledger.Subject
@@ -50,6 +48,7 @@ func (f Filter) Where(args []any) (string, []any) {
 	// A letter that was booked while it still waited was never a dead letter.
 	add(f.State == Resolved, "dead_at IS NOT NULL")
 	add(f.Unbooked, "state <> 'resolved'")
+	add(f.Pending, "state IN ('waiting', 'open')")
 	add(f.Reason != "", "reason = ?", f.Reason)
 	add(f.Key.ID != "", "event_id <> '' AND event_id = ? AND source = ?", f.Key.ID, f.Key.Source)
 	add(f.Subject.ID != "", "payment_id <> '' AND payment_id = ? AND payout = ?", f.Subject.StoredID(), f.Subject.IsPayout())
@@ -60,8 +59,19 @@ func (f Filter) Where(args []any) (string, []any) {
 	return strings.Join(conditions, " AND "), args
 }
 
-// selectListed leaves out the message, and the accounts, of which a journal's letter can have a thousand.
-var selectListed = strings.Replace(selectLetters, "accounts", "NULL::text[]", 1)
+// knownCurrency is SQL for a letter's currency. One that left it to its payment has the payment's, even if that has been
+// booked only since, or is itself a letter.
+const knownCurrency = `CASE WHEN letters.currency = '' AND letters.amount <> 0 AND letters.payment_id <> '' THEN coalesce(
+		(SELECT nullif(p.currency, '') FROM payments AS p WHERE (p.id, p.payout) = (letters.payment_id, letters.payout)),
+		(SELECT other.currency FROM letters AS other WHERE (other.payment_id, other.payout) = (letters.payment_id, letters.payout)
+			AND other.payment_id <> '' AND other.currency <> '' AND other.state <> 'discarded' LIMIT 1),
+		'') ELSE letters.currency END`
+
+var (
+	selectShown = strings.Replace(selectLetters, "currency", knownCurrency, 1)
+	// selectListed leaves out the accounts too, of which a journal's letter can have a thousand.
+	selectListed = strings.Replace(selectShown, "accounts", "NULL::text[]", 1)
+)
 
 // ListedBytes is SQL for about how much memory a row of letters takes in a list.
 const ListedBytes = `1500 + octet_length(error)`
@@ -90,40 +100,6 @@ func Touching(ctx context.Context, db postgres.DB, account string) (count int64,
 	err = db.QueryRow(ctx, `SELECT count(*) FROM letters WHERE state IN ('waiting', 'open') AND accounts @> ARRAY[$1::text]`,
 		account).Scan(&count)
 	return count, err
-}
-
-// Total is the waiting or open letters of one reason and currency.
-type Total struct {
-	State    State
-	Reason   ledger.Reason
-	Currency string // empty for letters whose currency is not known
-	Count    int64
-	Amount   big.Int
-	Oldest   time.Time // of all letters with this state and reason
-}
-
-func (t *Total) targets() []any {
-	return []any{&t.State, &t.Reason, &t.Currency, &t.Count, journal.Whole{Int: &t.Amount}, &t.Oldest}
-}
-
-// Totals sums up the waiting and open letters, without reading them.
-func Totals(ctx context.Context, db postgres.DB) ([]*Total, error) {
-	return postgres.Collect(ctx, db, (*Total).targets, `SELECT state, reason, currency, count, amount, (
-			SELECT received_at FROM letters AS l WHERE (l.state, l.reason) = (t.state, t.reason)
-			ORDER BY l.state, l.reason, l.arrival LIMIT 1)
-		FROM letter_totals AS t WHERE count > 0 ORDER BY state, reason, currency`)
-}
-
-// Summarize is Totals for the letters that a filter chooses. It reads them all, unless the filter names only a state.
-func Summarize(ctx context.Context, db postgres.DB, filter Filter) ([]*Total, error) {
-	if filter == (Filter{State: Open}) || filter == (Filter{State: Waiting}) {
-		totals, err := Totals(ctx, db)
-		return slices.DeleteFunc(totals, func(t *Total) bool { return t.State != filter.State }), err
-	}
-	where, args := filter.Where(nil)
-	return postgres.Collect(ctx, db, (*Total).targets, `
-		SELECT state, reason, currency, count(*), sum(abs(amount)), min(min(received_at)) OVER (PARTITION BY state, reason)
-		FROM letters WHERE `+where+` GROUP BY state, reason, currency ORDER BY state, reason, currency`, args...)
 }
 
 // TouchingEach is Touching for several accounts.

@@ -3,6 +3,8 @@
 package dlq
 
 import (
+	"cmp"
+	"context"
 	"slices"
 	"strconv"
 	"time"
@@ -10,6 +12,7 @@ import (
 	"ledger/internal/broker"
 	"ledger/internal/ledger"
 	"ledger/internal/publish/outbox"
+	"ledger/internal/store/postgres"
 )
 
 // Origin is where a message was read.
@@ -36,6 +39,7 @@ type Letter struct {
 	Follows    bool           // it is tried whenever an event of its subject is booked
 	Resolution ledger.Outcome // once Resolved; empty if its message was read anew and became another letter
 	Corrected  bool
+	Superseded bool // it was invalid, and its producer has sent the event again
 	Redacted   bool
 
 	ReceivedAt time.Time
@@ -101,4 +105,21 @@ func Truncate(message outbox.Message) outbox.Message {
 	}
 	headers := append(slices.Clone(message.Headers[ours:]), broker.Header{Name: "dlq.truncated", Value: []byte("true")})
 	return outbox.Message{Topic: message.Topic, Message: broker.Message{Headers: headers}}
+}
+
+// EraseOutgoing truncates the announcements of some redacted letters that are not sent yet, and replaces their errors.
+func EraseOutgoing(ctx context.Context, tx postgres.Tx, ids []string) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	unsent, err := outbox.Withdraw(ctx, tx, firstHeader, ids)
+	for i := range unsent {
+		unsent[i] = Truncate(unsent[i])
+		for at, header := range unsent[i].Headers {
+			if header.Name == "dlq.error" {
+				unsent[i].Headers[at].Value = []byte(redactedError)
+			}
+		}
+	}
+	return cmp.Or(err, outbox.Add(ctx, tx, unsent))
 }

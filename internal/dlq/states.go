@@ -30,7 +30,7 @@ const (
 var (
 	ErrDiscarded = errors.New("the letter was discarded, and is never booked")
 	ErrResolved  = errors.New("the letter is already resolved")
-	ErrNotClosed = errors.New("only a letter that was discarded or corrected can be redacted")
+	ErrNotClosed = errors.New("a letter that may still be booked cannot be redacted: replay or discard it first")
 )
 
 // Schedule says how often a waiting letter is retried.
@@ -124,15 +124,14 @@ func (l *Letter) close(state State, now time.Time) {
 	l.State, l.ClosedAt, l.NextTryAt, l.Follows = state, now, never, false
 }
 
-// Redact erases the message of a letter that will never be tried again. erased is false if it was redacted already.
-func (l *Letter) Redact() (erased bool, err error) {
-	if !l.Final() {
-		return false, ErrNotClosed
+const redactedError = "redacted"
+
+// Redact erases the message of a closed letter, and reports whether there was one to erase.
+func (l *Letter) Redact() (erased bool) {
+	if erased = !l.Pending() && !l.Redacted; erased {
+		l.Redacted, l.Error, l.Message = true, redactedError, broker.Message{Time: l.Message.Time}
 	}
-	if erased = !l.Redacted; erased {
-		l.Redacted, l.Error, l.Message = true, "redacted", broker.Message{Time: l.Message.Time}
-	}
-	return erased, nil
+	return erased
 }
 
 // Pending reports whether the letter may yet be booked.
@@ -141,8 +140,11 @@ func (l *Letter) Pending() bool { return l.State == Waiting || l.State == Open }
 // AwaitsApproval reports whether the letter is a manual entry that lacks only that.
 func (l *Letter) AwaitsApproval() bool { return l.State == Waiting && l.Reason == ledger.NeedsApproval }
 
-// Final reports whether an operator has ruled that the letter's own message is never booked.
-func (l *Letter) Final() bool { return l.State == Discarded || l.Corrected }
+// Final reports whether the letter's own message is never booked, whatever the settings become.
+func (l *Letter) Final() bool { return l.State == Discarded || l.Replaced() || l.Redacted }
+
+// Replaced reports whether another message was booked in place of the letter's own.
+func (l *Letter) Replaced() bool { return l.Corrected || l.Superseded }
 
 // HoldsOutcome is false once the outcome of the letter's message lies with its key, or with another letter.
 func (l *Letter) HoldsOutcome() bool { return l.Pending() || l.Final() }

@@ -49,6 +49,7 @@ type Config struct {
 	Tokens          api.Tokens
 	Webhooks        api.Webhooks
 	PayoutDays      int
+	MetricsListener net.Listener // nil if the API serves them
 	// These two are nil unless the start names them. What the books have then holds.
 	BooksZone       *time.Location
 	RequireApproval *bool
@@ -114,7 +115,7 @@ func Run(ctx context.Context, config Config, listener net.Listener) error {
 	started := make(chan struct{})
 	routes := api.Server{
 		Pool: pools.Requests, Reads: reads, Circuit: database, Rules: rules, Booker: bookerOn(pools.Requests), Status: reader, Metrics: counters,
-		Tokens: config.Tokens, Webhooks: config.Webhooks, Events: brokers.events, Topic: config.PostTo,
+		MetricsApart: config.MetricsListener != nil, Tokens: config.Tokens, Webhooks: config.Webhooks, Events: brokers.events, Topic: config.PostTo,
 		PayoutDays: config.PayoutDays, Acted: look.Raise, Zone: zone, Started: started, Stopping: ctx.Done(),
 	}
 	requests, dropRequests := context.WithCancel(context.WithoutCancel(ctx))
@@ -122,6 +123,11 @@ func Run(ctx context.Context, config Config, listener net.Listener) error {
 	server := routes.HTTP(requests)
 	server.Handler = console.Around(server.Handler, config.Tokens, rules.Last)
 	go func() { stop(fmt.Errorf("serve HTTP: %w", server.Serve(listener))) }()
+	if routes.MetricsApart {
+		metricsServer := routes.MetricsHTTP()
+		defer func() { _ = metricsServer.Close() }()
+		go func() { stop(fmt.Errorf("serve metrics: %w", metricsServer.Serve(config.MetricsListener))) }()
+	}
 	if log := zerolog.Ctx(ctx).Info().Str("http", listener.Addr().String()); config.Queue != "" {
 		log.Str("queue", config.Queue).Msg("starting")
 	} else {

@@ -44,3 +44,6 @@ document.querySelector("#correct textarea")?.addEventListener("input", () => {
   document.getElementById("replay")?.setAttribute("disabled", "");
   document.getElementById("stale")?.removeAttribute("hidden");
 });
+
+// A page that answers a form becomes a plain page in the history, so that Back and Reload do not send the form again.
+history.replaceState(null, "", location.href);

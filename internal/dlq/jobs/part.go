@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/big"
@@ -67,7 +68,7 @@ func (p *Part) items(ctx context.Context, db postgres.DB, maxLetters, maxBytes i
 			SELECT position FROM replay_items
 			WHERE replay_id = $1 AND position > $2 AND bundle > (SELECT max(bundle) FROM sized WHERE bytes_before < $4)
 			ORDER BY position LIMIT 1)
-		SELECT position, letter_id, outcome, reason FROM replay_items
+		SELECT position, letter_id, outcome, reason, '', '' FROM replay_items
 		WHERE replay_id = $1 AND position > $2 AND position < coalesce((SELECT position FROM beyond), $5::bigint + 1)
 		ORDER BY place`, p.ID, p.Done, min(p.Rate, maxLetters), maxBytes, p.Total)
 }
@@ -82,7 +83,7 @@ func (p *Part) PostedSoFar(ctx context.Context, tx postgres.DB, keys []ledger.Ba
 }
 
 // Record stores what came of some of the job's letters. For a real replay it shares the booking's transaction.
-func (p *Part) Record(ctx context.Context, tx postgres.DB, letters []*dlq.Letter, changes []journal.Change) error {
+func (p *Part) Record(ctx context.Context, tx postgres.DB, letters, followers []*dlq.Letter, changes []journal.Change) error {
 	// The pause keeps the job to its rate, and leaves the journal to the consumer for at least half of the time.
 	took := time.Since(p.started)
 	pause := max(time.Duration(len(letters))*time.Second/time.Duration(p.Rate)-took, took)
@@ -103,8 +104,10 @@ func (p *Part) Record(ctx context.Context, tx postgres.DB, letters []*dlq.Letter
 		UPDATE replay_items AS i SET outcome = n.outcome, reason = n.reason
 		FROM unnest($2::bigint[], $3::text[], $4::text[]) AS n (position, outcome, reason)
 		WHERE replay_id = $1 AND i.position = n.position`, p.ID, positions,
-		postgres.Column(letters, func(l *dlq.Letter) string { return string(l.Outcome()) }),
-		postgres.Column(letters, func(l *dlq.Letter) string { return string(l.PendingReason()) })); err != nil {
+		postgres.Column(letters, outcomeOf), postgres.Column(letters, reasonOf)); err != nil {
+		return err
+	}
+	if err := p.recordFollowers(ctx, tx, letters, followers); err != nil {
 		return err
 	}
 	_, err = tx.Exec(ctx, `
@@ -120,6 +123,22 @@ func (p *Part) Record(ctx context.Context, tx postgres.DB, letters []*dlq.Letter
 		postgres.Column(changes, func(c journal.Change) pgtype.Numeric { return difference(&c.After.Credits, &c.Before.Credits) }))
 	return err
 }
+
+// recordFollowers keeps each once, as it stood last. One of the job's own letters is listed only as that, once it has its turn.
+func (p *Part) recordFollowers(ctx context.Context, tx postgres.DB, own, followers []*dlq.Letter) error {
+	arrival := func(l *dlq.Letter) int64 { return l.Arrival }
+	return cmp.Or(postgres.Send(ctx, tx, `
+		INSERT INTO replay_followers SELECT DISTINCT ON (arrival) $1::bigint, arrival, outcome, reason
+		FROM unnest($2::bigint[], $3::text[], $4::text[]) WITH ORDINALITY AS n (arrival, outcome, reason, place)
+		WHERE arrival > 0 ORDER BY arrival, place DESC
+		ON CONFLICT (replay_id, arrival) DO UPDATE SET outcome = excluded.outcome, reason = excluded.reason`,
+		p.ID, postgres.Column(followers, arrival), postgres.Column(followers, outcomeOf), postgres.Column(followers, reasonOf)),
+		postgres.Send(ctx, tx, `DELETE FROM replay_followers WHERE replay_id = $1 AND arrival = ANY($2)`, p.ID, postgres.Column(own, arrival)))
+}
+
+func outcomeOf(l *dlq.Letter) string { return string(l.Outcome()) }
+
+func reasonOf(l *dlq.Letter) string { return string(l.PendingReason()) }
 
 func difference(after, before *big.Int) pgtype.Numeric {
 	return journal.Numeric(new(big.Int).Sub(after, before))

@@ -68,3 +68,18 @@ func (t OwnTable) MarkSent(ctx context.Context, ids []int64) error {
 	_, err := postgres.Write(ctx, t.Pool, `DELETE FROM outbox WHERE id = ANY($1)`, ids)
 	return err
 }
+
+// Withdraw deletes the unsent messages in which a header has one of some values. It gives their topics and headers.
+func Withdraw(ctx context.Context, tx postgres.Tx, header string, values []string) ([]Message, error) {
+	rows, err := tx.Query(ctx, `DELETE FROM outbox WHERE header_values[array_position(header_names, $1::bytea)] = ANY($2::bytea[])
+		RETURNING topic, header_names, header_values`, []byte(header), postgres.Column(values, func(v string) []byte { return []byte(v) }))
+	if err != nil {
+		return nil, err
+	}
+	return pgx.CollectRows(rows, func(found pgx.CollectableRow) (m Message, err error) {
+		var names, values [][]byte
+		err = found.Scan(&m.Topic, &names, &values)
+		m.Headers = broker.JoinHeaders(names, values)
+		return m, err
+	})
+}

@@ -24,6 +24,10 @@ type Row struct {
 	Subject ledger.Subject
 }
 
+func (r *Row) targets() []any {
+	return []any{&r.Number, (*postgres.SubjectColumn)(&r.Subject), (*postgres.PayoutColumn)(&r.Subject)}
+}
+
 func nameOf(kind *ledger.Kind, by string) string { return kind.Name + "." + by }
 
 // Of gives the rows that some events need under a rulebook.
@@ -51,14 +55,19 @@ func InMetadata(metadata []byte, key string) string {
 	if len(metadata) == 0 {
 		return ""
 	}
-	var text []byte
+	var id string
 	// The metadata was parsed with its message, so it has no syntax error.
 	_ = rawjson.EachMember(metadata, func(name []byte, value jsontext.Value) {
-		if string(name) == key && (value.Kind() == '"' || value.Kind() == '0') {
-			text = rawjson.Unquote(value)
+		if string(name) == key {
+			id = asID(value)
 		}
 	})
-	if len(text) > ledger.MaxIDBytes || !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
+	return id
+}
+
+func asID(value jsontext.Value) string {
+	text := rawjson.Unquote(value)
+	if value.Kind() != '"' && value.Kind() != '0' || len(text) > ledger.MaxIDBytes || !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
 		return ""
 	}
 	return string(text)
@@ -79,8 +88,33 @@ func Add(ctx context.Context, db postgres.DB, rows []Row) error {
 
 // Find lists the subjects of a kind that have a value, the newest first, from those numbered below before.
 func Find(ctx context.Context, db postgres.DB, kind *ledger.Kind, by, value string, before int64, limit int) ([]*Row, error) {
-	return postgres.Collect(ctx, db, func(r *Row) []any {
-		return []any{&r.Number, (*postgres.SubjectColumn)(&r.Subject), (*postgres.PayoutColumn)(&r.Subject)}
-	}, `SELECT number, payment_id, payout FROM lookups WHERE (value, name) = ($1, $2) AND number < $3 ORDER BY number DESC LIMIT $4`,
+	return postgres.Collect(ctx, db, (*Row).targets,
+		`SELECT number, payment_id, payout FROM lookups WHERE (value, name) = ($1, $2) AND number < $3 ORDER BY number DESC LIMIT $4`,
 		value, nameOf(kind, by), before, limit)
+}
+
+// Forget deletes the rows that came from some erased metadata of a subject, unless another of its events has the value too.
+func Forget(ctx context.Context, db postgres.DB, number int64, metadata []byte) error {
+	var values []string
+	_ = rawjson.EachMember(metadata, func(_ []byte, value jsontext.Value) { // with no metadata there are none
+		values = append(values, asID(value))
+	})
+	return postgres.Send(ctx, db, `DELETE FROM lookups WHERE value = ANY($1) AND number = $2 AND name LIKE '%.metadata.%' AND NOT EXISTS (
+		SELECT FROM events WHERE payment_number = $2 AND position(convert_to(value, 'UTF8') IN metadata) > 0)`, values, number)
+}
+
+// MaxScanned is how many references ScanReferences reads.
+const MaxScanned = 1_000_000
+
+// ScanReferences is Find by reference, for rules that keep no index of those. It gives subjects of all kinds, and
+// reports whether it has read back to the first event.
+func ScanReferences(ctx context.Context, db postgres.DB, value string, before int64, limit int) (rows []*Row, whole bool, err error) {
+	var floor int64
+	if err := db.QueryRow(ctx, `SELECT coalesce((SELECT payment_number FROM events WHERE reference <> '' AND payment_number < $1
+		ORDER BY payment_number DESC OFFSET $2 LIMIT 1), 0)`, before, MaxScanned).Scan(&floor); err != nil {
+		return nil, false, err
+	}
+	rows, err = postgres.Collect(ctx, db, (*Row).targets, `SELECT DISTINCT payment_number, payment_id, payout FROM events
+		WHERE reference = $1 AND reference <> '' AND payment_number >= $2 AND payment_number < $3 ORDER BY 1 DESC LIMIT $4`, value, floor, before, limit)
+	return rows, floor == 0, err
 }

@@ -1,0 +1,39 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+
+	"ledger/api"
+	"ledger/internal/service/client"
+)
+
+const redacted = "Its bytes are erased here. Kafka keeps its copies until retention removes them."
+
+type dlqRedactCommand struct {
+	ID   string `arg:"" help:"The letter's id."`
+	Note string `required:"" help:"Why, for the audit trail."`
+	apiFlags
+}
+
+func (c dlqRedactCommand) Run(ctx context.Context) error {
+	request := api.NoteRequest{Note: c.Note}
+	letter, err := client.Call[api.Letter](ctx, c.client(), http.MethodPost, client.Path("dlq", c.ID, "redact"), nil, request)
+	return c.show(letter, err, func() { fmt.Println(redacted) })
+}
+
+type redactCommand struct {
+	ID     string `arg:"" help:"The event's id."`
+	Source string `help:"Its CloudEvents source, if it has one."`
+	Note   string `required:"" help:"Why, for the audit trail."`
+	apiFlags
+}
+
+func (c redactCommand) Run(ctx context.Context) error {
+	event, err := client.Call[api.Event](ctx, c.client(), http.MethodPost, client.Path("events", c.ID, "redact"),
+		client.Query{"source": c.Source}, api.NoteRequest{Note: c.Note})
+	return c.show(event, err, func() {
+		fmt.Println("Its metadata and the bytes of its letters are erased here. Kafka keeps its copies until retention removes them.")
+	})
+}

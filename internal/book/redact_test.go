@@ -1,0 +1,59 @@
+package book_test
+
+import (
+	"errors"
+	"testing"
+
+	"ledger/internal/book"
+	"ledger/internal/dlq"
+	"ledger/internal/ledger"
+	"ledger/internal/store/history"
+	"ledger/test/testkit"
+)
+
+const withCard = `"metadata":{"card":"4242424242424242"}`
+
+// copies counts the rows that have the card's number, as text or as bytes, in each table that has any.
+func (b *books) copies() map[string]int {
+	found := map[string]int{}
+	for _, table := range testkit.Value[[]string](b.Database, `SELECT array_agg(tablename::text) FROM pg_tables WHERE schemaname = 'public'`) {
+		if count := b.Count(table + ` AS t WHERE t::text ~ '4242424242424242|(3432){8}'`); count > 0 {
+			found[table] = count
+		}
+	}
+	return found
+}
+
+func TestRedactionReachesEveryCopy(t *testing.T) {
+	b := newBooks(t)
+	b.applyRules("extends: standard\nsubjects: {payment: {find_by: [metadata.card]}}")
+	b.feed(`e1 captured 19.99 `+withCard, `e1 captured 19.990 `+withCard)
+	b.replay(0, `e1 captured 1999 `+withCard)
+	testkit.Equal(t, "before", b.copies(), map[string]int{"events": 1, "history": 1, "letters": 2, "lookups": 1, "outbox": 2})
+	b.command(book.Command{LetterID: b.letter(0), Action: history.Redact})
+	testkit.Equal(t, "after", b.copies(), map[string]int{})
+	testkit.Equal(t, "announcements that are still to be sent", b.Count("outbox"), 2)
+
+	// A refund that waited has a letter, though it was never a dead one.
+	b.feed(`r refunded 5 "payment_id":"p2",`+withCard, `c captured 10 "payment_id":"p2"`, `r refunded 6 "payment_id":"p2"`)
+	redact := book.Command{Event: ledger.Key{ID: "r"}, Action: history.Redact, Actor: "ops"}
+	if denied := b.command(redact).Denied; !errors.Is(denied, dlq.ErrNotClosed) {
+		t.Errorf("beside an open letter: %v", denied)
+	}
+	b.discard(4, false)
+	testkit.Check(t, b.command(redact).Denied)
+	b.rewindChangesNothing()
+	testkit.Equal(t, "after a rewind", b.copies(), map[string]int{})
+	b.expect(2004)
+}
+
+func TestAnInvalidEventThatIsSentAgainIsSuperseded(t *testing.T) {
+	b := newBooks(t)
+	b.feed(`e1 captured 19.99`, `e2 captured 1.5 "payment_id":"p2"`, `e3 refunded 1.5`)
+	b.feed(`e1 captured 1999`, `e2 captured 150 "payment_id":"other"`, `e3 captured 1`)
+	b.expect(2150, "conflict", "conflict")
+	testkit.Equal(t, "superseded", testkit.Value[[]string](b.Database, `SELECT array_agg(event_id) FROM letters WHERE superseded`), []string{"e1"})
+	b.rewindChangesNothing()
+	b.feed(`e1 captured 19.99`)
+	b.expect(2150, "conflict", "conflict")
+}
