@@ -19,17 +19,6 @@ func (b tab) open(service *testkit.Instance, address string) {
 	b.do(chromedp.Navigate(service.URL + address))
 }
 
-// text is all that the page says, and is empty while the browser is between two pages.
-func (b tab) text() string {
-	text, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string](`document.body.innerText`))
-	return strings.Join(strings.Fields(text), " ")
-}
-
-func (b tab) await(phrase string) {
-	b.t.Helper()
-	testkit.Eventually(b.t, "the page says "+phrase, func() bool { return strings.Contains(b.text(), phrase) })
-}
-
 func (b tab) run(script string) { b.t.Helper(); ask(b, chromedp.Evaluate[bool](script+"; true")) }
 
 // doubleClick sends a button's form twice. The first request is not given up, as it may be by a real second click.
@@ -93,12 +82,12 @@ func TestACorrectedLetterShowsWhatWasBookedAndIsRedactedEverywhere(t *testing.T)
 		document.querySelector("#replay").getBoundingClientRect().top - document.querySelector("#correct [name=note]").getBoundingClientRect().top) < 80`)), true)
 
 	b.doubleClick("#replay")
-	b.await("What was booked applied")
+	b.expect("body", "What was booked applied")
 	b.expect(".facts", "Amount 19.99 USD Payment pay_right")
 	testkit.Equal(t, "the balance", service.Balances()[bakery+" USD"], int64(1499))
 	for range 2 {
 		b.run(`document.body.innerText = ""; history.back()`)
-		b.await("What was booked applied")
+		b.expect("body", "What was booked applied")
 	}
 
 	b.do(click("details.card > summary"), typeIn("details.card [name=note]", "a card number"))
@@ -138,7 +127,7 @@ func TestAPreviewStartsOneJobWhichSaysWhatItDid(t *testing.T) {
 	preview := func() {
 		b.open(service, "/letters?reason=unknown_type")
 		b.leave(click("#bulk"))
-		b.await("Replay 300 letters")
+		b.expect("body", "Replay 300 letters")
 	}
 
 	preview()
@@ -151,11 +140,11 @@ func TestAPreviewStartsOneJobWhichSaysWhatItDid(t *testing.T) {
 	preview()
 	b.expect("#changes", bakery+" +299.50 USD")
 	b.doubleClick("#replay")
-	b.await("Bulk replay 3 done")
+	b.expect("body", "Bulk replay 3 done")
 	b.expect("#changes", bakery+" +299.50 USD")
 	testkit.Equal(t, "jobs that booked", w.DB.Count("replays WHERE NOT dry_run"), 1)
 	b.run(`history.back()`)
-	b.await("This preview has been carried out")
+	b.expect("body", "This preview has been carried out")
 
 	letter := testkit.Get[api.JobItemList](service, "/v1/replays/3/items").Items[0]
 	testkit.Post[api.Letter](service, "/v1/dlq/"+letter.LetterID+"/notes", `{"note":"seen"}`)
@@ -181,13 +170,13 @@ func TestLettersAreDiscardedOnceAndInBulk(t *testing.T) {
 
 	b.open(service, "/letters?reason=invalid")
 	b.leave(click("#bulk-discard"))
-	b.await("Discard 2 letters")
+	b.expect("body", "Discard 2 letters")
 	b.expect(".facts", "2.00 USD and 1 with no readable amount")
 	b.do(typeIn("[name=note]", "all tests"))
 	b.leave(click("#discard"))
-	b.await("2 discarded")
+	b.expect("body", "2 discarded")
 	service.Drain()
-	b.await("done")
+	b.expect("body", "done")
 	testkit.Equal(t, "left", w.DB.Dead(), []string{"malformed"})
 }
 
