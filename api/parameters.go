@@ -105,8 +105,8 @@ func checkNames(query url.Values, parameters []parameter) error {
 		case meant >= 0:
 			return problem(http.StatusBadRequest, "there is no parameter %q: write %s", name, taken[meant])
 		case len(taken) == 0:
-			return problem(http.StatusBadRequest, "this route takes nothing in its query, so %q would have no effect: "+
-				"a POST has its fields in a JSON body", name)
+			return problem(http.StatusBadRequest, "this route takes nothing in its query, so %q would have no effect. "+
+				"If this is a POST, put its fields in a JSON body", name)
 		default:
 			return problem(http.StatusBadRequest, "this route does not take %q: it takes %s", name, strings.Join(taken, ", "))
 		}

@@ -85,7 +85,7 @@ func TestACorrectionKeepsItsID(t *testing.T) {
 
 func TestNoReplayBooksAConflict(t *testing.T) {
 	b := newBooks(t)
-	b.feed(`e1 captured 7.5`, `e1 captured 75`, `e1 captured 80`)
+	b.feed(`e1 refunded 7.5`, `e1 captured 75`, `e1 captured 80`)
 	b.replay(0, "")
 	b.replay(2, "")
 	b.replay(2, `e1 captured 81`)

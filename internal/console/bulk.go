@@ -104,8 +104,11 @@ func actOnBulk(req *request) error {
 		if _, err = req.send(cancel, ""); err == nil {
 			return req.redirect(req.r.URL.RequestURI())
 		}
-	} else if err = req.startJob(req.form.Get("do"), api.JobRequest{PreviewID: page.ID, Note: req.form.Get("note"), Redact: req.form.Has("redact")}, ""); err == nil {
-		return nil
+		return req.show("bulk", page, err)
 	}
-	return req.show("bulk", page, err)
+	job := api.JobRequest{PreviewID: page.ID, Note: req.form.Get("note"), Redact: req.form.Has("redact")}
+	if err := req.startJob(req.form.Get("do"), job, ""); err != nil {
+		return req.show("bulk", page, err)
+	}
+	return nil
 }

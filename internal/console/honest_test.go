@@ -2,6 +2,7 @@ package console
 
 import (
 	"fmt"
+	"net/http"
 	"regexp"
 	"strings"
 	"testing"
@@ -21,11 +22,13 @@ func (b tab) open(service *testkit.Instance, address string) {
 
 func (b tab) run(script string) { b.t.Helper(); ask(b, chromedp.Evaluate[bool](script+"; true")) }
 
-// doubleClick sends a button's form twice. The first request is not given up, as it may be by a real second click.
-func (b tab) doubleClick(selector string) {
-	b.run(fmt.Sprintf(`{const button = document.querySelector(%q);
-		fetch(button.form.action, {method: "POST", body: new URLSearchParams(new FormData(button.form, button)), keepalive: true});
-		button.click()}`, selector))
+// doubleClick sends a button's form twice. A browser gives up the first request, and may do so before it is sent, so
+// that one is sent from here.
+func (b tab) doubleClick(service *testkit.Instance, selector chromedp.CSS) {
+	sent := ask(b, chromedp.Evaluate[[]string](fmt.Sprintf(`{const button = document.querySelector(%q);
+		[button.form.action, String(new URLSearchParams(new FormData(button.form, button)))]}`, selector)))
+	signedInAs(b.t, service, operatorSecret).send(http.MethodPost, strings.TrimPrefix(sent[0], service.URL), sent[1]).expect(200)
+	b.leave(click(selector))
 }
 
 func typeIn(selector chromedp.CSS, text string) chromedp.Action[chromedp.Void] {
@@ -81,7 +84,7 @@ func TestACorrectedLetterShowsWhatWasBookedAndIsRedactedEverywhere(t *testing.T)
 	testkit.Equal(t, "the note is beside its button", ask(b, chromedp.Evaluate[bool](`Math.abs(
 		document.querySelector("#replay").getBoundingClientRect().top - document.querySelector("#correct [name=note]").getBoundingClientRect().top) < 80`)), true)
 
-	b.doubleClick("#replay")
+	b.doubleClick(service, "#replay")
 	b.expect("body", "What was booked applied")
 	b.expect(".facts", "Amount 19.99 USD Payment pay_right")
 	testkit.Equal(t, "the balance", service.Balances()[bakery+" USD"], int64(1499))
@@ -139,7 +142,7 @@ func TestAPreviewStartsOneJobWhichSaysWhatItDid(t *testing.T) {
 
 	preview()
 	b.expect("#changes", bakery+" +299.50 USD")
-	b.doubleClick("#replay")
+	b.doubleClick(service, "#replay")
 	b.expect("body", "Bulk replay 3 done")
 	b.expect("#changes", bakery+" +299.50 USD")
 	testkit.Equal(t, "jobs that booked", w.DB.Count("replays WHERE NOT dry_run"), 1)
@@ -175,8 +178,7 @@ func TestLettersAreDiscardedOnceAndInBulk(t *testing.T) {
 	b.do(typeIn("[name=note]", "all tests"))
 	b.leave(click("#discard"))
 	b.expect("body", "2 discarded")
-	service.Drain()
-	b.expect("body", "done")
+	b.expect("h1", "done")
 	testkit.Equal(t, "left", w.DB.Dead(), []string{"malformed"})
 }
 

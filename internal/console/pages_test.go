@@ -44,7 +44,7 @@ func TestHostileTextBreaksNoPage(t *testing.T) {
 
 	for _, id := range awkwardIDs {
 		found := u.get(link("/search", "q", id)).expect(200).all(`<a class="id" href="([^"]*)"`)
-		testkit.Equal(t, "matches", found, []string{link("/payment", "id", id), link("/event", "id", id), link("/account", "name", "liabilities:merchants:"+id)})
+		testkit.Equal(t, "matches", found, []string{link("/payment", "id", id), link("/account", "name", "liabilities:merchants:"+id), link("/event", "id", id)})
 		for _, address := range found {
 			u.get(address).expect(200, strings.TrimSpace(id), "10,000,000,000,000.00")
 		}

@@ -81,6 +81,7 @@ func TestCorrectingACaptureUnblocksItsRefund(t *testing.T) {
 	service.Run("", "dlq", "list", "--payment-id=p1", "--merchant-id=m1", "--since=1h", "--reason=invalid").Expect(t, 0, letters[0].ID)
 	service.Run("", "dlq", "list", "--until=1h").Expect(t, 0, "No open letters")
 	service.Run("", "dlq", "show", letters[2].ID).Expect(t, 0, "hex 1b5b324a")
+	service.Run("", "dlq", "redact", letters[1].ID, "--note=private").Expect(t, 1, "replay or discard it first")
 	service.Run("", "dlq", "note", letters[2].ID, "asked", "the producer").Expect(t, 0)
 	service.Run("", "dlq", "discard", letters[2].ID, "--redact", "--note=a terminal's junk").Expect(t, 0, "erased")
 	testkit.Call[api.Problem](service, 410, "GET", "/v1/dlq/"+letters[2].ID+"/raw", "")
@@ -100,7 +101,6 @@ func TestCorrectingACaptureUnblocksItsRefund(t *testing.T) {
 	for _, step := range testkit.Get[api.StepList](service, "/v1/audit").Items {
 		trail = append(trail, strings.TrimSpace(fmt.Sprint(step.Actor, " ", step.Action, " ", step.Note)))
 	}
-	service.Run("", "dlq", "redact", letters[1].ID, "--note=private").Expect(t, 1, "discarded or corrected")
 	service.Run("", "dlq", "redact", letters[0].ID, "--note=private").Expect(t, 0, "erased")
 	testkit.Call[api.Problem](service, 410, "GET", "/v1/dlq/"+letters[0].ID+"/raw", "")
 	testkit.Equal(t, "the audit trail", trail, []string{

@@ -22,6 +22,9 @@ func readPages(t *testing.T, service *testkit.Instance, path string) (items, pag
 	seen := map[string]bool{}
 	for cursor := ""; pages == 0 || cursor != ""; pages++ {
 		query := client.Query{"limit": "1000", "cursor": cursor}
+		if strings.HasPrefix(path, "/v1/dlq/") { // a letter's history is cut by size alone
+			delete(query, "limit")
+		}
 		if path == "/v1/journal/late" {
 			query["effective_at"], query["through_seq"] = "2100-01-01", "0"
 		}

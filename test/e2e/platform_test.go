@@ -122,11 +122,14 @@ func TestAMerchantsTokenLearnsNothingOfAnother(t *testing.T) {
 				if !strings.HasPrefix(path, "/v1/") || strings.Contains(path, "webhooks") {
 					continue
 				}
-				status, reply := service.Request(method, address+"?by=merchant_id&value=rival&merchant_id=rival", "")
 				isOwn := strings.HasPrefix(path, "/v1/merchants/") && id == "ann"
 				if isOwn {
 					own++
 				}
+				if !strings.HasPrefix(path, "/v1/merchants/") {
+					address += "?by=merchant_id&value=rival&merchant_id=rival"
+				}
+				status, reply := service.Request(method, address, "")
 				if isOwn != (status == http.StatusOK) || !isOwn && status != http.StatusForbidden ||
 					regexp.MustCompile(`rival|4242|\b421\b|"seq"`).Match(reply) {
 					t.Errorf("%s %s gives %d: %.300s", method, address, status, reply)

@@ -2,6 +2,7 @@ package upgrade
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/google/go-cmp/cmp"
@@ -10,6 +11,8 @@ import (
 // These are all the values that are not compared. Their fields must still be there. Of help, metrics and the OpenAPI
 // document, only the names are compared.
 var (
+	// looseCursor holds in every reply. A cursor is opaque, and the release's own are given to today's binary.
+	looseCursor = []string{"next"}
 	// looseTime is the time of asking, in a summary of letters.
 	looseTime = []string{"as_of"}
 	// looseProblem is the wording of an error reply. Its status is compared.
@@ -83,7 +86,7 @@ func (s *site) compare(name string, released, today answer, loose []string) []st
 	}
 	contentType, fromAPI := released.headers["Content-Type"]
 	if strings.Contains(contentType, "json") || !fromAPI && strings.Contains(name, "--json") {
-		return broken(name+": ", parse(s.t, released.body), parse(s.t, today.body), loose)
+		return broken(name+": ", parse(s.t, released.body), parse(s.t, today.body), slices.Concat(loose, looseCursor))
 	}
 	if difference := cmp.Diff(released.body, today.body); difference != "" {
 		return []string{name + " (-released +today):\n" + difference}
