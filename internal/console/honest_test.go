@@ -189,9 +189,11 @@ func TestSearchFindsWhatPeoplePaste(t *testing.T) {
 	w.DB.Do(`INSERT INTO gaps (kind, topic, partition, from_offset) VALUES ('retention', 't', 0, 7)`)
 	service.Drain()
 	b := openTab(t, service)
-	for typed, heading := range map[string]string{"ch_77": "pay_e1", "cloud": "cloud applied", " pay_e1\u00a0\u200b": "pay_e1"} {
-		b.open(service, link("/search", "q", typed))
-		b.expect("h1", heading)
+	for _, search := range []struct{ typed, heading string }{
+		{"ch_77", "pay_e1"}, {"cloud", "cloud applied"}, {" pay_e1\u00a0\u200b", "pay_e1"},
+	} {
+		b.open(service, link("/search", "q", search.typed))
+		b.expect("h1", search.heading)
 	}
 
 	b.open(service, "/gaps")
