@@ -93,7 +93,7 @@ func (c devCommand) Run(ctx context.Context) error {
 	config.DatabaseURL = database.URL("ledger")
 	config.Consumer.Cluster = kafka.Cluster{Brokers: broker.ListenAddrs()}
 	config.Consumer.SessionTimeout = min(c.SessionTimeout, 3*time.Second) // after a kill, the old member is still in the group
-	if err := database.CreateDatabase(ctx, "ledger"); err != nil {
+	if err := database.CreateDatabase(ctx, "ledger", "template1"); err != nil {
 		return err
 	}
 	if err := c.prepare(ctx, config); err != nil {

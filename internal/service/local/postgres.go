@@ -94,8 +94,8 @@ func (p *Postgres) Stop() { p.server.End(syscall.SIGINT) }
 // Crash ends the server at once, so that its next start must recover.
 func (p *Postgres) Crash() { p.server.End(syscall.SIGQUIT) }
 
-// CreateDatabase makes a database unless it exists.
-func (p *Postgres) CreateDatabase(ctx context.Context, name string) error {
+// CreateDatabase makes a database as a copy of another, unless it exists.
+func (p *Postgres) CreateDatabase(ctx context.Context, name, template string) error {
 	connection, err := pgx.Connect(ctx, p.URL("postgres"))
 	if err != nil {
 		return err
@@ -105,7 +105,7 @@ func (p *Postgres) CreateDatabase(ctx context.Context, name string) error {
 	if err := connection.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_database WHERE datname = $1)`, name).Scan(&exists); err != nil || exists {
 		return err
 	}
-	_, err = connection.Exec(ctx, "CREATE DATABASE "+pgx.Identifier{name}.Sanitize())
+	_, err = connection.Exec(ctx, "CREATE DATABASE "+pgx.Identifier{name}.Sanitize()+" TEMPLATE "+pgx.Identifier{template}.Sanitize())
 	return err
 }
 
