@@ -23,7 +23,7 @@ dist:
 		name=ledger-$(VERSION)-$${platform%/*}-$${platform#*/}; \
 		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} \
 			go build $(DISTFLAGS) -ldflags '-s -w -X main.version=$(VERSION)' -o $(DIST)/$$name/ledger ./cmd/ledger; \
-		tar -cf - --exclude='*_test.go' --exclude=.env README.md SECURITY.md docs deploy | tar -xf - -C $(DIST)/$$name; \
+		tar -cf - --exclude='*_test.go' --exclude=.env *.md api/openapi.yaml docs deploy | tar -xf - -C $(DIST)/$$name; \
 		tar -czf $(DIST)/$$name.tar.gz -C $(DIST) $$name; \
 		rm -r $(DIST)/$$name; \
 	done

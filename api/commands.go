@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -8,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"ledger/internal/book"
+	"ledger/internal/dlq"
 	"ledger/internal/ledger"
 	"ledger/internal/store/history"
 	"ledger/internal/store/journal"
@@ -143,8 +145,18 @@ func (s *Server) RedactEvent(w http.ResponseWriter, r *http.Request, id string, 
 		}
 		err = postgres.Snapshot(ctx, s.Pool, func(tx pgx.Tx) (err error) {
 			event, err = s.findEvent(ctx, tx, key)
-			return err
+			return cmp.Or(err, checkRedacted(ctx, tx, key))
 		})
 		return event, err
 	})
+}
+
+// checkRedacted tells of letters that a redaction has not reached. One transaction takes only so many of a key's.
+func checkRedacted(ctx context.Context, tx pgx.Tx, key ledger.Key) error {
+	left, _, err := dlq.Page(ctx, tx, dlq.Filter{Key: key, Unredacted: true}, 0, 1)
+	if len(left) > 0 {
+		return problem(http.StatusConflict, "the metadata is erased, but this id has too many letters for one step: "+
+			"redact the letter %s, and then this event again", left[0].ID)
+	}
+	return err
 }

@@ -53,17 +53,13 @@ func (s *Server) ImportFile(w http.ResponseWriter, r *http.Request, params Impor
 
 // unknownParameter refuses one, since a misspelled dry_run must not book a file.
 func unknownParameter(r *http.Request) error {
+	taken := queryNames(names().byRoute["POST /v1/imports"])
 	for name := range r.URL.Query() {
-		if !slices.Contains(importParameters, name) {
-			return problem(http.StatusBadRequest, "this route has no parameter %.50q: it takes %s", name,
-				strings.Join(importParameters, ", "))
+		if !slices.Contains(taken, name) {
+			return problem(http.StatusBadRequest, "this route has no parameter %.50q: it takes %s", name, strings.Join(taken, ", "))
 		}
 	}
 	return nil
-}
-
-var importParameters = []string{
-	"name", "processor", "bank_account", "id_column", "date_column", "date_order", "time_zone", "encoding", "layout", "dry_run", "keep",
 }
 
 func (s *Server) store(ctx context.Context, tx pgx.Tx, file io.Reader, params ImportFileParams, actor string) (Import, error) {

@@ -594,6 +594,7 @@ paths:
     get:
       operationId: listLetters
       summary: Dead letters, in the order of their arrival
+      description: A corrected or superseded letter shows what was booked. The filters match what its own message said.
       parameters:
         - $ref: "#/components/parameters/state_param"
         - $ref: "#/components/parameters/reason_param"
@@ -701,7 +702,8 @@ paths:
       summary: Replay all open dead letters that match a filter now
       description: |
         The filter is in the body, and {} matches all. With preview_id in its place, the job has the letters of that dry run.
-        A preview starts one job, and a second request gives the same one. If the preview is out of date, the reply is 409.
+        A preview starts one job, and the same request again gives that job. Another request gets 409, and so does
+        a preview that is out of date.
       requestBody: { required: true, content: { application/json: { schema: { $ref: "#/components/schemas/JobRequest" } } } }
       responses:
         "202": { description: The job., content: { application/json: { schema: { $ref: "#/components/schemas/Job" } } } }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/jackc/pgx/v5"
@@ -51,7 +52,7 @@ func (s *Server) StartDiscard(w http.ResponseWriter, r *http.Request) {
 }
 
 // readJobRequest refuses a filter that has gone missing on the way, since the job would take every letter.
-func readJobRequest(w http.ResponseWriter, r *http.Request) (request JobRequest, read bool) {
+func readJobRequest(w http.ResponseWriter, r *http.Request, action history.Action) (request JobRequest, read bool) {
 	text, read := readBody(w, r)
 	if !read {
 		return request, false
@@ -64,8 +65,11 @@ func readJobRequest(w http.ResponseWriter, r *http.Request) (request JobRequest,
 	if !parseJSON(w, r, text, &request) || !parseJSON(w, r, text, &sent) {
 		return request, false
 	}
-	for _, name := range []string{"reason", "payment_id", "subject", "merchant_id", "since", "until", "preview_id"} {
-		if value, given := sent[name]; given && (value == "" || value == 0.0) {
+	filters := []string{"reason", "payment_id", "subject", "merchant_id", "since", "until", "preview_id"}
+	// Some clients write null for each field that they leave out, and a replay has always taken that.
+	takesNull := action == history.Replay && slices.ContainsFunc(filters, func(name string) bool { return sent[name] != nil })
+	for _, name := range filters {
+		if value, given := sent[name]; given && (value == "" || value == 0.0 || value == nil && !takesNull) {
 			fail(w, r, problem(http.StatusBadRequest, "%s is empty, so it would choose every letter: give a value, or leave it out", name))
 			return request, false
 		}
@@ -74,7 +78,7 @@ func readJobRequest(w http.ResponseWriter, r *http.Request) (request JobRequest,
 }
 
 func (s *Server) startJob(w http.ResponseWriter, r *http.Request, action history.Action) {
-	request, read := readJobRequest(w, r)
+	request, read := readJobRequest(w, r, action)
 	if !read {
 		return
 	}
@@ -94,6 +98,8 @@ func (s *Server) startJob(w http.ResponseWriter, r *http.Request, action history
 			job, err = jobs.Start(ctx, tx, *job, filter)
 		} else if job, err = jobs.Follow(ctx, tx, *job); errors.Is(err, jobs.ErrNoPreview) || errors.Is(err, jobs.ErrStale) {
 			err = problem(http.StatusConflict, "nothing was started, because %v: preview it again", err)
+		} else if errors.Is(err, jobs.ErrStarted) {
+			err = problem(http.StatusConflict, "nothing was started, because %v", err)
 		}
 		if err != nil {
 			return nil, err

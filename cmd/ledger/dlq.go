@@ -11,8 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/alecthomas/kong"
-
 	"ledger/api"
 	"ledger/internal/ledger"
 	"ledger/internal/service/client"
@@ -36,16 +34,6 @@ type filterFlags struct {
 	MerchantID string `group:"Filter" aliases:"merchant" placeholder:"ID" help:"Only this merchant's."`
 	Since      string `group:"Filter" placeholder:"TIME" help:"Only those received from then on: a time, a date, or how long ago (48h)."`
 	Until      string `group:"Filter" placeholder:"TIME" help:"Only those received before then."`
-}
-
-// AfterApply refuses an empty filter, such as that of a variable that is not set. It would choose every letter.
-func (f *filterFlags) AfterApply(command *kong.Context) error {
-	for _, given := range command.Path {
-		if flag := given.Flag; flag != nil && flag.Group != nil && flag.Group.Key == "Filter" && command.FlagValue(flag) == "" {
-			return fmt.Errorf("--%s is empty: give a value, or leave the flag out", flag.Name)
-		}
-	}
-	return nil
 }
 
 func (f filterFlags) query(state string) client.Query {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/alecthomas/kong"
 	"github.com/schollz/progressbar/v3"
 
 	"ledger/api"
@@ -26,6 +27,16 @@ type bulkFlags struct {
 	Preview int64 `group:"Filter" placeholder:"NUMBER" help:"The letters of this earlier --dry-run, unless it is out of date."`
 	Rate    int   `default:"2000" help:"Letters a second, in bulk."`
 	Yes     bool  `short:"y" help:"Start in bulk without asking."`
+}
+
+// AfterApply refuses an empty filter, such as that of a variable that is not set. It would choose every letter.
+func (f *bulkFlags) AfterApply(command *kong.Context) error {
+	for _, given := range command.Path {
+		if flag := given.Flag; flag != nil && flag.Group != nil && flag.Group.Key == "Filter" && command.FlagValue(flag) == "" {
+			return fmt.Errorf("--%s is empty: give a value, or leave the flag out", flag.Name)
+		}
+	}
+	return nil
 }
 
 func (f bulkFlags) inBulk(letterID string) (bool, error) {
@@ -138,7 +149,7 @@ func printJob(job api.Job, changes []api.JobChange, assets ledger.Assets) {
 	fmt.Println()
 	columns := []string{"ACCOUNT", "CURRENCY", ">NET CHANGE"}
 	if job.DiffersFromPreview {
-		fmt.Printf("This is not what preview %d showed: the books changed in between.\n", job.PreviewID)
+		fmt.Printf("This is not what preview %d showed.\n", job.PreviewID)
 		columns = append(columns, ">PREVIEWED")
 	}
 	t := newTable(columns...)

@@ -9,7 +9,10 @@ import (
 	"ledger/internal/service/client"
 )
 
-const redacted = "Its bytes are erased here. Kafka keeps its copies until retention removes them."
+const (
+	kafkaKeeps = "Kafka keeps its copies until retention removes them."
+	redacted   = "Its bytes are erased here. " + kafkaKeeps
+)
 
 type dlqRedactCommand struct {
 	ID   string `arg:"" help:"The letter's id."`
@@ -34,6 +37,6 @@ func (c redactCommand) Run(ctx context.Context) error {
 	event, err := client.Call[api.Event](ctx, c.client(), http.MethodPost, client.Path("events", c.ID, "redact"),
 		client.Query{"source": c.Source}, api.NoteRequest{Note: c.Note})
 	return c.show(event, err, func() {
-		fmt.Println("Its metadata and the bytes of its letters are erased here. Kafka keeps its copies until retention removes them.")
+		fmt.Println("Its metadata and the bytes of its letters are erased here.", kafkaKeeps)
 	})
 }

@@ -20,7 +20,10 @@ func (d *decider) park(in *Input, id string, refusal *ledger.Refusal) Verdict {
 	} else if letter.HoldsOutcome() { // other settings had filed it under another key
 		return redelivered
 	}
-	letter.Receive(d.now)
+	if letter.Redacted {
+		letter.input = in
+	}
+	letter.Receive(in.Message, d.now)
 	d.refuse(letter, refusal, history.Step{Action: history.Read})
 	return Verdict{Outcome: letter.Outcome(), LetterID: id}
 }
@@ -107,7 +110,7 @@ func (d *decider) overtake(record *dedup.Record, except *heldLetter) {
 		step := history.Step{Action: history.Overtake}
 		if reading := d.readBeside(d.inputOf(letter), record); repeats(reading, record) {
 			d.resolve(letter, record.Outcome, step)
-		} else if d.supersedes(record, letter) {
+		} else if d.supersedes(record, letter, reading) {
 			letter.Superseded = true
 			d.resolve(letter, record.Outcome, history.Step{Action: history.Supersede})
 		} else if letter.Reason != ledger.Conflict && !letter.IsRepair() {
@@ -117,7 +120,9 @@ func (d *decider) overtake(record *dedup.Record, except *heldLetter) {
 }
 
 // supersedes reports whether a record is the fixed form of an invalid letter under its key.
-func (d *decider) supersedes(record *dedup.Record, letter *heldLetter) bool {
-	return letter.Reason == ledger.Invalid && letter.Type == record.Type && letter.Subject == record.Subject && !letter.IsRepair() &&
+func (d *decider) supersedes(record *dedup.Record, letter *heldLetter, reading *decode.Reading) bool {
+	// After a failed correction, the letter's reason is the correction's.
+	invalid := letter.Reason == ledger.Invalid || reading.Refusal != nil && reading.Refusal.Reason == ledger.Invalid
+	return invalid && letter.Type == record.Type && letter.Subject == record.Subject && !letter.IsRepair() &&
 		!d.snapshot.Decoder.Rules.OfSchema1
 }

@@ -21,7 +21,9 @@ func (d *decider) redactCopies(letter *heldLetter, step history.Step) Result {
 	}
 	acted := d.redact(letter, step)
 	if letter.State == dlq.Resolved && letter.Key.ID != "" {
-		d.eraseKey(letter.Key, step)
+		if d.eraseKey(letter.Key, step); !acted {
+			d.note(letter, step)
+		}
 	}
 	return Result{Acted: acted}
 }
@@ -56,16 +58,22 @@ func (d *decider) redact(letter *heldLetter, step history.Step) (acted bool) {
 	for _, same := range append([]*heldLetter{letter}, d.lettersBy(dlq.ByDigest, letter.Digest)...) {
 		if same.Redact() {
 			d.note(same, step)
-			acted, d.Redacted = true, append(d.Redacted, same.ID)
+			acted = true
+		}
+		if same.Redacted { // schema 1 left a redacted letter's announcement whole
+			d.Redacted = append(d.Redacted, same.ID)
 		}
 	}
 	return acted
 }
 
+// reportKeys are the metadata by which `ledger reconcile` knows which line of a report made a settlement.
+var reportKeys = []string{"report_line", "report_day"}
+
 // erase removes the copies outside the letters' own rows.
 func erase(ctx context.Context, tx *postgres.Pipeline, d *Decision) error {
 	for _, record := range d.Erased {
-		metadata, err := dedup.EraseMetadata(ctx, tx, record)
+		metadata, err := dedup.EraseMetadata(ctx, tx, record, reportKeys)
 		if err := cmp.Or(err, lookups.Forget(ctx, tx, record.PaymentNumber, metadata)); err != nil {
 			return err
 		}

@@ -57,3 +57,36 @@ func TestAnInvalidEventThatIsSentAgainIsSuperseded(t *testing.T) {
 	b.feed(`e1 captured 19.99`)
 	b.expect(2150, "conflict", "conflict")
 }
+
+func TestAFailedCorrectionDoesNotKeepALetterFromBeingSuperseded(t *testing.T) {
+	b := newBooks(t)
+	b.feed(`e1 refunded 1.5`, `e2 captured 200`)
+	b.replay(0, `e1 refunded 1500`)
+	b.expect(200, "exceeds")
+	b.feed(`e1 refunded 150`)
+	b.expect(50)
+}
+
+func TestRedactionChangesNoBooking(t *testing.T) {
+	b := newBooks(t)
+	b.feed(`e1 captured 100 "metadata":{"report_line":"7","card":"4242"}`, `e2 refunded 500`, `e3 refunded 30 "payment_id":"p2"`)
+	b.exhaustRetries()
+	b.booker.Decoder.IgnoreTypes = []string{"payment.refunded"}
+	for _, offset := range []int{1, 2} {
+		b.replay(offset, "")
+		testkit.Check(t, b.command(book.Command{LetterID: b.letter(offset), Action: history.Redact}).Denied)
+	}
+	testkit.Check(t, b.command(book.Command{Event: ledger.Key{ID: "e1"}, Action: history.Redact}).Denied)
+	testkit.Equal(t, "metadata", testkit.Value[string](b.Database, `SELECT convert_from(metadata, 'UTF8') FROM events`),
+		`{"redacted":true,"report_line":"7"}`)
+	b.feed(`e4 captured 40 "payment_id":"p2"`)
+	b.expect(140)
+
+	b.booker.Decoder.IgnoreTypes = nil
+	b.rewind()
+	b.exhaustRetries()
+	b.expect(110, "exceeds")
+	b.feed(`e5 captured 400`)
+	b.replay(1, "")
+	b.expect(10)
+}

@@ -106,8 +106,8 @@ func write(ctx context.Context, tx *postgres.Pipeline, rules *ledger.Rulebook, d
 	err := cmp.Or(totals.Save(ctx, tx, d.Subjects), dedup.Insert(ctx, tx, d.Records))
 	dedup.Amend(tx, d.Repairs)
 	err = cmp.Or(err, dedup.InsertIgnored(ctx, tx, d.Ignored), timers.Set(ctx, tx, d.Alarms),
-		lookups.Add(ctx, tx, lookups.Of(rules, d.Records)), approvals.Sign(ctx, tx, d.Signatures...))
-	if err != nil || len(d.Entries)+len(d.Steps)+len(d.Funds)+len(unsettled)+len(d.Upcoming)+len(d.Erased) == 0 {
+		lookups.Add(ctx, tx, lookups.Of(rules, d.Records)), approvals.Sign(ctx, tx, d.Signatures...), erase(ctx, tx, d))
+	if err != nil || len(d.Entries)+len(d.Steps)+len(d.Funds)+len(unsettled)+len(d.Upcoming) == 0 {
 		return nil, err
 	}
 
@@ -116,8 +116,8 @@ func write(ctx context.Context, tx *postgres.Pipeline, rules *ledger.Rulebook, d
 	posting.WholePages = rules.OfSchema1
 	unsettled.Save(tx)
 	d.Upcoming.Save(tx)
-	if err := cmp.Or(dlq.Save(ctx, tx, d.Letters), erase(ctx, tx, d), history.Append(ctx, tx, d.Steps...),
-		outbox.Add(ctx, tx, d.Outgoing), tx.Flush(ctx)); err != nil {
+	if err := cmp.Or(dlq.Save(ctx, tx, d.Letters), history.Append(ctx, tx, d.Steps...), outbox.Add(ctx, tx, d.Outgoing),
+		tx.Flush(ctx)); err != nil {
 		return nil, err
 	}
 	for key, allowed := range d.Funds {

@@ -3,11 +3,15 @@ package dedup
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/jackc/pgx/v5"
 
+	"ledger/internal/decode/rawjson"
 	"ledger/internal/ledger"
 	"ledger/internal/store/postgres"
 )
@@ -149,10 +153,17 @@ func Amend(tx *postgres.Pipeline, repairs []Repair) {
 	}
 }
 
-// EraseMetadata replaces the metadata of a record, if it has any, and gives what it was.
-func EraseMetadata(ctx context.Context, tx postgres.DB, r *Record) (erased []byte, err error) {
-	err = tx.QueryRow(ctx, `WITH old AS (SELECT metadata FROM events WHERE (payment_number, number) = ($1, $2)),
-			erased AS (UPDATE events SET metadata = '{"redacted":true}' WHERE (payment_number, number) = ($1, $2) AND metadata IS NOT NULL)
-		TABLE old`, r.PaymentNumber, r.Number).Scan(&erased)
-	return erased, err
+// EraseMetadata leaves only some keys in the metadata of a record, if it has any, and gives what it was.
+func EraseMetadata(ctx context.Context, tx postgres.DB, r *Record, keep []string) (was []byte, err error) {
+	const row = ` WHERE (payment_number, number) = ($1, $2)`
+	if err := tx.QueryRow(ctx, `SELECT metadata FROM events`+row, r.PaymentNumber, r.Number).Scan(&was); err != nil || was == nil {
+		return nil, err
+	}
+	left := []byte(`{"redacted":true`)
+	_ = rawjson.EachMember(was, func(name []byte, value jsontext.Value) { // it was parsed with its message
+		if slices.Contains(keep, string(name)) {
+			left = fmt.Appendf(left, `,"%s":%s`, name, []byte(value))
+		}
+	})
+	return was, postgres.Send(ctx, tx, `UPDATE events SET metadata = $3`+row, r.PaymentNumber, r.Number, append(left, '}'))
 }

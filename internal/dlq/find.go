@@ -23,6 +23,7 @@ type Filter struct {
 	State        State
 	Unbooked     bool // in any state but Resolved
 	Pending      bool // Waiting or Open
+	Unredacted   bool
 	Reason       ledger.Reason
 	Key          ledger.Key
 	Subject      ledger.Subject
@@ -49,6 +50,7 @@ func (f Filter) Where(args []any) (string, []any) {
 	add(f.State == Resolved, "dead_at IS NOT NULL")
 	add(f.Unbooked, "state <> 'resolved'")
 	add(f.Pending, "state IN ('waiting', 'open')")
+	add(f.Unredacted, "NOT redacted")
 	add(f.Reason != "", "reason = ?", f.Reason)
 	add(f.Key.ID != "", "event_id <> '' AND event_id = ? AND source = ?", f.Key.ID, f.Key.Source)
 	add(f.Subject.ID != "", "payment_id <> '' AND payment_id = ? AND payout = ?", f.Subject.StoredID(), f.Subject.IsPayout())

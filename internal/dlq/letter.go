@@ -52,7 +52,8 @@ type Letter struct {
 	Digest  string
 	Message broker.Message
 
-	counted tally // what letter_totals holds for it
+	counted  tally // what letter_totals holds for it
+	restored bool  // Message is to be stored again
 }
 
 // Summary is as much of a letter's event as could be read.

@@ -55,8 +55,12 @@ func (s Schedule) delayAfter(attempts int32) time.Duration {
 
 var never time.Time
 
-// Receive starts a new letter's life. It also starts that of one that was resolved under other settings again.
-func (l *Letter) Receive(now time.Time) {
+// Receive starts a new letter's life. It also starts that of one that was resolved under other settings again. If that
+// was redacted it gets its message back, since it could not be booked without.
+func (l *Letter) Receive(message broker.Message, now time.Time) {
+	if l.Redacted {
+		l.Message, l.Redacted, l.restored = message, false, true
+	}
 	l.State, l.Resolution, l.Attempts = Waiting, "", 1
 	l.ReceivedAt, l.DeadAt, l.ClosedAt = now, never, never
 }
@@ -141,7 +145,7 @@ func (l *Letter) Pending() bool { return l.State == Waiting || l.State == Open }
 func (l *Letter) AwaitsApproval() bool { return l.State == Waiting && l.Reason == ledger.NeedsApproval }
 
 // Final reports whether the letter's own message is never booked, whatever the settings become.
-func (l *Letter) Final() bool { return l.State == Discarded || l.Replaced() || l.Redacted }
+func (l *Letter) Final() bool { return l.State == Discarded || l.Replaced() }
 
 // Replaced reports whether another message was booked in place of the letter's own.
 func (l *Letter) Replaced() bool { return l.Corrected || l.Superseded }

@@ -78,6 +78,9 @@ func Save(ctx context.Context, tx *postgres.Pipeline, letters []*Letter) error {
 			WHERE id = $27 AND version = $28`, append(l.changingValues(), l.ID, l.Version)...).Exec(postgres.RacedUnlessFound)
 		if l.Redacted {
 			tx.Queue(`UPDATE letters SET (`+messageColumns+`) = (NULL, NULL, NULL, NULL) WHERE id = $1`, l.ID)
+		} else if l.restored {
+			names, values := broker.SplitHeaders(l.Message.Headers)
+			tx.Queue(`UPDATE letters SET (`+messageColumns+`) = ($2, $3, $4, $5) WHERE id = $1`, l.ID, l.Message.Key, l.Message.Value, names, values)
 		}
 	}
 	queueTotals(tx, letters)

@@ -33,25 +33,30 @@ func Totals(ctx context.Context, db postgres.DB) ([]*Total, error) {
 		FROM letter_totals AS t WHERE count > 0 ORDER BY state, reason, currency`)
 }
 
-// countedIn is SQL for the currency under which a summary counts a letter.
-const countedIn = `CASE WHEN amount = 0 THEN '' ELSE ` + knownCurrency + ` END`
+// summed is SQL that sums up some letters, with the currency that they have and the one in which a summary counts them.
+// It looks a payment's currency up once, however many letters need it.
+func summed(where string) string {
+	return `SELECT state, reason, currency AS stored, CASE WHEN amount = 0 THEN '' ELSE ` + knownCurrency + ` END AS currency, count, amount, oldest
+		FROM (
+			SELECT state, reason, currency, CASE WHEN currency = '' AND amount <> 0 THEN payment_id ELSE '' END AS payment_id, payout,
+				count(*), sum(abs(amount)) AS amount, min(received_at) AS oldest
+			FROM letters WHERE ` + where + ` GROUP BY 1, 2, 3, 4, 5, letters.amount = 0) AS letters`
+}
 
 // Summarize sums up the letters that a filter chooses. It reads them all, unless the filter names only a pending state.
 // Then it starts from the totals, and moves the letters that those count under another currency.
 func Summarize(ctx context.Context, db postgres.DB, filter Filter) ([]*Total, error) {
 	if filter == (Filter{State: Open}) || filter == (Filter{State: Waiting}) {
 		return postgres.Collect(ctx, db, (*Total).targets, `
-			WITH misplaced AS (
-				SELECT state, reason, currency AS stored, `+countedIn+` AS counted, count(*), sum(abs(amount)) AS amount FROM letters
-				WHERE state = $1 AND state IN ('waiting', 'open') AND (amount = 0) <> (currency = '') GROUP BY 1, 2, 3, 4)
+			WITH misplaced AS (`+summed(`state = $1 AND state IN ('waiting', 'open') AND (amount = 0) <> (currency = '')`)+`)
 			SELECT state, reason, currency, sum(count)::bigint, sum(amount), `+oldest+` FROM (
 				SELECT state, reason, currency, count, amount FROM letter_totals WHERE state = $1
 				UNION ALL SELECT state, reason, stored, -count, -amount FROM misplaced
-				UNION ALL SELECT state, reason, counted, count, amount FROM misplaced) AS t
+				UNION ALL SELECT state, reason, currency, count, amount FROM misplaced) AS t
 			GROUP BY 1, 2, 3 HAVING sum(count) > 0 ORDER BY 1, 2, 3`, filter.State)
 	}
 	where, args := filter.Where(nil)
 	return postgres.Collect(ctx, db, (*Total).targets, `
-		SELECT state, reason, `+countedIn+`, count(*), sum(abs(amount)), min(min(received_at)) OVER (PARTITION BY state, reason)
-		FROM letters WHERE `+where+` GROUP BY 1, 2, 3 ORDER BY 1, 2, 3`, args...)
+		SELECT state, reason, currency, sum(count)::bigint, sum(amount), min(min(oldest)) OVER (PARTITION BY state, reason)
+		FROM (`+summed(where)+`) AS t GROUP BY 1, 2, 3 ORDER BY 1, 2, 3`, args...)
 }

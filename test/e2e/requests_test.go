@@ -27,18 +27,20 @@ func TestARequestIsNeverAnsweredAsAWiderOne(t *testing.T) {
 	service.Drain()
 
 	for request, phrase := range map[string]string{
-		`POST /v1/replays `:                            "send the filter as a JSON body",
-		`POST /v1/replays null`:                        "send the filter as a JSON body",
-		`POST /v1/replays?reason=invalid {}`:           "takes nothing in its query",
-		`POST /v1/replays {"merchant_id":""}`:          "merchant_id is empty",
-		`POST /v1/discards {}`:                         "say why",
-		`POST /v1/dlq/x/replay?dryRun=true {}`:         "takes nothing in its query",
-		`GET /v1/balances?effective-at=2020-01-01 `:    "write effective_at",
-		`GET /v1/balances?EffectiveAt=2020-01-01 `:     "write effective_at",
-		`GET /v1/balances?merchant_id=m_1 `:            `does not take "merchant_id"`,
-		`GET /v1/accounts/a/entries?effective_at=48h `: `does not take "effective_at"`,
-		`GET /v1/balances?limit=many `:                 `limit is "many": give a whole number`,
-		`GET /v1/audit?action=nap `:                    "give one of",
+		`POST /v1/replays `:                                              "send the filter as a JSON body",
+		`POST /v1/replays null`:                                          "send the filter as a JSON body",
+		`POST /v1/replays?reason=invalid {}`:                             "takes nothing in its query",
+		`POST /v1/replays {"merchant_id":""}`:                            "merchant_id is empty",
+		`POST /v1/replays {"merchant_id":null}`:                          "merchant_id is empty",
+		`POST /v1/discards {"note":"n","reason":"invalid","since":null}`: "since is empty",
+		`POST /v1/discards {}`:                                           "say why",
+		`POST /v1/dlq/x/replay?dryRun=true {}`:                           "takes nothing in its query",
+		`GET /v1/balances?effective-at=2020-01-01 `:                      "write effective_at",
+		`GET /v1/balances?EffectiveAt=2020-01-01 `:                       "write effective_at",
+		`GET /v1/balances?merchant_id=m_1 `:                              `does not take "merchant_id"`,
+		`GET /v1/accounts/a/entries?effective_at=48h `:                   `does not take "effective_at"`,
+		`GET /v1/balances?limit=many `:                                   `limit is "many": give a whole number`,
+		`GET /v1/audit?action=nap `:                                      "give one of",
 	} {
 		parts := strings.SplitN(request, " ", 3)
 		if said := testkit.Call[api.Problem](service, http.StatusBadRequest, parts[0], parts[1], parts[2]).Detail; !strings.Contains(said, phrase) {
@@ -47,6 +49,8 @@ func TestARequestIsNeverAnsweredAsAWiderOne(t *testing.T) {
 	}
 	service.Run("", "dlq", "replay", "--all", "--merchant-id", "", "--yes").Expect(t, 2, "--merchant-id is empty")
 	testkit.Equal(t, "jobs", w.DB.Count("replays"), 0)
+	testkit.Call[api.Job](service, http.StatusAccepted, http.MethodPost, "/v1/replays", `{"reason":"invalid","since":null}`)
+	service.Run("", "dlq", "list", "--merchant-id", "").Expect(t, 0, "malformed")
 	testkit.Equal(t, "with a name that no route knows", len(testkit.Get[api.BalanceList](service, "/v1/balances?_=1&utm_source=x").Items), 5)
 
 	first := testkit.Get[api.BalanceList](service, "/v1/balances?prefix=liabilities&currency=USD&limit=1")
@@ -92,6 +96,7 @@ func TestABulkJobSaysWhereItDiffersFromItsPreview(t *testing.T) {
 	for range 2 {
 		service.Run("", "dlq", "replay", "--preview=1").Expect(t, 0, "Bulk replay 2", "not what preview 1 showed", "m_2 USD 0.00 0.70")
 	}
+	service.Run("", "dlq", "replay", "--preview=1", "--note=mine").Expect(t, 1, "carried out already, by local in job 2")
 
 	service.Run("", "dlq").Expect(t, 0, "2 with no readable amount")
 	service.Run("n\n", "dlq", "discard", "--reason=malformed", "--note=tests").Expect(t, 1, "nothing was discarded")
@@ -102,4 +107,21 @@ func TestABulkJobSaysWhereItDiffersFromItsPreview(t *testing.T) {
 	testkit.Equal(t, "the audit trail", []any{len(steps), steps[0].Action}, []any{2, "start_discard"})
 	service.Run("", "redact", "e1", "--note=asked for").Expect(t, 0, "erased here")
 	service.Run("", "redact", "none", "--note=asked for").Expect(t, 1, "no event")
+}
+
+func TestARedactionSaysIfItLeftALetter(t *testing.T) {
+	t.Parallel()
+	w := testkit.NewWorld(t, 1)
+	w.Publish(captureFor("m", "USD", 1))
+	for i := range 22 { // more bytes than one transaction takes
+		w.Publish(strings.Replace(captureFor(fmt.Sprint("m", i), "USD", 1), "{", `{"metadata":{"pad":"`+strings.Repeat("x", 250_000)+`"},`, 1))
+	}
+	service := w.Serve()
+	service.Drain()
+	service.Run("", "dlq", "discard", "--all", "--yes", "--note=copies").Expect(t, 0, "discarded 22")
+	service.Run("", "redact", "e1", "--note=private").Expect(t, 1, "too many letters for one step")
+	for _, id := range testkit.Value[[]string](w.DB, `SELECT array_agg(id) FROM letters WHERE NOT redacted`) {
+		service.Run("", "dlq", "redact", id, "--note=private").Expect(t, 0)
+	}
+	service.Run("", "redact", "e1", "--note=private").Expect(t, 0)
 }

@@ -36,13 +36,14 @@ func Start(ctx context.Context, tx pgx.Tx, wanted Job, filter dlq.Filter) (*Job,
 	return begin(ctx, tx, job, inserted.RowsAffected())
 }
 
-// ErrNoPreview and ErrStale are why a job cannot follow a preview.
+// These are why a job cannot follow a preview.
 var (
 	ErrNoPreview = errors.New("a job follows only a finished preview of the same action")
 	ErrStale     = errors.New("the preview is out of date")
+	ErrStarted   = errors.New("the preview has been carried out already")
 )
 
-// Follow stores a job for the letters of the preview that wanted names. If that has its job already, it gives that one.
+// Follow stores a job for the letters of the preview that wanted names. The same request sent again gives the same job.
 func Follow(ctx context.Context, tx pgx.Tx, wanted Job) (*Job, error) {
 	if _, err := tx.Exec(ctx, `SELECT FROM replays WHERE id = $1 FOR UPDATE`, wanted.PreviewID); err != nil {
 		return nil, err
@@ -54,7 +55,11 @@ func Follow(ctx context.Context, tx pgx.Tx, wanted Job) (*Job, error) {
 	case preview == nil || !preview.DryRun || preview.State != "done" || preview.Action != wanted.Action:
 		return nil, ErrNoPreview
 	case preview.RunID != 0:
-		return Find(ctx, tx, preview.RunID)
+		run, err := Find(ctx, tx, preview.RunID)
+		if err == nil && (run.Actor != wanted.Actor || run.Redact != wanted.Redact || wanted.Note != "" && run.Note != wanted.Note) {
+			return nil, fmt.Errorf("%w, by %s in job %d", ErrStarted, run.Actor, run.ID)
+		}
+		return run, err
 	}
 	if err := preview.checkFresh(ctx, tx); err != nil {
 		return nil, err
