@@ -1,19 +1,14 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/http"
 
-	"github.com/jackc/pgx/v5"
-
 	"ledger/internal/book"
-	"ledger/internal/dlq"
 	"ledger/internal/ledger"
 	"ledger/internal/store/history"
 	"ledger/internal/store/journal"
-	"ledger/internal/store/postgres"
 )
 
 // command runs one operator command, through the same call that books the topic.
@@ -87,14 +82,6 @@ func (s *Server) DiscardLetter(w http.ResponseWriter, r *http.Request, id string
 	}
 }
 
-// RedactLetter implements ServerInterface.
-func (s *Server) RedactLetter(w http.ResponseWriter, r *http.Request, id string) {
-	var request NoteRequest
-	if readJSON(w, r, &request) {
-		s.replyWithLetter(w, r, book.Command{LetterID: id, Action: history.Redact, Actor: actor(r), Note: request.Note})
-	}
-}
-
 // NoteLetter implements ServerInterface.
 func (s *Server) NoteLetter(w http.ResponseWriter, r *http.Request, id string) {
 	var request NoteRequest
@@ -130,33 +117,4 @@ func (s *Server) keepNote(ctx context.Context, command book.Command) (added bool
 	command.Action = history.Note
 	_, err = s.command(ctx, command, false)
 	return true, err
-}
-
-// RedactEvent implements ServerInterface.
-func (s *Server) RedactEvent(w http.ResponseWriter, r *http.Request, id string, params RedactEventParams) {
-	var request NoteRequest
-	if !readJSON(w, r, &request) {
-		return
-	}
-	key := ledger.Key{ID: id, Source: params.Source}
-	answer(w, r, http.StatusOK, func(ctx context.Context) (event any, err error) {
-		if _, err := s.command(ctx, book.Command{Event: key, Action: history.Redact, Actor: actor(r), Note: request.Note}, false); err != nil {
-			return nil, err
-		}
-		err = postgres.Snapshot(ctx, s.Pool, func(tx pgx.Tx) (err error) {
-			event, err = s.findEvent(ctx, tx, key)
-			return cmp.Or(err, checkRedacted(ctx, tx, key))
-		})
-		return event, err
-	})
-}
-
-// checkRedacted tells of letters that a redaction has not reached. One transaction takes only so many of a key's.
-func checkRedacted(ctx context.Context, tx pgx.Tx, key ledger.Key) error {
-	left, _, err := dlq.Page(ctx, tx, dlq.Filter{Key: key, Unredacted: true}, 0, 1)
-	if len(left) > 0 {
-		return problem(http.StatusConflict, "the metadata is erased, but this id has too many letters for one step: "+
-			"redact the letter %s, and then this event again", left[0].ID)
-	}
-	return err
 }

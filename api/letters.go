@@ -27,7 +27,7 @@ func showLetter(l *dlq.Letter) Letter {
 	return Letter{
 		ID: l.ID, State: l.State, Outcome: l.Outcome(), Reason: l.Reason, Error: l.Error, Attempts: l.Attempts,
 		EventID: l.Key.ID, Source: l.Key.Source, Type: l.Type, PaymentID: l.Subject.PaymentID(), PayoutID: l.Subject.PayoutID(),
-		Subject: showSubject(l.Subject), MerchantID: l.MerchantID, Amount: l.Amount, Currency: l.Currency,
+		Subject: showSubject(l.Subject), MerchantID: l.MerchantID, Amount: l.Amount, Currency: l.Currency, Reference: l.Reference,
 		Topic: l.Topic, Partition: l.Partition, Offset: l.Offset,
 		ReceivedAt: l.ReceivedAt.UTC(), NextTryAt: l.NextTryAt.UTC(), DeadAt: l.DeadAt.UTC(), ClosedAt: l.ClosedAt.UTC(),
 		OccurredAt: l.OccurredAt.UTC(), Corrected: l.Corrected, Superseded: l.Superseded, Redacted: l.Redacted,
@@ -53,7 +53,7 @@ func showLetters(ctx context.Context, db postgres.DB, letters ...*dlq.Letter) ([
 		if at := slices.IndexFunc(records, func(r *dedup.Record) bool { return r.Key == l.Key }); at >= 0 {
 			r := records[at]
 			booked.Type, booked.Subject, booked.MerchantID, booked.OccurredAt = r.Type, r.Subject, r.MerchantID, r.OccurredAt
-			booked.Amount, booked.Currency = r.Amount, r.Currency
+			booked.Amount, booked.Currency, booked.Reference = r.Amount, r.Currency, r.Reference
 		}
 		return showLetter(&booked)
 	}), err
@@ -120,6 +120,7 @@ func (s *Server) ListLetters(w http.ResponseWriter, r *http.Request, params List
 		if err := cmp.Or(pageErr, err); err != nil {
 			return nil, err
 		}
+		filter.Reference = params.Reference
 		letters, more, err := dlq.Page(ctx, tx, filter, page.After, page.limit)
 		next := nextCursor(letters, more, func(last *dlq.Letter) cursor { return cursor{After: last.Arrival} })
 		items, showErr := showLetters(ctx, tx, letters...)
@@ -134,26 +135,29 @@ func (s *Server) SummarizeLetters(w http.ResponseWriter, r *http.Request, params
 		if err != nil {
 			return nil, err
 		}
-		var summary Summary
-		if err := tx.QueryRow(ctx, `SELECT now()`).Scan(&summary.AsOf); err != nil {
-			return nil, err
-		}
-		summary.AsOf = summary.AsOf.UTC()
-		totals, err := dlq.Summarize(ctx, tx, filter)
-		for i, total := range totals {
-			if i == 0 || total.Reason != totals[i-1].Reason {
-				summary.Items = append(summary.Items, ReasonSummary{Reason: total.Reason, Oldest: total.Oldest.UTC(), Stuck: map[string]Total{}})
-			}
-			item := &summary.Items[len(summary.Items)-1]
-			item.Count, summary.Count = item.Count+total.Count, summary.Count+total.Count
-			if total.Currency == "" {
-				item.WithoutAmount += total.Count
-			} else {
-				item.Stuck[total.Currency] = &total.Amount
-			}
-		}
-		return summary, err
+		return summarize(ctx, tx, filter)
 	})
+}
+
+func summarize(ctx context.Context, tx pgx.Tx, filter dlq.Filter) (summary Summary, err error) {
+	if err := tx.QueryRow(ctx, `SELECT now()`).Scan(&summary.AsOf); err != nil {
+		return summary, err
+	}
+	summary.AsOf = summary.AsOf.UTC()
+	totals, err := dlq.Summarize(ctx, tx, filter)
+	for i, total := range totals {
+		if i == 0 || total.Reason != totals[i-1].Reason {
+			summary.Items = append(summary.Items, ReasonSummary{Reason: total.Reason, Oldest: total.Oldest.UTC(), Stuck: map[string]Total{}})
+		}
+		item := &summary.Items[len(summary.Items)-1]
+		item.Count, summary.Count = item.Count+total.Count, summary.Count+total.Count
+		if total.Currency == "" {
+			item.WithoutAmount += total.Count
+		} else {
+			item.Stuck[total.Currency] = &total.Amount
+		}
+	}
+	return summary, err
 }
 
 func findLetter(ctx context.Context, db postgres.DB, id string) (*dlq.Letter, error) {

@@ -508,10 +508,13 @@ type Job struct {
 	Actor  string `json:"actor"`
 
 	// DiffersFromPreview It is done, and its changes are not those of its preview.
-	DiffersFromPreview bool      `json:"differs_from_preview,omitempty,omitzero"`
-	Done               int64     `json:"done"`
-	DryRun             bool      `json:"dry_run"`
-	FinishedAt         time.Time `json:"finished_at,omitempty,omitzero"`
+	DiffersFromPreview bool  `json:"differs_from_preview,omitempty,omitzero"`
+	Done               int64 `json:"done"`
+	DryRun             bool  `json:"dry_run"`
+
+	// Filter What chose its letters, with the names of a request.
+	Filter     map[string]string `json:"filter,omitempty,omitzero"`
+	FinishedAt time.Time         `json:"finished_at,omitempty,omitzero"`
 
 	// Followers The other letters that waited for its own, by outcome.
 	Followers map[string]int64 `json:"followers,omitempty,omitzero"`
@@ -649,6 +652,7 @@ type Letter struct {
 	Reason     Reason    `json:"reason"`
 	ReceivedAt time.Time `json:"received_at"`
 	Redacted   bool      `json:"redacted,omitempty,omitzero"`
+	Reference  string    `json:"reference,omitempty,omitzero"`
 	Source     string    `json:"source,omitempty,omitzero"`
 	State      State     `json:"state"`
 
@@ -1546,8 +1550,11 @@ type ListLettersParams struct {
 	Since SinceParam `form:"since,omitempty" json:"since,omitempty,omitzero"`
 
 	// Until Received before this moment.
-	Until UntilParam  `form:"until,omitempty" json:"until,omitempty,omitzero"`
-	Limit *LimitParam `form:"limit,omitempty" json:"limit,omitempty"`
+	Until UntilParam `form:"until,omitempty" json:"until,omitempty,omitzero"`
+
+	// Reference The reference that the event states.
+	Reference string      `form:"reference,omitempty" json:"reference,omitempty,omitzero"`
+	Limit     *LimitParam `form:"limit,omitempty" json:"limit,omitempty"`
 
 	// Cursor The value of next from the previous page.
 	Cursor CursorParam `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
@@ -2144,6 +2151,9 @@ type ServerInterface interface {
 	// ListReplayItems The outcome of each letter in a bulk replay
 	// (GET /v1/replays/{id}/items)
 	ListReplayItems(w http.ResponseWriter, r *http.Request, id NumberParam, params ListReplayItemsParams)
+	// SummarizeReplay The letters of a bulk replay or discard, by reason, with their money
+	// (GET /v1/replays/{id}/summary)
+	SummarizeReplay(w http.ResponseWriter, r *http.Request, id NumberParam)
 	// GetReport A financial report of a period
 	// (GET /v1/reports/{report})
 	GetReport(w http.ResponseWriter, r *http.Request, report ReportParam, params GetReportParams)
@@ -2509,6 +2519,12 @@ func (_ Unimplemented) ListReplayFollowers(w http.ResponseWriter, r *http.Reques
 // ListReplayItems The outcome of each letter in a bulk replay
 // (GET /v1/replays/{id}/items)
 func (_ Unimplemented) ListReplayItems(w http.ResponseWriter, r *http.Request, id NumberParam, params ListReplayItemsParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// SummarizeReplay The letters of a bulk replay or discard, by reason, with their money
+// (GET /v1/replays/{id}/summary)
+func (_ Unimplemented) SummarizeReplay(w http.ResponseWriter, r *http.Request, id NumberParam) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -3510,6 +3526,19 @@ func (siw *ServerInterfaceWrapper) ListLetters(w http.ResponseWriter, r *http.Re
 			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "until"})
 		} else {
 			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "until", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "reference" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "reference", r.URL.Query(), &params.Reference, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "reference"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "reference", Err: err})
 		}
 		return
 	}
@@ -5612,6 +5641,32 @@ func (siw *ServerInterfaceWrapper) ListReplayItems(w http.ResponseWriter, r *htt
 	handler.ServeHTTP(w, r)
 }
 
+// SummarizeReplay operation middleware
+func (siw *ServerInterfaceWrapper) SummarizeReplay(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id NumberParam
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "integer", Format: "int64", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.SummarizeReplay(w, r, id)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // GetReport operation middleware
 func (siw *ServerInterfaceWrapper) GetReport(w http.ResponseWriter, r *http.Request) {
 
@@ -6419,6 +6474,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/replays/{id}/followers", wrapper.ListReplayFollowers)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/replays/{id}/summary", wrapper.SummarizeReplay)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/replays/{id}/changes", wrapper.ListReplayChanges)

@@ -603,6 +603,7 @@ paths:
         - $ref: "#/components/parameters/merchant_id_param"
         - $ref: "#/components/parameters/since_param"
         - $ref: "#/components/parameters/until_param"
+        - { name: reference, in: query, description: The reference that the event states., schema: { type: string } }
         - $ref: "#/components/parameters/limit_param"
         - $ref: "#/components/parameters/cursor_param"
       responses:
@@ -760,6 +761,16 @@ paths:
         - $ref: "#/components/parameters/cursor_param"
       responses:
         "200": { description: A page., content: { application/json: { schema: { $ref: "#/components/schemas/JobItemList" } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/replays/{id}/summary:
+    get:
+      operationId: summarizeReplay
+      summary: The letters of a bulk replay or discard, by reason, with their money
+      parameters:
+        - $ref: "#/components/parameters/number_param"
+      responses:
+        "200": { description: The summary., content: { application/json: { schema: { $ref: "#/components/schemas/Summary" } } } }
         default: { $ref: "#/components/responses/Failure" }
 
   /v1/replays/{id}/changes:
@@ -1690,6 +1701,7 @@ components:
         error: { type: string }
         attempts: { type: integer, format: int32 }
         occurred_at: { type: string, format: date-time }
+        reference: { type: string }
         memo: { type: string, description: Of a manual entry. Absent from lists. }
         date: { type: string, description: "If it needs approval: the day on which it counts if it is booked now. Absent from lists." }
         late: { type: boolean, description: "With date: its own month is closed." }
@@ -1828,6 +1840,7 @@ components:
         actor: { type: string }
         note: { type: string }
         action: { type: string, description: replay or discard. }
+        filter: { type: object, description: "What chose its letters, with the names of a request.", additionalProperties: { type: string } }
         dry_run: { type: boolean }
         preview_id: { type: integer, format: int64, description: The dry run that it was started from. }
         run_id: { type: integer, format: int64, description: "For a dry run: the job that was started from it." }

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/jackc/pgx/v5"
@@ -37,7 +39,7 @@ func showJob(ctx context.Context, tx pgx.Tx, job *jobs.Job) (Job, error) {
 	return Job{
 		ID: job.ID, State: job.State, Action: string(job.Action), Actor: job.Actor, Note: job.Note, DryRun: job.DryRun, Rate: job.Rate,
 		Total: job.Total, Done: job.Done, Outcomes: outcomes, Followers: followers, StartedAt: job.StartedAt.UTC(),
-		FinishedAt: job.FinishedAt.UTC(), PreviewID: job.PreviewID, RunID: job.RunID, DiffersFromPreview: departs,
+		FinishedAt: job.FinishedAt.UTC(), PreviewID: job.PreviewID, RunID: job.RunID, DiffersFromPreview: departs, Filter: job.Filter,
 	}, cmp.Or(outcomesErr, err)
 }
 
@@ -92,7 +94,7 @@ func (s *Server) startJob(w http.ResponseWriter, r *http.Request, action history
 		}
 		job := &jobs.Job{
 			Action: action, Actor: actor(r), Note: request.Note, DryRun: request.DryRun, Rate: cmp.Or(request.Rate, defaultRate),
-			Redact: request.Redact, PreviewID: request.PreviewID,
+			Redact: request.Redact, PreviewID: request.PreviewID, Filter: showFilter(request, filter),
 		}
 		if job.PreviewID == 0 {
 			job, err = jobs.Start(ctx, tx, *job, filter)
@@ -106,6 +108,20 @@ func (s *Server) startJob(w http.ResponseWriter, r *http.Request, action history
 		}
 		return showJob(ctx, tx, job)
 	})
+}
+
+// showFilter gives the parts of a request that choose letters, with moments in place of ages such as 48h.
+func showFilter(request JobRequest, filter dlq.Filter) map[string]string {
+	shown := map[string]string{
+		"reason": string(filter.Reason), "payment_id": request.PaymentID, "subject": request.Subject, "merchant_id": request.MerchantID,
+	}
+	for name, moment := range map[string]time.Time{"since": filter.Since, "until": filter.Until} {
+		if !moment.IsZero() {
+			shown[name] = moment.UTC().Format(time.RFC3339Nano)
+		}
+	}
+	maps.DeleteFunc(shown, func(_, value string) bool { return value == "" })
+	return shown
 }
 
 func (s *Server) checkJob(request JobRequest, action history.Action, filter dlq.Filter) error {
@@ -156,6 +172,13 @@ func (s *Server) readJob(w http.ResponseWriter, r *http.Request, id int64, param
 			return nil, err
 		}
 		return list(ctx, tx, job, page)
+	})
+}
+
+// SummarizeReplay implements ServerInterface.
+func (s *Server) SummarizeReplay(w http.ResponseWriter, r *http.Request, id int64) {
+	s.readJob(w, r, id, ListReplayItemsParams{}, func(ctx context.Context, tx pgx.Tx, _ *jobs.Job, _ page) (any, error) {
+		return summarize(ctx, tx, dlq.Filter{JobID: id})
 	})
 }
 

@@ -123,7 +123,9 @@ func readJSON(w http.ResponseWriter, r *http.Request, into any) bool {
 
 func parseJSON(w http.ResponseWriter, r *http.Request, text []byte, into any) bool {
 	err := json.Unmarshal(text, into, json.RejectUnknownMembers(true))
-	if err != nil {
+	if wrong, is := errors.AsType[*json.SemanticError](err); is && errors.Is(err, json.ErrUnknownName) {
+		fail(w, r, problem(http.StatusBadRequest, "the body is not valid for this route: it takes no %.80q", wrong.JSONPointer.LastToken()))
+	} else if err != nil {
 		fail(w, r, problem(http.StatusBadRequest, "the body is not valid for this route: %v", err))
 	}
 	return err == nil

@@ -278,11 +278,15 @@ FROM balances WHERE last_seqs IS NOT NULL;
 
 -- A letter that was invalid, and that its producer has sent again, fixed.
 ALTER TABLE letters ADD superseded boolean NOT NULL DEFAULT false;
+-- A letter of schema 1 gets its reference at its next try.
+ALTER TABLE letters ADD reference text NOT NULL DEFAULT '';
+CREATE INDEX letters_by_reference ON letters (reference) WHERE reference <> '';
 -- The letters whose money letter_totals does not tell: they have an amount or a currency, but not both.
 CREATE INDEX letters_half_read ON letters (state, reason, currency) WHERE state IN ('waiting', 'open') AND (amount = 0) <> (currency = '');
 
 -- A bulk job replays or discards. One that follows a preview has that preview's letters.
-ALTER TABLE replays ADD action text NOT NULL DEFAULT 'replay', ADD redact boolean NOT NULL DEFAULT false, ADD preview_id bigint UNIQUE;
+ALTER TABLE replays ADD action text NOT NULL DEFAULT 'replay', ADD redact boolean NOT NULL DEFAULT false, ADD preview_id bigint UNIQUE,
+    ADD filter jsonb; -- to show what chose its letters
 ALTER TABLE history ADD replay_id bigint; -- the job that took the step
 
 -- The letters that waited for one of a job's, and what became of them.

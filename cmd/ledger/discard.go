@@ -36,7 +36,7 @@ func (c dlqDiscardCommand) Run(ctx context.Context) error {
 			fmt.Println("Discarded", letter.ID)
 		}
 		if letter.Redacted {
-			fmt.Println(redacted)
+			printRedacted(letter)
 		}
 	})
 }

@@ -67,8 +67,10 @@ func (c dlqListCommand) Run(ctx context.Context) error {
 			fmt.Printf("No %s letters.\n", strings.ToLower(c.State))
 			return
 		}
-		printSummary(summary, assets)
-		fmt.Println()
+		if !strings.EqualFold(c.State, "resolved") { // none of that money is stuck
+			printSummary(summary, assets)
+			fmt.Println()
+		}
 		t := newLongTable("ID", "RECEIVED", "REASON", "EVENT", "PAYMENT", ">AMOUNT", "ERROR")
 		for l := range letters {
 			t.add(l.ID, l.ReceivedAt, l.Reason, l.EventID, cmp.Or(l.PaymentID, l.PayoutID, subjectText(l.Subject)),
@@ -136,7 +138,7 @@ func (c dlqShowCommand) Run(ctx context.Context) error {
 		pairs := []any{
 			"Letter", l.ID, "State", l.State, "Reason", l.Reason, "Error", l.Error, "Next try", l.NextTryAt, "Event", l.EventID,
 			"Source", l.Source, "Type", l.Type, "Payment", l.PaymentID, "Payout", l.PayoutID, heading(l.Subject.Kind), l.Subject.ID,
-			"Merchant", l.MerchantID, "Amount", money(assets, l.Amount, l.Currency),
+			"Merchant", l.MerchantID, "Amount", money(assets, l.Amount, l.Currency), "Reference", l.Reference, "Occurred", l.OccurredAt,
 			"Read at", fmt.Sprintf("%s, partition %d, offset %d", l.Topic, l.Partition, l.Offset),
 			"Key", bytesText(l.Key),
 		}

@@ -42,6 +42,10 @@ func (c paymentCommand) Run(ctx context.Context) error {
 			printParts(p, assets)
 			fmt.Println()
 		}
+		if len(p.Pending) > 0 {
+			printPending(p, assets)
+			fmt.Println()
+		}
 		t := newLongTable("EVENT", "TYPE", ">AMOUNT", ">FEE", "OUTCOME", "REASON", "LETTER")
 		for e := range history {
 			currency := cmp.Or(e.Currency, p.Currency)
@@ -105,6 +109,15 @@ func printParts(p api.Payment, assets ledger.Assets) {
 			cells = append(cells, money(assets, part.Totals[name], p.Currency))
 		}
 		t.add(cells...)
+	}
+	t.print("")
+}
+
+func printPending(p api.Payment, assets ledger.Assets) {
+	t := newTable("NOT BOOKED YET", "TYPE", ">AMOUNT", ">FEE", "REFERENCE", "OCCURRED", "REASON")
+	for _, e := range p.Pending {
+		currency := cmp.Or(e.Currency, p.Currency)
+		t.add(e.ID, e.Type, money(assets, e.Amount, currency), money(assets, e.Fee, currency), e.Reference, e.OccurredAt, e.Reason)
 	}
 	t.print("")
 }

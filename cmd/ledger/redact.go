@@ -6,13 +6,18 @@ import (
 	"net/http"
 
 	"ledger/api"
+	"ledger/internal/dlq"
 	"ledger/internal/service/client"
 )
 
-const (
-	kafkaKeeps = "Kafka keeps its copies until retention removes them."
-	redacted   = "Its bytes are erased here. " + kafkaKeeps
-)
+const kafkaKeeps = "Kafka keeps its copies until retention removes them."
+
+func printRedacted(letter api.Letter) {
+	fmt.Println("Its bytes are erased here.", kafkaKeeps)
+	if letter.State == dlq.Discarded && letter.EventID != "" {
+		fmt.Println("Other messages with its event's id are not changed: `ledger redact` erases those.")
+	}
+}
 
 type dlqRedactCommand struct {
 	ID   string `arg:"" help:"The letter's id."`
@@ -23,7 +28,7 @@ type dlqRedactCommand struct {
 func (c dlqRedactCommand) Run(ctx context.Context) error {
 	request := api.NoteRequest{Note: c.Note}
 	letter, err := client.Call[api.Letter](ctx, c.client(), http.MethodPost, client.Path("dlq", c.ID, "redact"), nil, request)
-	return c.show(letter, err, func() { fmt.Println(redacted) })
+	return c.show(letter, err, func() { printRedacted(letter) })
 }
 
 type redactCommand struct {

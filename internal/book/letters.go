@@ -35,6 +35,9 @@ func (d *decider) summarize(reading *decode.Reading) dlq.Summary {
 		Key: reading.Key, Type: c.Type, Subject: c.Subject, MerchantID: c.MerchantID, Currency: c.Currency, Processor: c.Processor,
 		Amount: c.Amount, Accounts: reading.Rule.Touches(c), RulesVersion: d.snapshot.Decoder.Rules.Version,
 	}
+	if len(c.Reference) <= ledger.MaxIDBytes { // it is indexed
+		summary.Reference = c.Reference
+	}
 	if c.Amount == 0 && !slices.ContainsFunc(c.Lines, func(line ledger.Line) bool { return line.Currency != c.Currency }) {
 		for _, line := range c.Lines { // a journal moves the sum of its debits
 			summary.Amount += max(line.Amount, 0)
@@ -123,6 +126,6 @@ func (d *decider) overtake(record *dedup.Record, except *heldLetter) {
 func (d *decider) supersedes(record *dedup.Record, letter *heldLetter, reading *decode.Reading) bool {
 	// After a failed correction, the letter's reason is the correction's.
 	invalid := letter.Reason == ledger.Invalid || reading.Refusal != nil && reading.Refusal.Reason == ledger.Invalid
-	return invalid && letter.Type == record.Type && letter.Subject == record.Subject && !letter.IsRepair() &&
-		!d.snapshot.Decoder.Rules.OfSchema1
+	sameSubject := letter.Subject == record.Subject || letter.Subject.ID == "" // its id may be what was missing
+	return invalid && letter.Type == record.Type && sameSubject && !letter.IsRepair() && !d.snapshot.Decoder.Rules.OfSchema1
 }

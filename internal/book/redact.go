@@ -35,7 +35,7 @@ func (d *decider) redactEvent(key ledger.Key, step history.Step) Result {
 		return Result{Denied: ErrNoEvent}
 	}
 	if at := slices.IndexFunc(letters, (*heldLetter).Pending); at >= 0 {
-		return Result{Denied: fmt.Errorf("the letter %s has this id too, and %w", letters[at].ID, dlq.ErrNotClosed)}
+		return Result{Denied: fmt.Errorf("the event %q has the letter %s, and %w", key.ID, letters[at].ID, dlq.ErrNotClosed)}
 	}
 	d.eraseKey(key, step)
 	step.At, step.Target = d.now, "events/"+key.ID

@@ -49,10 +49,11 @@ func TestRedactionReachesEveryCopy(t *testing.T) {
 
 func TestAnInvalidEventThatIsSentAgainIsSuperseded(t *testing.T) {
 	b := newBooks(t)
-	b.feed(`e1 captured 19.99`, `e2 captured 1.5 "payment_id":"p2"`, `e3 refunded 1.5`)
-	b.feed(`e1 captured 1999`, `e2 captured 150 "payment_id":"other"`, `e3 captured 1`)
+	b.feed(`e1 captured 19.99`, `e2 captured 1.5 "payment_id":"p2"`, `e3 refunded 1.5`, `e4 authorized 9 "payment_id":""`)
+	b.feed(`e1 captured 1999`, `e2 captured 150 "payment_id":"other"`, `e3 captured 1`, `e4 authorized 9 "payment_id":"p4"`)
 	b.expect(2150, "conflict", "conflict")
-	testkit.Equal(t, "superseded", testkit.Value[[]string](b.Database, `SELECT array_agg(event_id) FROM letters WHERE superseded`), []string{"e1"})
+	testkit.Equal(t, "superseded", testkit.Value[string](b.Database, `SELECT string_agg(event_id, ' ' ORDER BY arrival) FROM letters
+		WHERE superseded`), "e1 e4")
 	b.rewindChangesNothing()
 	b.feed(`e1 captured 19.99`)
 	b.expect(2150, "conflict", "conflict")

@@ -2,6 +2,7 @@ package console
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"os"
 	"strings"
@@ -27,7 +28,8 @@ type tab struct {
 // openTab signs in as the operator. Its test fails if a page throws, or breaks the content security policy.
 func openTab(t *testing.T, service *testkit.Instance) tab {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.Flag("disable-quic", true),
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+		chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+		chromedp.Flag("disable-back-forward-cache", true)) // Back must work without, since a browser may drop a page
 	ctx, cancel := context.WithTimeout(context.Background(), testkit.Patience)
 	ctx, closeBrowser := chromedp.NewExecAllocator(ctx, options...)
 	ctx, closeTab := chromedp.NewContext(ctx)
@@ -61,11 +63,28 @@ func (b tab) do(steps ...chromedp.Action[chromedp.Void]) {
 	testkit.Check(b.t, chromedp.Do(b.ctx, steps...))
 }
 
-// leave runs steps that navigate to another page, and waits for it.
+// leave runs steps that navigate to another page, and waits until that is loaded.
 func (b tab) leave(steps ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
-	_, err := chromedp.RunResponse(b.ctx, steps...)
-	testkit.Check(b.t, err)
+	b.navigate(func() { b.do(steps...) })
+}
+
+func (b tab) back() {
+	b.t.Helper()
+	b.navigate(func() { ask(b, chromedp.Evaluate[int](`setTimeout(() => history.back())`)) })
+}
+
+func (b tab) navigate(away func()) {
+	b.t.Helper()
+	mark := rand.Text()
+	ask(b, chromedp.Evaluate[string](fmt.Sprintf(`window.left = %q`, mark)))
+	away()
+	loaded := chromedp.Evaluate[bool](fmt.Sprintf(`window.left != %q && document.readyState == "complete"`, mark))
+	testkit.Eventually(b.t, "the next page is loaded", func() bool {
+		testkit.Check(b.t, b.ctx.Err())
+		is, _ := chromedp.Run(b.ctx, loaded) // between two pages there is none to ask
+		return is
+	})
 }
 
 func ask[T any](b tab, action chromedp.Action[T]) T {

@@ -11,19 +11,27 @@ import (
 	"ledger/internal/service/client"
 )
 
-// A bulk replay or discard goes from the list's button to a dry run, and from the dry run's page to the real run. A job
-// does not store its filter, so the pages carry that in their addresses, to show it and to lead back to the list.
+// A bulk replay or discard goes from the list's button to a dry run, and from the dry run's page to the real run. The
+// pages carry the list's filter in their addresses, to lead back to it.
 
 type bulkPage struct {
 	api.Job
 	Items, Waited api.JobItemList
 	Changes       api.JobChangeList
-	Money         api.Summary // of the letters that a discard is previewed for
+	Money         api.Summary // of a discard's letters
 }
 
 // Startable reports whether this is a finished preview that has no job yet.
 func (p bulkPage) Startable() bool {
 	return p.DryRun && p.State == "done" && p.Total > 0 && p.RunID == 0
+}
+
+// again is the request for a new preview with the same filter.
+func (p bulkPage) again() api.JobRequest {
+	return api.JobRequest{
+		Reason: ledger.Reason(p.Filter["reason"]), PaymentID: p.Filter["payment_id"], Subject: p.Filter["subject"],
+		MerchantID: p.Filter["merchant_id"], Since: p.Filter["since"], Until: p.Filter["until"], DryRun: true,
+	}
 }
 
 // previewBulk starts a dry run, if the filter still matches as many letters as the button said.
@@ -47,7 +55,7 @@ func previewBulk(req *request) error {
 			counted(summary.Count, "letter", "letters"), stated)
 	}
 	if err == nil {
-		err = req.startJob(req.form.Get("do"), filter, filter.Until)
+		err = req.startJob(req.form.Get("do"), filter)
 	}
 	if err != nil {
 		return req.showLetters(err)
@@ -56,7 +64,7 @@ func previewBulk(req *request) error {
 }
 
 // startJob leads to the job's page.
-func (req *request) startJob(action string, request api.JobRequest, asOf string) error {
+func (req *request) startJob(action string, request api.JobRequest) error {
 	route := "/v1/replays"
 	if action == "discard" {
 		route = "/v1/discards"
@@ -65,7 +73,7 @@ func (req *request) startJob(action string, request api.JobRequest, asOf string)
 	if err != nil {
 		return err
 	}
-	return req.redirect(link(fmt.Sprint("/replays/", job.ID), append(pick(req.query, filterFields...), "as_of", asOf)...))
+	return req.redirect(link(fmt.Sprint("/replays/", job.ID), pick(req.query, filterFields...)...))
 }
 
 func (req *request) loadBulk() (page bulkPage, err error) {
@@ -77,8 +85,8 @@ func (req *request) loadBulk() (page bulkPage, err error) {
 	page.Items, itemsErr = get[api.JobItemList](req, path+"/items", pick(req.query, "cursor")...)
 	page.Waited, waitedErr = get[api.JobItemList](req, path+"/followers", "cursor", req.query.Get("followers"))
 	page.Changes, changesErr = get[api.JobChangeList](req, path+"/changes", "cursor", req.query.Get("changes"))
-	if asOf := req.query.Get("as_of"); page.Action == "discard" && page.Startable() && asOf != "" {
-		page.Money, err = get[api.Summary](req, "/v1/dlq/summary", append(pick(req.query, filterFields...), "until", asOf)...)
+	if page.Action == "discard" && page.State != "running" {
+		page.Money, err = get[api.Summary](req, path+"/summary")
 	}
 	return page, cmp.Or(itemsErr, waitedErr, changesErr, err)
 }
@@ -107,7 +115,10 @@ func actOnBulk(req *request) error {
 		return req.show("bulk", page, err)
 	}
 	job := api.JobRequest{PreviewID: page.ID, Note: req.form.Get("note"), Redact: req.form.Has("redact")}
-	if err := req.startJob(req.form.Get("do"), job, ""); err != nil {
+	if req.form.Get("do") == "again" {
+		job = page.again()
+	}
+	if err := req.startJob(page.Action, job); err != nil {
 		return req.show("bulk", page, err)
 	}
 	return nil

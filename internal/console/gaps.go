@@ -2,6 +2,7 @@ package console
 
 import (
 	"cmp"
+	"net/http"
 
 	"ledger/api"
 	"ledger/internal/service/client"
@@ -18,7 +19,11 @@ func (req *request) showGaps(refusal error) error {
 }
 
 func acknowledgeGap(req *request) error {
-	if _, err := post[api.Gap](req, client.Path("gaps", req.form.Get("id"), "acknowledge"), api.NoteRequest{Note: req.form.Get("note")}); err != nil {
+	gap, err := post[api.Gap](req, client.Path("gaps", req.form.Get("id"), "acknowledge"), api.NoteRequest{Note: req.form.Get("note")})
+	if err == nil && (gap.AcknowledgedBy != req.Name || gap.Note != req.form.Get("note")) {
+		err = refuse(http.StatusConflict, "gap %d was acknowledged by %s already. Your note is in the audit trail", gap.ID, gap.AcknowledgedBy)
+	}
+	if err != nil {
 		return req.showGaps(err)
 	}
 	return req.redirect("/gaps")

@@ -20,8 +20,6 @@ func (b tab) open(service *testkit.Instance, address string) {
 	b.do(chromedp.Navigate(service.URL + address))
 }
 
-func (b tab) run(script string) { b.t.Helper(); ask(b, chromedp.Evaluate[bool](script+"; true")) }
-
 // doubleClick sends a button's form twice. A browser gives up the first request, and may do so before it is sent, so
 // that one is sent from here.
 func (b tab) doubleClick(service *testkit.Instance, selector chromedp.CSS) {
@@ -60,6 +58,13 @@ func TestMoneyStuckSaysWhatItLeavesOut(t *testing.T) {
 	service.CaughtUp()
 	b.open(service, "/payment?id=pay_a")
 	b.expect("#pending", "Amount 7.00 USD Fee 0.20 USD Reference re_7 Occurred 2026-03-01 10:00:00 Received")
+	b.open(service, "/search?q=re_7")
+	b.expect("h1", "r2 waiting")
+
+	b.do(chromedp.EmulateViewport(360, 740))
+	b.open(service, "/")
+	testkit.Equal(t, "amounts that a phone cuts off", ask(b, chromedp.Evaluate[int](`[...document.querySelectorAll("#stuck .sum")].filter(
+		(sum) => sum.getBoundingClientRect().right > document.querySelector("#stuck").getBoundingClientRect().right).length`)), 0)
 }
 
 func TestACorrectedLetterShowsWhatWasBookedAndIsRedactedEverywhere(t *testing.T) {
@@ -78,6 +83,10 @@ func TestACorrectedLetterShowsWhatWasBookedAndIsRedactedEverywhere(t *testing.T)
 	b.expect(".timeline", "asked the producer")
 	b.do(typeIn("#correct [name=note]", "sent in dollars"))
 	b.leave(click("#preview"))
+	b.leave(click("#result a.id"))
+	b.back()
+	testkit.Equal(t, "the correction after Back", ask(b, chromedp.Evaluate[string](`document.querySelector("textarea").value`)), fixed)
+	b.leave(click("#preview"))
 	b.expect("#result", "Preview of the correction applied")
 	b.expect("#result", "It unblocks the payment.refunded r1")
 	b.expect("#result", "The payment.refunded r2 of 900.00 USD would still not be booked exceeds")
@@ -89,7 +98,7 @@ func TestACorrectedLetterShowsWhatWasBookedAndIsRedactedEverywhere(t *testing.T)
 	b.expect(".facts", "Amount 19.99 USD Payment pay_right")
 	testkit.Equal(t, "the balance", service.Balances()[bakery+" USD"], int64(1499))
 	for range 2 {
-		b.run(`document.body.innerText = ""; history.back()`)
+		b.back()
 		b.expect("body", "What was booked applied")
 	}
 
@@ -127,27 +136,26 @@ func TestAPreviewStartsOneJobWhichSaysWhatItDid(t *testing.T) {
 	service := w.Serve(tokens, "--mapping", testkit.File(t, `{"types": {"charge.paid": "payment.captured"}}`))
 	service.Token = operatorSecret
 	b := openTab(t, service)
-	preview := func() {
-		b.open(service, "/letters?reason=unknown_type")
-		b.leave(click("#bulk"))
-		b.expect("body", "Replay 300 letters")
-	}
-
-	preview()
+	b.open(service, "/letters?reason=unknown_type")
+	b.leave(click("#bulk"))
+	b.expect("body", "Replay 300 letters")
 	b.expect("#followers", "r1 payment.refunded applied")
 	w.Publish(payment("r2", "refunded", "pay_"+uuid(1), 20))
 	service.Drain()
 	b.leave(click("#replay"))
 	b.expect("[role=alert]", "the preview is out of date")
 
-	preview()
+	b.leave(click("#again"))
+	b.expect("body", "Replay 300 letters")
 	b.expect("#changes", bakery+" +299.50 USD")
 	b.doubleClick(service, "#replay")
 	b.expect("body", "Bulk replay 3 done")
 	b.expect("#changes", bakery+" +299.50 USD")
 	testkit.Equal(t, "jobs that booked", w.DB.Count("replays WHERE NOT dry_run"), 1)
-	b.run(`history.back()`)
+	b.back()
 	b.expect("body", "This preview has been carried out")
+	b.open(service, "/replays/3?reason=invalid")
+	b.expect(".facts", "Reason unknown type")
 
 	letter := testkit.Get[api.JobItemList](service, "/v1/replays/3/items").Items[0]
 	testkit.Post[api.Letter](service, "/v1/dlq/"+letter.LetterID+"/notes", `{"note":"seen"}`)
@@ -155,7 +163,7 @@ func TestAPreviewStartsOneJobWhichSaysWhatItDid(t *testing.T) {
 	testkit.Equal(t, "rows, and lines of an id", ask(b, chromedp.Evaluate[[]int](
 		`[document.querySelectorAll("tbody tr").length, document.querySelector("tbody a.id").getClientRects().length]`)), []int{2, 1})
 	b.expect("tbody", "note "+letter.EventID+" on-call")
-	b.do(chromedp.SetValue(chromedp.CSS("select"), "start_replay"))
+	b.do(chromedp.SetValue(chromedp.CSS("select"), "replay"))
 	b.leave(click(".filters button"))
 	testkit.Equal(t, "filtered rows", ask(b, chromedp.Evaluate[int](`document.querySelectorAll("tbody tr").length`)), 1)
 }
@@ -166,7 +174,7 @@ func TestLettersAreDiscardedOnceAndInBulk(t *testing.T) {
 	b, first := openTab(t, service), service.Letters()[0].ID
 	b.open(service, letterLink(first))
 	testkit.Post[api.Letter](service, "/v1/dlq/"+first+"/discard", `{"note":"a test event"}`)
-	b.do(click("details.card > summary"), typeIn("details.card [name=note]", "sent twice"))
+	b.do(click("details.card > summary"), typeIn("details.card [name=note]", "sent twice"), click("[name=redact]"))
 	b.leave(click("button[value=discard]"))
 	b.expect("[role=alert]", "had been discarded already")
 	b.expect(".timeline", "sent twice")
@@ -197,7 +205,9 @@ func TestSearchFindsWhatPeoplePaste(t *testing.T) {
 	}
 
 	b.open(service, "/gaps")
-	b.leave(typeIn("[name=note]", "sent again\r"))
+	testkit.Post[api.Gap](service, "/v1/gaps/1/acknowledge", `{"note":"sent again"}`)
+	b.leave(typeIn("[name=note]", "seen\r"))
+	b.expect("[role=alert]", "acknowledged by on-call already")
 	b.open(service, "/gaps?acknowledged=true")
 	b.expect(".facts", "by on-call Note sent again")
 

@@ -84,6 +84,20 @@ func (p *searchPage) findSubjects(req *request, value string) (err error) {
 	return err
 }
 
+// findLetters adds the events that have a reference and are not booked yet.
+func (p *searchPage) findLetters(req *request, reference string) error {
+	for _, state := range []string{"open", "waiting"} {
+		list, err := get[api.LetterList](req, "/v1/dlq", "state", state, "reference", reference)
+		if err != nil {
+			return err
+		}
+		for _, letter := range list.Items {
+			p.Matches = append(p.Matches, match{label(state) + " letter with this reference", cmp.Or(letter.EventID, letter.ID), letterLink(letter.ID)})
+		}
+	}
+	return nil
+}
+
 func (req *request) candidates(id string) (candidates []candidate) {
 	add := func(kind, name, page, route string) {
 		candidates = append(candidates, candidate{match{kind, name, page}, route})
@@ -122,7 +136,7 @@ func (p *searchPage) find(req *request, id string) error {
 	} else if !isNotFound(err) {
 		return err
 	}
-	if err := p.findSubjects(req, id); err != nil || len(p.Matches) > 0 {
+	if err := cmp.Or(p.findSubjects(req, id), p.findLetters(req, id)); err != nil || len(p.Matches) > 0 {
 		return err
 	}
 	accounts, err := get[api.BalanceList](req, "/v1/balances", "prefix", id, "limit", "1")

@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"ledger/internal/ledger"
 	"ledger/internal/store/journal"
 	"ledger/internal/store/paging"
 	"ledger/internal/store/postgres"
@@ -101,4 +102,13 @@ func Sources(ctx context.Context, db postgres.DB, id string, limit int) (sources
 	err = db.QueryRow(ctx, `SELECT ARRAY(SELECT source FROM events WHERE id = $1 UNION SELECT source FROM ignored WHERE id = $1
 		UNION SELECT source FROM letters WHERE event_id = $1 AND event_id <> '' ORDER BY 1 LIMIT $2)`, id, limit).Scan(&sources)
 	return sources, err
+}
+
+// Copies lists the other events of a subject that may repeat one's metadata: they have the same, or came in the same record.
+func Copies(ctx context.Context, db postgres.DB, key ledger.Key) ([]*ledger.Key, error) {
+	return postgres.Collect(ctx, db, func(k *ledger.Key) []any { return []any{&k.ID, &k.Source} }, `
+		SELECT other.id, other.source FROM events AS e JOIN events AS other USING (payment_number)
+		WHERE (e.id, e.source) = ($1, $2) AND other.number <> e.number AND position('{"redacted":true' IN other.metadata) <> 1
+			AND (other.metadata = e.metadata OR (other.partition_id, other.record_offset) = (e.partition_id, e.record_offset) AND e.record_offset >= 0)
+		ORDER BY other.number`, key.ID, key.Source)
 }

@@ -24,6 +24,8 @@ type Filter struct {
 	Unbooked     bool // in any state but Resolved
 	Pending      bool // Waiting or Open
 	Unredacted   bool
+	JobID        int64 // the letters of this bulk job
+	Reference    string
 	Reason       ledger.Reason
 	Key          ledger.Key
 	Subject      ledger.Subject
@@ -51,6 +53,8 @@ func (f Filter) Where(args []any) (string, []any) {
 	add(f.Unbooked, "state <> 'resolved'")
 	add(f.Pending, "state IN ('waiting', 'open')")
 	add(f.Unredacted, "NOT redacted")
+	add(f.JobID != 0, "id IN (SELECT letter_id FROM replay_items WHERE replay_id = ?)", f.JobID)
+	add(f.Reference != "", "reference <> '' AND reference = ?", f.Reference)
 	add(f.Reason != "", "reason = ?", f.Reason)
 	add(f.Key.ID != "", "event_id <> '' AND event_id = ? AND source = ?", f.Key.ID, f.Key.Source)
 	add(f.Subject.ID != "", "payment_id <> '' AND payment_id = ? AND payout = ?", f.Subject.StoredID(), f.Subject.IsPayout())

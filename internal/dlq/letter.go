@@ -64,6 +64,7 @@ type Summary struct {
 	MerchantID   string
 	Currency     string
 	Processor    string
+	Reference    string
 	ContentHash  string // empty unless all of it could be read
 	RulesVersion int32  // that it was read under
 	Amount       int64

@@ -133,7 +133,7 @@ const redactedError = "redacted"
 // Redact erases the message of a closed letter, and reports whether there was one to erase.
 func (l *Letter) Redact() (erased bool) {
 	if erased = !l.Pending() && !l.Redacted; erased {
-		l.Redacted, l.Error, l.Message = true, redactedError, broker.Message{Time: l.Message.Time}
+		l.Redacted, l.Error, l.Reference, l.Message = true, redactedError, "", broker.Message{Time: l.Message.Time}
 	}
 	return erased
 }

@@ -17,7 +17,7 @@ import (
 const (
 	changingColumns = "state, reason, error, attempts, follows, outcome, corrected, redacted, received_at, next_try_at, " +
 		"dead_at, closed_at, event_id, source, type, payment_id, payout, merchant_id, currency, processor, gist, amount, " +
-		"accounts, rules_version, occurred_at, superseded"
+		"accounts, rules_version, occurred_at, superseded, reference"
 	fixedColumns   = "id, digest, partition_id, topic, partition, record_offset, sent_at"
 	messageColumns = "key, value, header_names, header_values"
 
@@ -32,7 +32,7 @@ func (l *Letter) changing(subjectID, payout any) []any {
 		&l.State, &l.Reason, &l.Error, &l.Attempts, &l.Follows, &l.Resolution, &l.Corrected, &l.Redacted, &l.ReceivedAt,
 		nullable(&l.NextTryAt), nullable(&l.DeadAt), nullable(&l.ClosedAt), &l.Key.ID, &l.Key.Source, &l.Type, subjectID,
 		payout, &l.MerchantID, &l.Currency, &l.Processor, &l.ContentHash, &l.Amount, &l.Accounts, &l.RulesVersion,
-		nullable(&l.OccurredAt), &l.Superseded,
+		nullable(&l.OccurredAt), &l.Superseded, &l.Reference,
 	}
 }
 
@@ -74,8 +74,8 @@ func Save(ctx context.Context, tx *postgres.Pipeline, letters []*Letter) error {
 			continue
 		}
 		tx.Queue(`UPDATE letters SET version = version + 1, (`+changingColumns+`) =
-			($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26)
-			WHERE id = $27 AND version = $28`, append(l.changingValues(), l.ID, l.Version)...).Exec(postgres.RacedUnlessFound)
+			($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27)
+			WHERE id = $28 AND version = $29`, append(l.changingValues(), l.ID, l.Version)...).Exec(postgres.RacedUnlessFound)
 		if l.Redacted {
 			tx.Queue(`UPDATE letters SET (`+messageColumns+`) = (NULL, NULL, NULL, NULL) WHERE id = $1`, l.ID)
 		} else if l.restored {
@@ -92,7 +92,7 @@ func Save(ctx context.Context, tx *postgres.Pipeline, letters []*Letter) error {
 			Boolean(l.Follows).Text(string(l.Resolution)).Boolean(l.Corrected).Boolean(l.Redacted).Time(l.ReceivedAt).Time(l.NextTryAt).
 			Time(l.DeadAt).Time(l.ClosedAt).Text(l.Key.ID).Text(l.Key.Source).Text(l.Type).Text(l.Subject.StoredID()).
 			Boolean(l.Subject.IsPayout()).Text(l.MerchantID).Text(l.Currency).Text(l.Processor).Text(l.ContentHash).Bigint(l.Amount).
-			Texts(l.Accounts).Integer(l.RulesVersion).Time(l.OccurredAt).Boolean(l.Superseded)
+			Texts(l.Accounts).Integer(l.RulesVersion).Time(l.OccurredAt).Boolean(l.Superseded).Text(l.Reference)
 		row.Text(l.ID).Text(l.Digest).Integer(l.PartitionID).Text(l.Topic).Integer(l.Partition).Bigint(l.Offset).Time(l.Message.Time)
 		row.Bytes(l.Message.Key).Bytes(l.Message.Value).ByteStrings(names).ByteStrings(values)
 	})

@@ -57,6 +57,6 @@ func Summarize(ctx context.Context, db postgres.DB, filter Filter) ([]*Total, er
 	}
 	where, args := filter.Where(nil)
 	return postgres.Collect(ctx, db, (*Total).targets, `
-		SELECT state, reason, currency, sum(count)::bigint, sum(amount), min(min(oldest)) OVER (PARTITION BY state, reason)
-		FROM (`+summed(where)+`) AS t GROUP BY 1, 2, 3 ORDER BY 1, 2, 3`, args...)
+		SELECT min(state), reason, currency, sum(count)::bigint, sum(amount), min(min(oldest)) OVER (PARTITION BY reason)
+		FROM (`+summed(where)+`) AS t GROUP BY 2, 3 ORDER BY 2, 3`, args...)
 }

@@ -33,6 +33,7 @@ func TestARequestIsNeverAnsweredAsAWiderOne(t *testing.T) {
 		`POST /v1/replays {"merchant_id":""}`:                            "merchant_id is empty",
 		`POST /v1/replays {"merchant_id":null}`:                          "merchant_id is empty",
 		`POST /v1/discards {"note":"n","reason":"invalid","since":null}`: "since is empty",
+		`POST /v1/replays {"merchant":"m_1"}`:                            `it takes no "merchant"`,
 		`POST /v1/discards {}`:                                           "say why",
 		`POST /v1/dlq/x/replay?dryRun=true {}`:                           "takes nothing in its query",
 		`GET /v1/balances?effective-at=2020-01-01 `:                      "write effective_at",
@@ -105,6 +106,7 @@ func TestABulkJobSaysWhereItDiffersFromItsPreview(t *testing.T) {
 	testkit.Equal(t, "bytes left", w.DB.Count("letters WHERE value IS NOT NULL"), 1)
 	steps := testkit.Get[api.StepList](service, "/v1/audit?grouped=true&actor=LOCAL&since=1h").Items
 	testkit.Equal(t, "the audit trail", []any{len(steps), steps[0].Action}, []any{2, "start_discard"})
+	testkit.Equal(t, "discards", len(testkit.Get[api.StepList](service, "/v1/audit?grouped=true&action=discard").Items), 1)
 	service.Run("", "redact", "e1", "--note=asked for").Expect(t, 0, "erased here")
 	service.Run("", "redact", "none", "--note=asked for").Expect(t, 1, "no event")
 }
@@ -124,4 +126,20 @@ func TestARedactionSaysIfItLeftALetter(t *testing.T) {
 		service.Run("", "dlq", "redact", id, "--note=private").Expect(t, 0)
 	}
 	service.Run("", "redact", "e1", "--note=private").Expect(t, 0)
+}
+
+func TestARedactionTakesTheCopiesInOtherEvents(t *testing.T) {
+	t.Parallel()
+	w := testkit.NewWorld(t, 1)
+	with := func(event, metadata string) string {
+		return strings.Replace(event, "{", `{"reference":"ch_1","metadata":`+metadata+",", 1)
+	}
+	w.Publish(with(payment("c1", "captured", "p1", 100), `{"card":"4242"}`), with(payment("copy", "captured", "p1", 100), `{"card":"4242"}`),
+		with(payment("r1", "refunded", "p1", 10), `{"why":"late"}`), with(payment("r2", "refunded", "p2", 10), `{}`))
+	service := w.Serve()
+	service.Drain()
+	service.Run("", "redact", "c1", "--note=a card").Expect(t, 0)
+	testkit.Equal(t, "metadata", testkit.Value[[]string](w.DB, `SELECT array_agg(convert_from(metadata, 'UTF8') ORDER BY id) FROM events`),
+		[]string{`{"redacted":true}`, `{"redacted":true}`, `{"why":"late"}`})
+	service.Run("", "payment", "p2").Expect(t, 0, "NOT BOOKED YET", "r2 payment.refunded 0.10 USD ch_1")
 }

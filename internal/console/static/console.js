@@ -46,4 +46,13 @@ document.querySelector("#correct textarea")?.addEventListener("input", () => {
 });
 
 // A page that answers a form becomes a plain page in the history, so that Back and Reload do not send the form again.
-history.replaceState(null, "", location.href);
+// The history also keeps a correction and its note, which that plain page would lack.
+const typed = /** @type {HTMLInputElement[]} */ ([...document.querySelectorAll("#correct textarea, #correct [name=note]")]);
+function remember() {
+  history.replaceState(typed.map((field) => field.value), "", location.href);
+}
+typed.forEach((field, i) => {
+  field.value = history.state?.[i] ?? field.value;
+  field.addEventListener("change", remember);
+});
+remember();

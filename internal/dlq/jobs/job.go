@@ -19,7 +19,8 @@ type Job struct {
 	State      string // running, done or canceled
 	Actor      string
 	Note       string
-	Action     history.Action // Replay or Discard
+	Action     history.Action    // Replay or Discard
+	Filter     map[string]string // only to show
 	Redact     bool
 	DryRun     bool
 	PreviewID  int64 // the dry run that it follows, if any
@@ -31,14 +32,14 @@ type Job struct {
 	FinishedAt time.Time
 }
 
-const jobColumns = "id, state, actor, note, dry_run, rate, total, done, started_at, finished_at, action, redact, coalesce(preview_id, 0), " +
-	"coalesce((SELECT id FROM replays AS run WHERE run.preview_id = replays.id), 0)"
+const jobColumns = "id, state, actor, note, dry_run, rate, total, done, started_at, finished_at, action, filter, redact, " +
+	"coalesce(preview_id, 0), coalesce((SELECT id FROM replays AS run WHERE run.preview_id = replays.id), 0)"
 
 func queryJob(ctx context.Context, db postgres.DB, sql string, args ...any) (*Job, error) {
 	return postgres.First(postgres.Collect(ctx, db, func(j *Job) []any {
 		return []any{
 			&j.ID, &j.State, &j.Actor, &j.Note, &j.DryRun, &j.Rate, &j.Total, &j.Done, &j.StartedAt, (*zeronull.Timestamptz)(&j.FinishedAt),
-			&j.Action, &j.Redact, &j.PreviewID, &j.RunID,
+			&j.Action, &j.Filter, &j.Redact, &j.PreviewID, &j.RunID,
 		}
 	}, sql, args...))
 }

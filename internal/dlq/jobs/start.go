@@ -64,6 +64,7 @@ func Follow(ctx context.Context, tx pgx.Tx, wanted Job) (*Job, error) {
 	if err := preview.checkFresh(ctx, tx); err != nil {
 		return nil, err
 	}
+	wanted.Filter = preview.Filter
 	job, err := insert(ctx, tx, wanted)
 	if err != nil {
 		return nil, err
@@ -87,17 +88,17 @@ func (j *Job) checkFresh(ctx context.Context, tx pgx.Tx) error {
 	case err != nil:
 		return err
 	case closed > 0:
-		return fmt.Errorf("%w: %d of its letters are no longer open", ErrStale, closed)
+		return fmt.Errorf("%w: it has letters that are no longer open (%d)", ErrStale, closed)
 	case arrived > 0 && j.Action == history.Replay:
-		return fmt.Errorf("%w: %d more events now wait for its letters, and could be booked with them", ErrStale, arrived)
+		return fmt.Errorf("%w: more events now wait for its letters, and could be booked with them (%d)", ErrStale, arrived)
 	}
 	return nil
 }
 
 func insert(ctx context.Context, tx pgx.Tx, j Job) (*Job, error) {
-	return queryJob(ctx, tx, `INSERT INTO replays (state, actor, note, dry_run, rate, action, redact, preview_id)
-		VALUES ('running', $1, $2, $3, $4, $5, $6, nullif($7::bigint, 0)) RETURNING `+jobColumns,
-		j.Actor, j.Note, j.DryRun, j.Rate, j.Action, j.Redact, j.PreviewID)
+	return queryJob(ctx, tx, `INSERT INTO replays (state, actor, note, dry_run, rate, action, redact, preview_id, filter)
+		VALUES ('running', $1, $2, $3, $4, $5, $6, nullif($7::bigint, 0), $8) RETURNING `+jobColumns,
+		j.Actor, j.Note, j.DryRun, j.Rate, j.Action, j.Redact, j.PreviewID, j.Filter)
 }
 
 // begin completes a job that has its items.

@@ -130,14 +130,15 @@ type Filter struct {
 // corrections' bytes.
 func Audit(ctx context.Context, db postgres.DB, f Filter, before int64, limit int) (steps []*Step, more bool, err error) {
 	return page(ctx, db, limit, `error, substring(correction FOR 0) AS correction`, `
-		WHERE actor <> '' AND id < $1 AND lower($2) IN ('', lower(actor)) AND $3 IN ('', action)
+		WHERE actor <> '' AND id < $1 AND lower($2) IN ('', lower(actor)) AND ($3 IN ('', action) OR $6 AND action = 'start_' || $3)
 			AND (at >= $4) IS NOT FALSE AND (at < $5) IS NOT FALSE AND NOT ($6 AND replay_id IS NOT NULL) ORDER BY id DESC`,
 		before, f.Actor, f.Action, zeronull.Timestamptz(f.Since), zeronull.Timestamptz(f.Until), f.Grouped)
 }
 
-// Said reports whether an operator has left a note on a target already, with any action.
+// Said reports whether an operator has discarded a letter with a note already, or has added that note.
 func Said(ctx context.Context, db postgres.DB, target, actor, note string) (said bool, err error) {
-	err = db.QueryRow(ctx, `SELECT EXISTS (SELECT FROM history WHERE (target, actor, note) = ($1, $2, $3))`, target, actor, note).Scan(&said)
+	err = db.QueryRow(ctx, `SELECT EXISTS (SELECT FROM history WHERE (target, actor, note) = ($1, $2, $3)
+		AND action IN ('discard', 'note'))`, target, actor, note).Scan(&said)
 	return said, err
 }
 
