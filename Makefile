@@ -37,8 +37,9 @@ run-marketplace: build
 
 # TESTFLAGS=-race adds the race detector, to the binary under test too. LEDGER_POSTGRES_BIN chooses the Postgres.
 # Most tests wait on servers, so more run at once than there are processors. The longest package starts first.
+# Vetting is left to `make lint`.
 test:
-	go test -parallel 4 $(TESTFLAGS) ./test/e2e ./...
+	go test -parallel 4 -vet=off $(TESTFLAGS) ./test/e2e ./...
 
 test-upgrade:
 	LEDGER_TEST_UPGRADE=1 go test $(TESTFLAGS) -count=1 ./test/upgrade
