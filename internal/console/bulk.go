@@ -26,6 +26,15 @@ func (p bulkPage) Startable() bool {
 	return p.DryRun && p.State == "done" && p.Total > 0 && p.RunID == 0
 }
 
+// Moment gives a time of the job's filter as other times are shown.
+func (p bulkPage) Moment(name string) string {
+	at, err := time.Parse(time.RFC3339Nano, p.Filter[name])
+	if err != nil { // the filter has none
+		return ""
+	}
+	return moment(at)
+}
+
 // again is the request for a new preview with the same filter.
 func (p bulkPage) again() api.JobRequest {
 	return api.JobRequest{

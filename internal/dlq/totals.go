@@ -47,8 +47,11 @@ func summed(where string) string {
 // Then it starts from the totals, and moves the letters that those count under another currency.
 func Summarize(ctx context.Context, db postgres.DB, filter Filter) ([]*Total, error) {
 	if filter == (Filter{State: Open}) || filter == (Filter{State: Waiting}) {
+		// Those without an amount can be millions, so they are counted from the index alone.
+		const halfRead = `state = $1 AND state IN ('waiting', 'open') AND (amount = 0) <> (currency = '')`
 		return postgres.Collect(ctx, db, (*Total).targets, `
-			WITH misplaced AS (`+summed(`state = $1 AND state IN ('waiting', 'open') AND (amount = 0) <> (currency = '')`)+`)
+			WITH misplaced AS (`+summed(halfRead+` AND currency = ''`)+`
+				UNION ALL SELECT state, reason, currency, '', count(*), 0, NULL FROM letters WHERE `+halfRead+` AND currency <> '' GROUP BY 1, 2, 3)
 			SELECT state, reason, currency, sum(count)::bigint, sum(amount), `+oldest+` FROM (
 				SELECT state, reason, currency, count, amount FROM letter_totals WHERE state = $1
 				UNION ALL SELECT state, reason, stored, -count, -amount FROM misplaced
